@@ -1,0 +1,1 @@
+"""Train, fuse and combine Chinese-English translators."""

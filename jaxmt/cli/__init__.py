@@ -1,0 +1,1 @@
+"""The `jaxmt` command: thin shells that import their work only when called."""

@@ -1,0 +1,8 @@
+"""The one exception that reaches users."""
+
+
+class UserError(ValueError):
+    """A mistake the user can mend, told in one sentence that names the file, line or key.
+
+    The command line prints it without a traceback and exits with status 2.
+    """

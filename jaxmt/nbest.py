@@ -1,0 +1,26 @@
+"""Ranked candidates: what every system gives, and what evaluating and combining take."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+
+class Hypothesis(NamedTuple):
+    text: str
+    score: float  # natural log; higher is better
+
+
+NBest = list[Hypothesis]
+"""The candidates for one line, best first."""
+
+
+class System(Protocol):
+    """Anything that turns lines of text into ranked candidates."""
+
+    def nbest(self, lines: Sequence[str], n: int) -> list[NBest]: ...
+
+
+def nbest_rows(lists: Iterable[NBest]) -> Iterator[str]:
+    """Rows of `line<TAB>rank<TAB>score<TAB>text`, counted from 1."""
+    for line, candidates in enumerate(lists, 1):
+        for rank, (text, score) in enumerate(candidates, 1):
+            yield f"{line}\t{rank}\t{score:.6f}\t{text}"

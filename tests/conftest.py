@@ -1,0 +1,37 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    """Third-party corpora and peers' output, which the project does not ship."""
+    folder = Path(os.environ.get("JAXMT_TEST_DATA", ROOT.parent / "shared"))
+    if not folder.is_dir():
+        pytest.skip("JAXMT_TEST_DATA names no folder of outside data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs `jaxmt ARGUMENTS...` in a process of its own."""
+
+    def run(*arguments, stdin="", **environment):
+        return subprocess.run(
+            [sys.executable, "-c", "from jaxmt.cli.app import main; main()", *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | environment,
+        )
+
+    return run

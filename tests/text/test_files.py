@@ -1,0 +1,73 @@
+import gzip
+import lzma
+
+import pytest
+
+from jaxmt.errors import UserError
+from jaxmt.text.files import MAX_LINE_CHARACTERS, read_aligned, read_lines, write_lines
+
+CHINESE = ["我喜欢学习中文。", "", "今天天气很好，我们去公园吧！"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "encoding"),
+    [
+        (CHINESE, "utf-8"),
+        (CHINESE, "utf-8-sig"),
+        (CHINESE, "utf-16"),
+        (CHINESE, "gb18030"),
+        (["我喜歡學習中文。", "今天天氣很好，我們去公園吧！"], "big5"),
+        (["She said “no” at the café.", "It’s José’s."], "cp1252"),
+    ],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("suffix", "pack"), [("", bytes), (".gz", gzip.compress), (".xz", lzma.compress)]
+)
+def test_every_way_of_saving_gives_the_same_lines(tmp_path, lines, encoding, ending, suffix, pack):
+    path = tmp_path / f"我的 语料.txt{suffix}"
+    path.write_bytes(pack(ending.join(lines).encode(encoding)))
+    assert read_lines(path) == lines
+
+
+@pytest.mark.parametrize("inside", ["\r", "\u2028", "\x85", "\f"])
+def test_only_a_line_feed_ends_a_line(tmp_path, inside):
+    (tmp_path / "a").write_bytes(f"你好{inside}世界\n".encode())
+    assert read_lines(tmp_path / "a") == [f"你好{inside}世界"]
+
+
+def test_a_damaged_byte_is_refused_with_its_line(tmp_path):
+    clean = "\n".join(CHINESE).encode()
+    (tmp_path / "a.zh").write_bytes(clean[:-8] + b"\xff" + clean[-7:])
+    with pytest.raises(UserError, match=r"a\.zh, line 3, is not valid utf-8"):
+        read_lines(tmp_path / "a.zh")
+
+
+def test_a_truncated_archive_is_refused(tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(b"hello\n" * 100)[:-10])
+    with pytest.raises(UserError, match=r"Cannot read .*a\.gz"):
+        read_lines(tmp_path / "a.gz")
+
+
+def test_an_endless_line_is_refused(tmp_path):
+    (tmp_path / "a").write_text("fine\n" + "x" * (MAX_LINE_CHARACTERS + 1))
+    with pytest.raises(UserError, match="line 2, is over"):
+        read_lines(tmp_path / "a")
+
+
+def test_unequal_files_are_refused_with_both_names_and_counts(tmp_path):
+    write_lines(tmp_path / "a", "123")
+    write_lines(tmp_path / "b", "12")
+    with pytest.raises(UserError, match=r"a has 3 lines but .*b has 2"):
+        read_aligned([tmp_path / "a", tmp_path / "b"])
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    def failing():
+        yield "new"
+        raise UserError("stop")
+
+    write_lines(tmp_path / "out", ["old"])
+    with pytest.raises(UserError):
+        write_lines(tmp_path / "out", failing())
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out", "old\n")]
