@@ -1,0 +1,24 @@
+"""Telling Han text from alphabetic text, and spacing it."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+"""The Han characters, as the inside of a regular expression's character class."""
+
+_UNSPACED = f"{HAN}\u3001-\u303f\uff01-\uff65“”‘’…—·"
+_HAN_CHARACTER = re.compile(f"[{HAN}]")
+_ALPHABETIC_WORD = re.compile(f"[^\\W\\d_{HAN}]+")
+_NEEDLESS_SPACE = re.compile(f"(?<=[{_UNSPACED}]) +| +(?=[{_UNSPACED}])")
+
+
+def is_chinese(lines: Iterable[str]) -> bool:
+    """Whether the first thousand lines hold more Han characters than alphabetic words."""
+    sample = "\n".join(islice(lines, 1000))
+    return len(_HAN_CHARACTER.findall(sample)) > len(_ALPHABETIC_WORD.findall(sample))
+
+
+def join_chinese(tokens: Iterable[str]) -> str:
+    """Join tokens, with a space only where neither side is Han or full-width."""
+    return _NEEDLESS_SPACE.sub("", " ".join(tokens))
