@@ -1,0 +1,241 @@
+"""BLEU, chrF and TER, equal to sacrebleu's, as statistics that add up over lines.
+
+    metric = Bleu(references)
+    statistics = metric.statistics(hypotheses)   # a row a line
+    metric.score(statistics.sum(axis=0))         # any leading axes are kept
+
+`references` holds one list of lines for each reference file. sacrebleu supplies the tokenisers,
+the signatures and TER; n-grams are counted here, since it does so a line at a time.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain, count
+from typing import Protocol
+
+import numpy as np
+import sacrebleu
+
+from jaxmt.errors import UserError
+from jaxmt.metrics.ngrams import NgramIndex, Symbols
+from jaxmt.text.script import is_chinese
+
+Lines = Sequence[str]
+
+TOKENIZERS = ("13a", "zh", "intl", "char", "none")
+MAX_TER_WORDS = 2_000
+_WORD_ORDER = 4
+_CHARACTER_ORDER = 6
+_BETA = 2
+
+
+class Metric(Protocol):
+    signature: str
+
+    def statistics(self, hypotheses: Lines) -> np.ndarray: ...
+
+    def score(self, statistics: np.ndarray) -> np.ndarray: ...
+
+
+def bleu(
+    hypotheses: Lines,
+    references: Sequence[Lines],
+    *,
+    lowercase: bool = False,
+    tokenize: str | None = None,
+) -> float:
+    """Corpus BLEU. By default the tokeniser follows the references' language."""
+    metric = Bleu(references, lowercase=lowercase, tokenize=tokenize)
+    return float(metric.score(metric.statistics(hypotheses).sum(axis=0)))
+
+
+def chrf(hypotheses: Lines, references: Sequence[Lines]) -> float:
+    """Corpus chrF."""
+    return float(Chrf.score(Chrf(references).statistics(hypotheses).sum(axis=0)))
+
+
+class Bleu:
+    """Papineni et al. (2002). Statistics: length, reference length, 4 matches, 4 totals."""
+
+    def __init__(
+        self,
+        references: Sequence[Lines],
+        *,
+        lowercase: bool = False,
+        tokenize: str | None = None,
+        smooth: bool = True,
+    ) -> None:
+        check_references(references)
+        tokenize = tokenize or ("zh" if is_chinese(references[0]) else "13a")
+        if tokenize not in TOKENIZERS:
+            raise UserError(f"The tokeniser {tokenize!r} is none of {', '.join(TOKENIZERS)}.")
+        self._references, self._lowercase, self._smooth = references, lowercase, smooth
+        tokenizer = sacrebleu.BLEU(tokenize=tokenize).tokenizer
+        vocabulary: dict[str, int] = defaultdict(count().__next__)
+        self._ids = cache(lambda text: [vocabulary[word] for word in tokenizer(text).split()])
+        # 13a never looks across a space, so each distinct word is tokenised only once.
+        self._word_by_word = tokenize == "13a"
+
+        words = [self._words(lines) for lines in references]
+        self._index = NgramIndex(words, _WORD_ORDER, pooled=True)
+        self._lengths = np.sort([reference.lengths for reference in words], axis=0)
+        # With no 4-gram to match, as in a list of names, a perfect answer would score 0.
+        self._effective_order = bool(self._lengths.max() < _WORD_ORDER)
+        self.signature = _signature(
+            sacrebleu.BLEU,
+            references,
+            lowercase=lowercase,
+            tokenize=tokenize,
+            smooth_method="exp" if smooth else "none",
+            effective_order=self._effective_order,
+        )
+
+    def statistics(self, hypotheses: Lines) -> np.ndarray:
+        check_aligned(hypotheses, self._references)
+        words = self._words(hypotheses)
+        closest = np.abs(self._lengths - words.lengths).argmin(axis=0)
+        return np.column_stack(
+            [
+                words.lengths,
+                self._lengths[closest, np.arange(len(closest))],
+                self._index.matches(words)[0],
+                words.ngram_totals(_WORD_ORDER),
+            ]
+        )
+
+    def score(
+        self, statistics: np.ndarray, order: int = _WORD_ORDER, *, sentence: bool = False
+    ) -> np.ndarray:
+        """BLEU-`order`. `sentence` leaves out the orders that a short line cannot hold."""
+        length, reference_length = statistics[..., 0], statistics[..., 1]
+        matches = statistics[..., 2:][..., :order]
+        totals = statistics[..., 2 + _WORD_ORDER :][..., :order]
+        floor = 0.5 ** np.cumsum(matches == 0, axis=-1) if self._smooth else 0.0
+        precisions = _ratio(np.where(matches > 0, matches, floor), totals)
+        counted = (totals > 0) | (not (sentence or self._effective_order))
+        mean = precisions.prod(axis=-1, where=counted) ** _ratio(1, counted.sum(axis=-1))
+        brevity_penalty = np.exp(np.minimum(1 - _ratio(reference_length, length), 0))
+        return 100 * brevity_penalty * mean * (matches[..., 0] > 0)
+
+    def _words(self, lines: Lines) -> Symbols:
+        texts = (line.lower().rstrip() if self._lowercase else line.rstrip() for line in lines)
+        rows = [
+            list(chain.from_iterable(map(self._ids, text.split(" "))))
+            if self._word_by_word
+            else self._ids(text)
+            for text in texts
+        ]
+        return Symbols(np.fromiter(chain.from_iterable(rows), int), np.array([*map(len, rows)]))
+
+
+class Chrf:
+    """Popović (2015). Statistics: (hypothesis, reference, matched) n-grams for 6 orders."""
+
+    def __init__(self, references: Sequence[Lines]) -> None:
+        check_references(references)
+        self._references = references
+        characters = [self._characters(lines) for lines in references]
+        self._index = NgramIndex(characters, _CHARACTER_ORDER, pooled=False)
+        self._totals = np.stack([each.ngram_totals(_CHARACTER_ORDER) for each in characters])
+        self.signature = _signature(sacrebleu.CHRF, references)
+
+    def statistics(self, hypotheses: Lines) -> np.ndarray:
+        check_aligned(hypotheses, self._references)
+        characters = self._characters(hypotheses)
+        totals = characters.ngram_totals(_CHARACTER_ORDER) * (self._totals > 0)
+        by_reference = np.stack(
+            [totals, self._totals, self._index.matches(characters)], axis=-1
+        ).reshape(len(self._references), len(hypotheses), -1)
+        return by_reference[self.score(by_reference).argmax(axis=0), np.arange(len(hypotheses))]
+
+    @staticmethod
+    def score(statistics: np.ndarray) -> np.ndarray:
+        totals, reference_totals, matches = (statistics[..., i::3] for i in range(3))
+        orders = ((totals > 0) & (reference_totals > 0)).sum(axis=-1)
+        precision = _ratio(_ratio(matches, totals).sum(axis=-1), orders)
+        recall = _ratio(_ratio(matches, reference_totals).sum(axis=-1), orders)
+        return 100 * _ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
+
+    @staticmethod
+    def _characters(lines: Lines) -> Symbols:
+        rows = ["".join(line.split()) for line in lines]
+        code_points = "".join(rows).encode("utf-32-le", "surrogatepass")
+        return Symbols(np.frombuffer(code_points, "<u4"), np.array([*map(len, rows)]))
+
+
+class Ter:
+    """Snover et al. (2006), by characters for Chinese. Statistics: edits, reference length."""
+
+    def __init__(self, references: Sequence[Lines]) -> None:
+        check_references(references)
+        self._references = references
+        chinese = is_chinese(references[0])
+        self._ter = sacrebleu.TER(normalized=chinese, asian_support=chinese)
+        # Systems often agree on a line, and each line is a costly search.
+        self._line_statistics = cache(self._search)
+        self.signature = _signature(
+            sacrebleu.TER, references, normalized=chinese, asian_support=chinese
+        )
+
+    def statistics(self, hypotheses: Lines) -> np.ndarray:
+        check_aligned(hypotheses, self._references)
+        for lines in (hypotheses, *self._references):
+            for number, line in enumerate(lines, 1):
+                if len(self._ter.tokenizer(line).split()) > MAX_TER_WORDS:
+                    raise UserError(f"Line {number} is over TER's {MAX_TER_WORDS:,} words.")
+        return np.array([*map(self._line_statistics, hypotheses, *self._references)])
+
+    @staticmethod
+    def score(statistics: np.ndarray) -> np.ndarray:
+        edits, length = statistics[..., 0], statistics[..., 1]
+        return 100 * np.where(length > 0, _ratio(edits, length), edits > 0)
+
+    def _search(self, hypothesis: str, *references: str) -> tuple[float, float]:
+        found = self._ter.sentence_score(hypothesis, references)
+        return found.num_edits, found.ref_length
+
+
+def check_references(references: Sequence[Lines], name: str = "The references") -> None:
+    if not len(references) or not all(map(_is_lines, references)):
+        raise UserError(f"{name} must be a list with one list of lines for each reference file.")
+    if len(counts := {len(lines) for lines in references}) > 1:
+        raise UserError(
+            f"{name} differ in length, from {min(counts):,} to {max(counts):,} lines; "
+            "give one list of lines for each reference file."
+        )
+    if not any(line.strip() for lines in references for line in lines):
+        raise UserError(f"{name} hold no text.")
+
+
+def check_aligned(lines: Lines, references: Sequence[Lines], name: str = "The hypotheses") -> None:
+    if not _is_lines(lines):
+        raise UserError(f"{name} must be a list of lines.")
+    if len(lines) != len(references[0]):
+        advice = (
+            "give one list for each reference file, not one for each line"
+            if len(lines) == len(references) > 1
+            else "they must match line for line"
+        )
+        raise UserError(
+            f"{name} have {len(lines):,} lines but the references have "
+            f"{len(references[0]):,}; {advice}."
+        )
+
+
+def _is_lines(lines: object) -> bool:
+    return (
+        isinstance(lines, Sequence | np.ndarray)
+        and not isinstance(lines, str)
+        and all(isinstance(line, str) for line in lines)
+    )
+
+
+def _signature(metric: type, references: Sequence[Lines], **settings: object) -> str:
+    # sacrebleu learns the number of references only by being handed that many.
+    return str(metric(references=[[""]] * len(references), **settings).get_signature())
+
+
+def _ratio(numerator: np.ndarray | float, denominator: np.ndarray) -> np.ndarray:
+    """The quotient, or 0 where the denominator is."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)
