@@ -1,0 +1,112 @@
+"""Which plots a report shows. Each holds one section's systems, so that it stays legible."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from jaxmt.metrics import analysis
+from jaxmt.metrics.evaluation import Evaluation, Result, SystemOutput, TestSet
+from jaxmt.reports import plots
+from jaxmt.reports.plots import Plot
+
+_CURVES = {"loss": "training loss", "dev_loss": "dev loss", "dev_bleu": "dev BLEU"}
+_CURVE_POINTS = 500
+_TRACES = 6
+
+
+def learning_curves(evaluation: Evaluation) -> Iterator[Plot]:
+    for section, results in _sections(evaluation).items():
+        for key, label in _CURVES.items():
+            series = {}
+            for system in (result.system for result in results):
+                # A resumed run logs some steps twice; the later record stands.
+                logged = {each["step"]: each[key] for each in system.curve if key in each}
+                if steps := sorted(logged)[:: len(logged) // _CURVE_POINTS + 1]:
+                    series[system.name] = steps, [logged[step] for step in steps]
+            if series:
+                yield Plot(_caption(section, label), plots.line_plot(series, "updates", label))
+
+
+def checkpoint_curves(evaluation: Evaluation) -> Iterator[Plot]:
+    label = evaluation.labels["bleu"]
+    series: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+    for result in evaluation.results:
+        if result.system.checkpoint:
+            run, step = result.system.checkpoint
+            for name, scores in result.scores.items():
+                steps, values = series[f"{run}, {name}"]
+                steps.append(step)
+                values.append(scores["bleu"].value)
+    if series:
+        yield Plot(f"{label} of each checkpoint", plots.line_plot(series, "updates", label))
+
+
+def length_plots(evaluation: Evaluation, test_set: TestSet) -> Iterator[Plot]:
+    """Each section is drawn beside the baseline."""
+    unit, buckets = analysis.length_buckets(test_set)
+    scores = analysis.bleu_by_length(evaluation, test_set)
+    ticks = [f"{label}\n({len(lines):,})" for label, lines in buckets.items()]
+    sections = {
+        section: [result.system.name for result in results]
+        for section, results in _sections(evaluation).items()
+    }
+    for section, names in sections.items():
+        if len(sections) > 1 and set(names) <= set(evaluation.baseline):
+            continue
+        series = {
+            name: (range(len(ticks)), list(scores[name].values()))
+            for name in [*evaluation.baseline, *names]
+        }
+        image = plots.line_plot(series, f"{unit} (lines)", evaluation.labels["bleu"], ticks)
+        yield Plot(_caption(section, test_set.name), image)
+
+
+def attention_plots(evaluation: Evaluation) -> Iterator[Plot]:
+    """Every section's best system's first trace, then their second ones, and so on."""
+    leaders = [
+        max(traced, key=lambda result: result.average["bleu"].value).system
+        for results in _sections(evaluation).values()
+        if (traced := [result for result in results if result.system.traces])
+    ]
+    # Weights are the rarer sight, so a fusion that has them is shown even if it did not win.
+    if not any(map(_has_weights, leaders)):
+        leaders += [each.system for each in evaluation.results if _has_weights(each.system)][:1]
+    for system in leaders:
+        for trace in system.traces[: max(_TRACES // len(leaders), 1)]:
+            yield Plot(system.name, plots.attention_plot(trace))
+
+
+def mean_member_weights(evaluation: Evaluation) -> dict[str, np.ndarray]:
+    """Each weighted fusion's mean weight for each member, over the traced target tokens."""
+    return {
+        system.name: np.vstack(_member_weights(system)).mean(axis=0)
+        for system in (result.system for result in evaluation.results)
+        if _has_weights(system)
+    }
+
+
+def agreement_plots(evaluation: Evaluation) -> Iterator[Plot]:
+    names = [result.system.name for result in evaluation.results]
+    if len(names) > 1:
+        image = plots.agreement_plot(analysis.agreement(evaluation), names)
+        yield Plot("The percentage of lines on which two systems give the same text", image)
+
+
+def _sections(evaluation: Evaluation) -> dict[str, Sequence[Result]]:
+    sections = defaultdict(list)
+    for result in evaluation.results:
+        sections[result.system.section].append(result)
+    return dict(sections)
+
+
+def _member_weights(system: SystemOutput) -> list[np.ndarray]:
+    return [each.member_weights for each in system.traces if each.member_weights is not None]
+
+
+def _has_weights(system: SystemOutput) -> bool:
+    return bool(_member_weights(system))
+
+
+def _caption(section: str, subject: str) -> str:
+    return f"{section}: {subject}" if section else subject

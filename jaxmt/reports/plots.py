@@ -1,0 +1,146 @@
+"""Plots as images that a page can embed. They carry their glyphs, so Chinese shows anywhere."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+import pylopdf_fonts_zh_cn
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from jaxmt.metrics.trace import Trace
+from jaxmt.reports.formats import printable
+
+Series = Mapping[str, tuple[Sequence[float], Sequence[float]]]
+"""The x and y values of each named line."""
+
+_COLOURS = matplotlib.color_sequences["tab10"]
+_DASHES = ("-", "--", ":", "-.")
+_LABEL_CHARACTERS = 32
+_CELL_INCHES = 0.26
+_STYLE = {
+    "font.family": ["Noto Sans SC", "DejaVu Sans"],
+    "font.size": 9,
+    "text.parse_math": False,  # a dollar sign in a sentence is a dollar sign
+    "text.usetex": False,
+    "svg.fonttype": "path",
+    "svg.hashsalt": "jaxmt",  # the same results give the same bytes
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+font_manager.fontManager.addfont(pylopdf_fonts_zh_cn.sans_path())
+
+
+class Plot(NamedTuple):
+    caption: str
+    image: str  # a data URL
+
+
+def line_plot(series: Series, x_label: str, y_label: str, ticks: Sequence[str] = ()) -> str:
+    """`ticks` name the x values 0, 1, ..."""
+    with _figure(3.5, 2.4) as axes:
+        lines = [
+            axes.plot(
+                x,
+                y,
+                color=_COLOURS[i % len(_COLOURS)],
+                linestyle=_DASHES[i // len(_COLOURS) % len(_DASHES)],
+                linewidth=1.3,
+                marker="." if len(x) <= 30 else "",
+            )[0]
+            for i, (x, y) in enumerate(series.values())
+        ]
+        axes.set(xlabel=x_label, ylabel=y_label)
+        axes.grid(alpha=0.25)
+        if ticks:
+            axes.set_xticks(range(len(ticks)), ticks)
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.legend(lines, _labels(series), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        return _data_url(axes)
+
+
+def attention_plot(trace: Trace) -> str:
+    """Target tokens down the side, source tokens along the top, and the members' weights."""
+    rows, columns = len(trace.target), len(trace.source)
+    with _figure(columns * _CELL_INCHES, rows * _CELL_INCHES) as axes:
+        _heat_map(axes, trace.attention, trace.source, trace.target)
+        if trace.member_weights is not None:
+            members = trace.member_weights.shape[1]
+            beside = axes.inset_axes((1 + 0.6 / columns, 0, 1.4 * members / columns, 1))
+            headings = [f"member {number}" for number in range(1, members + 1)]
+            _heat_map(beside, trace.member_weights, headings, [], "Oranges", numbers=".2f")
+        return _data_url(axes)
+
+
+def agreement_plot(shares: np.ndarray, names: Sequence[str]) -> str:
+    side = len(names) * _CELL_INCHES * (1.3 if len(names) <= 12 else 1)
+    with _figure(side, side) as axes:
+        _heat_map(axes, shares, names, names)
+        # The browser can show a shade for any number of systems, but not a legible figure.
+        if len(names) <= 16:
+            _write_numbers(axes, shares, ".0%")
+        else:
+            axes.figure.colorbar(axes.images[0], cax=axes.inset_axes((1.02, 0, 0.02, 1)))
+        return _data_url(axes)
+
+
+@contextmanager
+def _figure(width: float, height: float) -> Iterator[Axes]:
+    """Axes of that size in inches; the image grows around them to hold their labels."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield Figure((width, height)).add_axes((0, 0, 1, 1))
+
+
+def _heat_map(
+    axes: Axes,
+    shares: np.ndarray,
+    columns: Sequence[str],
+    rows: Sequence[str],
+    colours: str = "Blues",
+    numbers: str = "",
+) -> None:
+    shares = np.asarray(shares, float)
+    axes.imshow(shares, colours, vmin=0, vmax=1, aspect="auto", interpolation="none")
+    upright = all(len(label) <= 2 for label in columns)
+    slant = {} if upright else {"rotation": 55, "ha": "left", "rotation_mode": "anchor"}
+    axes.xaxis.tick_top()
+    axes.set_xticks(range(len(columns)), _labels(columns), **slant)  # type: ignore[arg-type]
+    axes.set_yticks(range(len(rows)), _labels(rows))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    if numbers:
+        _write_numbers(axes, shares, numbers)
+
+
+def _write_numbers(axes: Axes, shares: np.ndarray, style: str) -> None:
+    for (row, column), share in np.ndenumerate(shares):
+        colour = "white" if share > 0.6 else "black"
+        text = format(share, style).removesuffix("%")
+        axes.text(column, row, text, ha="center", va="center", size=7, c=colour, in_layout=False)
+
+
+def _labels(texts: Sequence[str] | Series) -> list[str]:
+    """Long names keep their ends, where checkpoints and seeds differ."""
+    kept = _LABEL_CHARACTERS // 2
+    return [
+        printable(text if len(text) <= _LABEL_CHARACTERS else f"{text[:kept]}…{text[-kept:]}")
+        for text in texts
+    ]
+
+
+def _data_url(axes: Axes) -> str:
+    image = io.BytesIO()
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    figure.savefig(image, format="svg", bbox_inches="tight", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -1,0 +1,103 @@
+"""An evaluation as JSON, with what each figure was computed from."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from jaxmt.metrics import analysis, bootstrap
+from jaxmt.metrics.evaluation import Evaluation, Score, TestSet
+from jaxmt.metrics.scores import Lines
+
+
+def system_records(evaluation: Evaluation) -> list[dict[str, Any]]:
+    """An object a system. Its top-level scores are means over the test sets."""
+    by_length = {
+        each.name: analysis.bleu_by_length(evaluation, each) for each in evaluation.test_sets
+    }
+    return [
+        {
+            "name": result.system.name,
+            **_score_fields(result.average),
+            "bleu_label": evaluation.labels["bleu"],
+            "section": result.system.section,
+            "group": result.system.group,
+            "facts": result.system.facts,
+            "test_sets": {
+                name: {
+                    **_score_fields(scores),
+                    "bleu_by_order": analysis.bleu_by_order(evaluation, result, name),
+                    "bleu_by_length": by_length[name][result.system.name],
+                    "signatures": evaluation.signatures[name],
+                    "sha256": digest([result.system.hypotheses[name]]),
+                }
+                for name, scores in result.scores.items()
+            },
+            "provenance": result.system.provenance,
+        }
+        for result in evaluation.results
+    ]
+
+
+def results_record(evaluation: Evaluation, title: str) -> dict[str, Any]:
+    resampling = {"resamples": bootstrap.RESAMPLES, "seed": bootstrap.SEED}
+    return {
+        "title": title,
+        "jaxmt": version("jaxmt"),
+        "baseline": evaluation.baseline,
+        "bootstrap": resampling if evaluation.significance else None,
+        "test_sets": [_test_set_record(test_set) for test_set in evaluation.test_sets],
+        "systems": system_records(evaluation),
+        "groups": {
+            name: each._asdict() for name, each in analysis.seed_spreads(evaluation).items()
+        },
+        "agreement": analysis.agreement(evaluation),
+    }
+
+
+def as_json(record: Any) -> str:
+    return json.dumps(_plain(record), ensure_ascii=False, indent=2, default=str)
+
+
+def digest(files: Sequence[Lines]) -> str:
+    """What `cat FILES | sha256sum` prints, were the lines saved as clean UTF-8."""
+    text = "".join(f"{line}\n" for line in chain.from_iterable(files))
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def _score_fields(scores: Mapping[str, Score]) -> dict[str, float]:
+    return {
+        key if field == "value" else f"{key}_{field}": number
+        for key, score in scores.items()
+        for field, number in score._asdict().items()
+        if number is not None
+    }
+
+
+def _test_set_record(test_set: TestSet) -> dict[str, Any]:
+    unit, buckets = analysis.length_buckets(test_set)
+    return {
+        "name": test_set.name,
+        "lines": len(test_set.references[0]),
+        "references": len(test_set.references),
+        "references_sha256": digest(test_set.references),
+        "sources_sha256": None if test_set.sources is None else digest([test_set.sources]),
+        "length_unit": unit,
+        "lines_by_length": {label: len(lines) for label, lines in buckets.items()},
+    }
+
+
+def _plain(value: Any) -> Any:
+    """Without NumPy's types, and with null for NaN, which JSON cannot hold."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
