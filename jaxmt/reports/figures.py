@@ -2,21 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
 from jaxmt.metrics import analysis
 from jaxmt.metrics.evaluation import Evaluation, Result, SystemOutput, TestSet
 from jaxmt.reports import plots
-from jaxmt.reports.plots import Plot
+from jaxmt.reports.plots import Panel, Plot
+from jaxmt.reports.tables import Cell, Column, Table, number_column
 
 _CURVES = {"loss": "training loss", "dev_loss": "dev loss", "dev_bleu": "dev BLEU"}
 _CURVE_POINTS = 500
-_TRACES = 6
+_TRACES = 3
 
 
 def learning_curves(evaluation: Evaluation) -> Iterator[Plot]:
     for section, results in _sections(evaluation).items():
+        panels = []
         for key, label in _CURVES.items():
             series = {}
             for system in (result.system for result in results):
@@ -25,7 +28,10 @@ def learning_curves(evaluation: Evaluation) -> Iterator[Plot]:
                 if steps := sorted(logged)[:: len(logged) // _CURVE_POINTS + 1]:
                     series[system.name] = steps, [logged[step] for step in steps]
             if series:
-                yield Plot(_caption(section, label), plots.line_plot(series, "updates", label))
+                panels.append(Panel("updates", label, series))
+        if panels:
+            subject = ", ".join(panel.y_label for panel in panels)
+            yield Plot(_caption(section, subject), plots.line_plot(panels))
 
 
 def checkpoint_curves(evaluation: Evaluation) -> Iterator[Plot]:
@@ -39,7 +45,8 @@ def checkpoint_curves(evaluation: Evaluation) -> Iterator[Plot]:
                 steps.append(step)
                 values.append(scores["bleu"].value)
     if series:
-        yield Plot(f"{label} of each checkpoint", plots.line_plot(series, "updates", label))
+        image = plots.line_plot([Panel("updates", label, series)])
+        yield Plot(f"{label} of each checkpoint", image)
 
 
 def length_plots(evaluation: Evaluation, test_set: TestSet) -> Iterator[Plot]:
@@ -58,8 +65,8 @@ def length_plots(evaluation: Evaluation, test_set: TestSet) -> Iterator[Plot]:
             name: (range(len(ticks)), list(scores[name].values()))
             for name in [*evaluation.baseline, *names]
         }
-        image = plots.line_plot(series, f"{unit} (lines)", evaluation.labels["bleu"], ticks)
-        yield Plot(_caption(section, test_set.name), image)
+        panel = Panel(f"{unit} (lines)", evaluation.labels["bleu"], series, ticks)
+        yield Plot(_caption(section, test_set.name), plots.line_plot([panel]))
 
 
 def attention_plots(evaluation: Evaluation) -> Iterator[Plot]:
@@ -77,13 +84,21 @@ def attention_plots(evaluation: Evaluation) -> Iterator[Plot]:
             yield Plot(system.name, plots.attention_plot(trace))
 
 
-def mean_member_weights(evaluation: Evaluation) -> dict[str, np.ndarray]:
-    """Each weighted fusion's mean weight for each member, over the traced target tokens."""
-    return {
-        system.name: np.vstack(_member_weights(system)).mean(axis=0)
+def member_weights_table(evaluation: Evaluation) -> Table | None:
+    weights = {
+        system.name: np.vstack(_member_weights(system))
         for system in (result.system for result in evaluation.results)
         if _has_weights(system)
     }
+    if not weights:
+        return None
+    means = zip_longest(*(each.mean(axis=0) for each in weights.values()))
+    columns = [
+        Column("System", [Cell(name) for name in weights]),
+        *(number_column(f"member {i}", each, ".3f") for i, each in enumerate(means, 1)),
+        number_column("tokens", [len(each) for each in weights.values()], ","),
+    ]
+    return Table("Mean weight of each member over the traced tokens", columns)
 
 
 def agreement_plots(evaluation: Evaluation) -> Iterator[Plot]:

@@ -43,7 +43,7 @@ def write_report(
             plot for each in evaluation.test_sets for plot in figures.length_plots(evaluation, each)
         ],
         attention=list(figures.attention_plots(evaluation)),
-        member_weights=figures.mean_member_weights(evaluation),
+        member_weights=figures.member_weights_table(evaluation),
         agreement=list(figures.agreement_plots(evaluation)),
         leads={
             (leader.system.name, other.system.name): passages.leads(

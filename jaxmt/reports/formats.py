@@ -9,7 +9,9 @@ from jaxmt.reports.tables import Cell, Table
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # A spreadsheet set to semicolons starts a new cell at each one.
 _FORMULA_START = re.compile(r'(^|;)(?=[\s"]*[=+\-@＝＋－＠])')
-_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]|~$#@]|:(?=\S)|(?<=www)\.")
+_MARKDOWN_SPECIAL = re.compile(
+    r"[\\`*_\[\]|~$#@]|:(?=\S)|(?<=www)\.|^[+-](?!\d)|(?<=\d)[.)](?= |$)"
+)
 _HTML_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

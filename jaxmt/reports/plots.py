@@ -5,7 +5,7 @@ import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import matplotlib
 import numpy as np
@@ -14,6 +14,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from rich.cells import cell_len
 
 from jaxmt.metrics.trace import Trace
 from jaxmt.reports.formats import printable
@@ -44,28 +45,39 @@ class Plot(NamedTuple):
     image: str  # a data URL
 
 
-def line_plot(series: Series, x_label: str, y_label: str, ticks: Sequence[str] = ()) -> str:
-    """`ticks` name the x values 0, 1, ..."""
-    with _figure(3.5, 2.4) as axes:
-        lines = [
-            axes.plot(
-                x,
-                y,
-                color=_COLOURS[i % len(_COLOURS)],
-                linestyle=_DASHES[i // len(_COLOURS) % len(_DASHES)],
-                linewidth=1.3,
-                marker="." if len(x) <= 30 else "",
-            )[0]
-            for i, (x, y) in enumerate(series.values())
-        ]
-        axes.set(xlabel=x_label, ylabel=y_label)
-        axes.grid(alpha=0.25)
-        if ticks:
-            axes.set_xticks(range(len(ticks)), ticks)
-        else:
-            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        axes.legend(lines, _labels(series), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-        return _data_url(axes)
+class Panel(NamedTuple):
+    x_label: str
+    y_label: str
+    series: Series
+    ticks: Sequence[str] = ()  # names for the x values 0, 1, ...
+
+
+def line_plot(panels: Sequence[Panel]) -> str:
+    """Panels side by side, with one legend."""
+    names = list(dict.fromkeys(name for panel in panels for name in panel.series))
+    legend = {}
+    with _figure(2.6 if len(panels) > 2 else 3.4, 2) as first:
+        for number, panel in enumerate(panels):
+            axes = first.inset_axes((1.24 * number, 0, 1, 1)) if number else first
+            for name, (x, y) in panel.series.items():
+                dashes, colour = divmod(names.index(name), len(_COLOURS))
+                [legend[name]] = axes.plot(
+                    x,
+                    y,
+                    color=_COLOURS[colour],
+                    linestyle=_DASHES[dashes % len(_DASHES)],
+                    linewidth=1.3,
+                    marker="." if len(x) <= 30 else "",
+                )
+            axes.set(xlabel=printable(panel.x_label), ylabel=printable(panel.y_label))
+            axes.grid(alpha=0.25)
+            if panel.ticks:
+                axes.set_xticks(range(len(panel.ticks)), panel.ticks, size=8)
+            else:
+                axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5], integer=True))
+        handles = [legend[name] for name in names]
+        axes.legend(handles, _labels(names), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        return _data_url(first)
 
 
 def attention_plot(trace: Trace) -> str:
@@ -85,7 +97,7 @@ def agreement_plot(shares: np.ndarray, names: Sequence[str]) -> str:
     side = len(names) * _CELL_INCHES * (1.3 if len(names) <= 12 else 1)
     with _figure(side, side) as axes:
         _heat_map(axes, shares, names, names)
-        # The browser can show a shade for any number of systems, but not a legible figure.
+        # Beyond this, the cells are too small to hold a number.
         if len(names) <= 16:
             _write_numbers(axes, shares, ".0%")
         else:
@@ -111,10 +123,11 @@ def _heat_map(
 ) -> None:
     shares = np.asarray(shares, float)
     axes.imshow(shares, colours, vmin=0, vmax=1, aspect="auto", interpolation="none")
-    upright = all(len(label) <= 2 for label in columns)
-    slant = {} if upright else {"rotation": 55, "ha": "left", "rotation_mode": "anchor"}
     axes.xaxis.tick_top()
-    axes.set_xticks(range(len(columns)), _labels(columns), **slant)  # type: ignore[arg-type]
+    axes.set_xticks(range(len(columns)), _labels(columns))
+    for label in axes.get_xticklabels():
+        if cell_len(label.get_text()) > 2:
+            label.set(rotation=90)
     axes.set_yticks(range(len(rows)), _labels(rows))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
@@ -129,7 +142,7 @@ def _write_numbers(axes: Axes, shares: np.ndarray, style: str) -> None:
         axes.text(column, row, text, ha="center", va="center", size=7, c=colour, in_layout=False)
 
 
-def _labels(texts: Sequence[str] | Series) -> list[str]:
+def _labels(texts: Sequence[str]) -> list[str]:
     """Long names keep their ends, where checkpoints and seeds differ."""
     kept = _LABEL_CHARACTERS // 2
     return [
@@ -140,7 +153,6 @@ def _labels(texts: Sequence[str] | Series) -> list[str]:
 
 def _data_url(axes: Axes) -> str:
     image = io.BytesIO()
-    figure = axes.get_figure(root=True)
-    assert figure is not None
+    figure = cast(Figure, axes.figure)
     figure.savefig(image, format="svg", bbox_inches="tight", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -80,7 +80,7 @@ def seeds_table(evaluation: Evaluation) -> Table:
     for key, label in evaluation.labels.items():
         columns += [
             _score_column(label, key, [Score(each.mean[key]) for each in spreads.values()]),
-            _numbers("s.d.", [each.deviation[key] for each in spreads.values()]),
+            number_column("s.d.", [each.deviation[key] for each in spreads.values()]),
         ]
     return Table("Mean and standard deviation over seeds", columns)
 
@@ -93,7 +93,7 @@ def orders_table(evaluation: Evaluation) -> Table:
             analysis.bleu_by_order(evaluation, each, test_set.name) for each in evaluation.results
         ]
         columns += [
-            _numbers(f"{prefix}BLEU-{order}", values, best=max)
+            number_column(f"{prefix}BLEU-{order}", values, best=max)
             for order, values in enumerate(zip(*rows, strict=True), 1)
         ]
     note = "BLEU-n takes the n-grams up to order n, and the brevity penalty."
@@ -103,7 +103,7 @@ def orders_table(evaluation: Evaluation) -> Table:
 def length_table(evaluation: Evaluation, test_set: TestSet) -> Table:
     unit, buckets = analysis.length_buckets(test_set)
     rows = analysis.bleu_by_length(evaluation, test_set).values()
-    columns = [_numbers(label, [row[label] for row in rows], best=max) for label in buckets]
+    columns = [number_column(label, [row[label] for row in rows], best=max) for label in buckets]
     title = f"{evaluation.labels['bleu']} on {test_set.name} by length in {unit}"
     sizes = ", ".join(f"{len(lines):,}" for lines in buckets.values())
     return _system_table(evaluation, title, columns, [f"Lines in each bucket: {sizes}."])
@@ -130,9 +130,9 @@ def _metric_columns(evaluation: Evaluation, key: str) -> list[Column]:
     averages = [result.average[key] for result in results]
     columns += [
         _score_column(label, key, averages),
-        _numbers("±", [score.margin for score in averages]),
-        _numbers("gain", [score.gain for score in averages], "+z.2f"),
-        _numbers("p", [score.p_value for score in averages], ".3f"),
+        number_column("±", [score.margin for score in averages]),
+        number_column("gain", [score.gain for score in averages], "+z.2f"),
+        number_column("p", [score.p_value for score in averages], ".3f"),
     ]
     return [column for column in columns if column.numeric]
 
@@ -164,10 +164,12 @@ def _notes(evaluation: Evaluation, *keys: str) -> list[str]:
 
 
 def _score_column(heading: str, key: str, scores: Sequence[Score]) -> Column:
-    return _numbers(heading, [score.value for score in scores], best=min if key == "ter" else max)
+    return number_column(
+        heading, [score.value for score in scores], best=min if key == "ter" else max
+    )
 
 
-def _numbers(
+def number_column(
     heading: str,
     values: Sequence[float | None],
     style: str = ".2f",

@@ -1,0 +1,136 @@
+"""`jaxmt evaluate`."""
+
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from jaxmt.cli.options import Encoding
+from jaxmt.errors import UserError
+
+if TYPE_CHECKING:
+    from jaxmt.metrics.evaluation import SystemOutput
+
+
+def evaluate(
+    ref: Annotated[
+        list[Path], Option(help="References: plain, WMT XML or NIST SGML. Repeat for more.")
+    ],
+    hypotheses: Annotated[
+        list[Path] | None,
+        typer.Argument(help="A file for each system; by default, standard input.", metavar="[HYP]"),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        Option(help="A model folder, or RUN:best, RUN:last, RUN:STEP, RUN:avg5 or RUN:all."),
+    ] = None,
+    source: Annotated[Path | None, Option(help="The source text, which --model needs.")] = None,
+    test_set: Annotated[
+        list[str] | None, Option(help="A name for {set} in the paths. Repeat for more sets.")
+    ] = None,
+    name: Annotated[
+        list[str] | None, Option(help="A name for each system in turn, files first.")
+    ] = None,
+    baseline: Annotated[
+        list[str] | None, Option(help="Show gains over this system or group; repeat for a mean.")
+    ] = None,
+    group: Annotated[
+        list[str] | None, Option(help="NAME=PATTERN: the matching systems are seeds of one recipe.")
+    ] = None,
+    significance: Annotated[
+        bool, Option("--significance", help="Add 95% intervals and paired bootstrap tests.")
+    ] = False,
+    lowercase: Annotated[bool, Option("--lowercase", help="Uncased BLEU.")] = False,
+    multi_bleu: Annotated[
+        bool, Option("--multi-bleu", help="As multi-bleu.perl -lc, for tokenised text.")
+    ] = False,
+    tokenize: Annotated[
+        str | None, Option(help="13a, zh, intl, char or none. By default, as the references need.")
+    ] = None,
+    ter: Annotated[bool, Option("--ter", help="Add TER, which takes seconds a system.")] = False,
+    beam: Annotated[int | None, Option(min=1, help="Beam size for models.")] = None,
+    batch_size: Annotated[int | None, Option(min=1, help="Lines a batch for models.")] = None,
+    samples: Annotated[int, Option(min=0, help="Print this many sample translations.")] = 0,
+    json: Annotated[bool, Option("--json", help="Print JSON, an object a system.")] = False,
+    report: Annotated[
+        Path | None, Option(help="Write report.html, results.json and tables to this folder.")
+    ] = None,
+    compare: Annotated[
+        list[str] | None, Option(help="Twice: the systems whose sentences the report compares.")
+    ] = None,
+    encoding: Encoding = None,
+) -> None:
+    """Score translations, models or checkpoints against references."""
+    from jaxmt.console import notice
+    from jaxmt.metrics import evaluation, inputs
+    from jaxmt.reports import records, terminal
+    from jaxmt.text.files import write_lines
+
+    if compare and (len(compare) != 2 or report is None):
+        raise UserError("Give --compare twice, once for each system, together with --report.")
+    files = inputs.read_test_files(ref, source, test_set or [], encoding)
+    test_sets = [each.test_set for each in files]
+    systems = inputs.read_systems(hypotheses or [], files) if hypotheses or not model else []
+    if model:
+        from jaxmt.experiments.assessment import assess_models
+
+        systems += assess_models(model, test_sets, beam=beam, batch_size=batch_size)
+
+    systems = _grouped(_named(systems, name or []), group or [])
+    if significance and not baseline and len(systems) > 1:
+        baseline = [systems[0].name]
+    scored = evaluation.evaluate(
+        systems,
+        test_sets,
+        baseline=[_system_name(each, systems) for each in baseline or []],
+        bleu="multi-bleu" if multi_bleu else "uncased" if lowercase else "cased",
+        significance=significance,
+        ter=ter,
+        tokenize=tokenize,
+    )
+    if json:
+        write_lines(None, [records.as_json(records.system_records(scored))])
+    else:
+        terminal.print_evaluation(scored, samples)
+    if report:
+        from jaxmt.reports.folder import write_report
+
+        pair = [_system_name(each, systems) for each in compare or []]
+        write_report(scored, report, report.resolve().name, compare=pair)
+        notice(f"Wrote {report / 'report.html'}")
+
+
+def _named(systems: list["SystemOutput"], names: list[str]) -> list["SystemOutput"]:
+    from jaxmt.metrics.inputs import numbered
+
+    if names and len(names) != len(systems):
+        raise UserError(f"There are {len(systems)} systems but {len(names)} of --name.")
+    names = names or numbered([system.name for system in systems])
+    return [replace(system, name=name) for system, name in zip(systems, names, strict=True)]
+
+
+def _grouped(systems: list["SystemOutput"], groups: list[str]) -> list["SystemOutput"]:
+    for group in groups:
+        name, _, pattern = group.partition("=")
+        if not any(fnmatchcase(system.name, pattern) for system in systems):
+            names = ", ".join(system.name for system in systems)
+            raise UserError(f"--group {group} must be NAME=PATTERN and match some of {names}.")
+        systems = [
+            replace(system, group=name) if fnmatchcase(system.name, pattern) else system
+            for system in systems
+        ]
+    return systems
+
+
+def _system_name(given: str, systems: list["SystemOutput"]) -> str:
+    """A system may be referred to by its path as well as by its name."""
+    if any(given in (system.name, system.group) for system in systems):
+        return given
+    for system in systems:
+        path = Path(system.provenance.get("file") or system.provenance.get("model") or "")
+        if path == Path(given) or path.name == given:
+            return system.name
+    return given
