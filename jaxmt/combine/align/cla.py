@@ -1,0 +1,60 @@
+"""Competitive linking: link the most associated pair, remove both, repeat."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+from scipy.special import xlogy
+
+from jaxmt.combine.align.links import UNLINKED, Bundle, Links, word_pairs
+
+
+def align_cla(bundles: Sequence[Bundle]) -> list[list[Links]]:
+    """A pair's score mixes its log-likelihood ratio, its likeness and its distance."""
+    tables, word, given = word_pairs(bundles)
+    association = _association(bundles, tables, word, given)
+    aligned = []
+    for bundle, table in zip(bundles, tables, strict=True):
+        affinity = bundle.likeness**2 + 0.3 * association[table]
+        aligned.append([_link(affinity[words]) for words in bundle.hypotheses])
+    return aligned
+
+
+def _association(
+    bundles: Sequence[Bundle], tables: list[np.ndarray], word: np.ndarray, given: np.ndarray
+) -> np.ndarray:
+    """Dunning's log-likelihood ratio of each pair over the lines, squashed into [0, 1)."""
+    pairs = [
+        table[:, np.unique(bundle.backbone, return_index=True)[1]]
+        for bundle, table in zip(bundles, tables, strict=True)
+    ]
+    both = np.bincount(np.concatenate([p.ravel() for p in pairs]))
+    with_word = np.bincount(word[np.concatenate([p[:, 0] for p in pairs])])[word]
+    with_given = np.bincount(given[np.concatenate([p[0] for p in pairs])])[given]
+    lines = len(bundles)
+    cells = [both, with_word - both, with_given - both, lines - with_word - with_given + both]
+    margins = [with_word, lines - with_word, with_given, lines - with_given]
+    ratio = sum(xlogy(c, c) for c in [*cells, lines]) - sum(xlogy(m, m) for m in margins)
+    ratio = np.where(both * lines > with_word * with_given, ratio, 0)
+    return ratio / (ratio + 20)
+
+
+def _link(affinity: np.ndarray) -> Links:
+    length, size = affinity.shape
+    # A pair whose neighbours also match is the right one among repeats of a word.
+    score = affinity.copy()
+    score[1:, 1:] += 0.25 * affinity[:-1, :-1]
+    score[:-1, :-1] += 0.25 * affinity[1:, 1:]
+    score -= np.abs((np.arange(length)[:, None] + 0.5) / length - (np.arange(size) + 0.5) / size)
+    pairs = np.flatnonzero(score > 0.2)
+    links = np.full(length, UNLINKED)
+    _compete(pairs[np.argsort(-score.ravel()[pairs], kind="stable")], np.ones(size, bool), links)
+    return links
+
+
+@njit(cache=True)
+def _compete(pairs: np.ndarray, free: np.ndarray, links: Links) -> None:
+    for pair in pairs:
+        token, position = divmod(pair, len(free))
+        if links[token] == UNLINKED and free[position]:
+            links[token], free[position] = position, False

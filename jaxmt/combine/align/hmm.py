@@ -1,0 +1,197 @@
+"""The two HMM aligners: one trained by EM as GIZA++ is, and the untrained IHMM.
+
+A state is a backbone position. It emits a hypothesis token itself or, with probability NULL,
+lets the null word emit it and stays put. Jumps beyond REACH share one weight, which makes a
+step cost O(backbone * REACH) rather than O(backbone ** 2).
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from numba import njit
+
+from jaxmt.combine.align.links import UNLINKED, Bundle, Links, word_pairs
+
+REACH = 7
+NULL = 0.1
+MODEL_1_ROUNDS = 3
+HMM_ROUNDS = 3
+
+# He et al.'s weights for jumps of -REACH..REACH, then the weight of any longer jump.
+_DISTANCES = np.append(np.abs(np.arange(-REACH, REACH + 1) - 1), REACH + 1)
+JUMPS = (1.0 + _DISTANCES) ** -2
+
+
+def align_ihmm(bundles: Sequence[Bundle]) -> list[list[Links]]:
+    """He et al. (2008): a token is emitted with weight exp(3 (likeness - 1))."""
+    aligned = []
+    for bundle in bundles:
+        emission = np.exp(3 * (bundle.likeness - 1))
+        null = np.full(len(bundle.words), np.exp(-3.0))
+        aligned.append([_viterbi(h, emission, null, JUMPS) for h in bundle.hypotheses])
+    return aligned
+
+
+class Round(NamedTuple):
+    """The parameters that a round of EM began with, and the data's likelihood under them."""
+
+    emissions: list[Float[np.ndarray, "words backbone"]]
+    nulls: list[Float[np.ndarray, "words"]]
+    log_likelihood: float
+
+
+def align_hmm(bundles: Sequence[Bundle]) -> list[list[Links]]:
+    """IBM model 1, then an HMM, trained on the hypothesis pairs of all the lines."""
+    [last] = deque(train(bundles), maxlen=1)
+    return [
+        [_viterbi(h, emission, null, JUMPS) for h in bundle.hypotheses]
+        for bundle, emission, null in zip(bundles, last.emissions, last.nulls, strict=True)
+    ]
+
+
+def train(bundles: Sequence[Bundle]) -> Iterator[Round]:
+    """EM on p(word | backbone word): MODEL_1_ROUNDS of model 1, then HMM_ROUNDS of the HMM."""
+    tables, word, given = word_pairs(bundles)
+    numbers = np.concatenate([table.ravel() for table in tables])
+    # The null word emits each word as often as the hypotheses use it.
+    words = [word[table[:, 0]] for table in tables]
+    uses = [
+        np.bincount(np.concatenate(b.hypotheses), minlength=len(b.words)).astype(float)
+        for b in bundles
+    ]
+    frequency = np.bincount(np.concatenate(words), np.concatenate(uses))
+    nulls = [frequency[w] / frequency.sum() + 1e-12 for w in words]
+
+    # Both sides are one language, so EM starts from words that look alike.
+    counts = [np.exp(6 * (bundle.likeness - 1)) for bundle in bundles]
+    for index in range(MODEL_1_ROUNDS + HMM_ROUNDS):
+        totals = np.bincount(numbers, np.concatenate([c.ravel() for c in counts])) + 1e-100
+        lexicon = totals / np.bincount(given, totals)[given]
+        emissions = [lexicon[table] for table in tables]
+        counts, log_likelihood = [], 0.0
+        for bundle, emission, null, used in zip(bundles, emissions, nulls, uses, strict=True):
+            if index < MODEL_1_ROUNDS:
+                joint = (1 - NULL) * emission / len(bundle.backbone)
+                likelihood = joint.sum(1) + NULL * null
+                count = joint * (used / likelihood)[:, None]
+                log_likelihood += used @ np.log(likelihood)
+            else:
+                count = np.zeros_like(emission)
+                for hypothesis in bundle.hypotheses:
+                    log_likelihood += _forward_backward(hypothesis, emission, null, JUMPS, count)
+            counts.append(count)
+        yield Round(emissions, nulls, log_likelihood)
+
+
+@njit(cache=True)
+def _leaving(size: int, jumps: np.ndarray) -> np.ndarray:
+    """What turns a state's jump weights into probabilities. State 0 stands before the backbone."""
+    factors = np.empty(size + 1)
+    for state in range(size + 1):
+        total = size * jumps[-1]
+        for to in range(max(1, state - REACH), min(size, state + REACH) + 1):
+            total += jumps[to - state + REACH] - jumps[-1]
+        factors[state] = (1 - NULL) / total
+    return factors
+
+
+@njit(cache=True, fastmath=True)
+def _spread(mass: np.ndarray, jumps: np.ndarray, forward: bool, out: np.ndarray) -> None:
+    """out[i] = sum over k of mass[k] * weight of the jump from k to i, or from i to k."""
+    size, total = len(mass), 0.0
+    for k in range(size):
+        total += mass[k]
+    for i in range(size):
+        out[i] = total * jumps[-1]
+    for offset in range(-REACH, REACH + 1):
+        weight = jumps[REACH + (offset if forward else -offset)] - jumps[-1]
+        target, source = out[max(offset, 0) :], mass[max(-offset, 0) :]
+        for i in range(size - abs(offset)):
+            target[i] += weight * source[i]
+
+
+@njit(cache=True, fastmath=True)
+def _forward_backward(
+    words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray, counts: np.ndarray
+) -> float:
+    """Adds the expected links to `counts`, and returns the hypothesis's log-likelihood."""
+    size = emission.shape[1]
+    leaving = _leaving(size, jumps)
+    linked, scales = np.empty((len(words), size + 1)), np.empty(len(words))
+    state, mass, moved = np.empty(size + 1), np.empty(size + 1), np.empty(size + 1)
+    for i in range(size + 1):
+        state[i] = i == 0
+    scale, log_likelihood = 1.0, 0.0
+    for j, word in enumerate(words):
+        for i in range(size + 1):
+            state[i] *= scale
+            mass[i] = state[i] * leaving[i]
+        _spread(mass, jumps, True, moved)
+        total = 0.0
+        for i in range(size + 1):
+            linked[j, i] = moved[i] * emission[word, i - 1] if i else 0.0
+            state[i] = state[i] * NULL * null[word] + linked[j, i]
+            total += state[i]
+        scale = scales[j] = 1 / total
+        log_likelihood += np.log(total)
+
+    for i in range(size + 1):
+        state[i] = 1.0
+    mass[0] = 0.0
+    for j in range(len(words) - 1, -1, -1):
+        word = words[j]
+        for i in range(1, size + 1):
+            counts[word, i - 1] += linked[j, i] * state[i] * scales[j]
+            mass[i] = state[i] * emission[word, i - 1]
+        _spread(mass, jumps, False, moved)
+        for i in range(size + 1):
+            state[i] = (state[i] * NULL * null[word] + moved[i] * leaving[i]) * scales[j]
+    return log_likelihood
+
+
+@njit(cache=True)
+def _viterbi(words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray) -> Links:
+    """The best path's links. Of several tokens on one position, the likeliest keeps the link."""
+    size = emission.shape[1]
+    leaving = _leaving(size, jumps)
+    came_from = np.empty((len(words), size + 1), np.int32)  # UNLINKED where the null word emits
+    state, mass = np.empty(size + 1), np.empty(size + 1)
+    for i in range(size + 1):
+        state[i] = i == 0
+    last = 0
+    for j, word in enumerate(words):
+        scale, far = 1 / state[last], 0
+        for i in range(size + 1):
+            mass[i] = state[i] * scale * leaving[i]
+            if mass[i] > mass[far]:
+                far = i
+        last = 0
+        for i in range(size + 1):
+            source, best = far, mass[far] * jumps[-1]
+            for k in range(max(0, i - REACH), min(size, i + REACH) + 1):
+                if mass[k] * jumps[i - k + REACH] > best:
+                    source, best = k, mass[k] * jumps[i - k + REACH]
+            best *= emission[word, i - 1] if i else 0.0
+            state[i] *= scale * NULL * null[word]
+            came_from[j, i] = UNLINKED
+            if best > state[i]:
+                state[i], came_from[j, i] = best, source
+            if state[i] > state[last]:
+                last = i
+
+    links, holder = np.empty(len(words), np.int64), np.empty(size + 1, np.int64)
+    for i in range(size + 1):
+        holder[i] = UNLINKED
+    for j in range(len(words) - 1, -1, -1):
+        links[j] = UNLINKED
+        if came_from[j, last] != UNLINKED:
+            rival = holder[last]
+            if rival == UNLINKED or emission[words[j], last - 1] > emission[words[rival], last - 1]:
+                if rival != UNLINKED:
+                    links[rival] = UNLINKED
+                links[j], holder[last] = last - 1, j
+            last = came_from[j, last]
+    return links

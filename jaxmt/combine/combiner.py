@@ -1,0 +1,123 @@
+"""A combination's settings, tuned or not: apply them, save them, load them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from jaxmt.combine.agreement import PRIOR, Agreement, Evidence
+from jaxmt.combine.align import ALIGNERS, AlignerName
+from jaxmt.combine.decoders import Decision, NetworkDecoder, Selector, Weights
+from jaxmt.combine.pool import MAX_RANK, Belief, Outputs, Pool, count_lines, first_choices
+from jaxmt.combine.quotes import QuoteStyle
+from jaxmt.combine.tokens import Unit
+from jaxmt.errors import UserError
+from jaxmt.nbest import NBest, System
+from jaxmt.text.files import read_lines, write_lines
+
+Method = Literal["network", "mbr"]
+
+BLOCK_LINES = 2_000
+"""Lines decoded at once, which bounds memory. The aligners that learn do so from a block."""
+
+
+@dataclass(frozen=True)
+class Combiner:
+    """Made by `tune`, by `Combiner.load`, or with equal weights by `Combiner.untuned`."""
+
+    systems: tuple[str, ...]
+    agreement: Agreement
+    method: Method = "network"
+    aligner: AlignerName = "ter"
+    unit: Unit = "word"
+    belief: Belief = "ranks"
+    quotes: QuoteStyle = field(default_factory=QuoteStyle)
+    weights: Weights = field(default_factory=Weights)
+    single: str | None = None  # the system to return alone, where combining did not gain
+    version: Literal[1] = 1
+
+    def __post_init__(self) -> None:
+        if len(self.agreement.coefficients) != len(PRIOR) + len(self.systems):
+            raise UserError("The weights do not match the systems.")
+        if self.single not in (None, *self.systems):
+            raise UserError(f"{self.single} is not among the systems.")
+        if self.method not in ("network", "mbr") or self.aligner not in ALIGNERS:
+            raise UserError(f"There is no method {self.method} with an aligner {self.aligner}.")
+
+    @classmethod
+    def untuned(
+        cls,
+        systems: Sequence[str],
+        method: Method = "network",
+        aligner: AlignerName = "ter",
+        unit: Unit = "word",
+    ) -> "Combiner":
+        # A name is right only as a whole.
+        weights = Weights(whole_line=2.0) if unit == "character" else Weights()
+        equal = Agreement.equal(len(systems))
+        return cls(tuple(sorted(systems)), equal, method, aligner, unit, weights=weights)
+
+    @property
+    def system_weights(self) -> dict[str, float]:
+        if self.single is not None:
+            return {name: float(name == self.single) for name in self.systems}
+        return dict(zip(self.systems, self.agreement.system_weights.tolist(), strict=True))
+
+    def combine(self, outputs: Outputs) -> list[str]:
+        return first_choices(self.nbest(outputs, 1))
+
+    def nbest(self, outputs: Outputs, n: int) -> list[NBest]:
+        return [decision.nbest for decision in self.decide(outputs, n)]
+
+    def decide(self, outputs: Outputs, n: int = 1) -> Iterator[Decision]:
+        """Each line's n best answers, with the network that the first came from."""
+        if odd := sorted(set(outputs) ^ set(self.systems)):
+            raise UserError(
+                f"The weights are for {', '.join(self.systems)}, but {odd[0]} is "
+                f"{'not among them' if odd[0] in outputs else 'missing'}."
+            )
+        lines = count_lines(outputs, self.unit)
+        if self.single is not None:
+            yield from (Decision(candidates[:n]) for candidates in outputs[self.single])
+            return
+        blocks = -(-lines // BLOCK_LINES)
+        for block in range(blocks):
+            span = slice(lines * block // blocks, lines * (block + 1) // blocks)
+            pool = Pool([outputs[name][span] for name in self.systems], self.unit, self.quotes)
+            evidence = Evidence(pool, self.belief)
+            votes = evidence.shares @ self.agreement.system_weights
+            decoder = self.decoder(pool, self.agreement.probabilities(evidence), votes)
+            yield from decoder.decide(self.weights, n)
+
+    def decoder(self, pool: Pool, probabilities: np.ndarray, votes: np.ndarray) -> Selector:
+        if self.method == "mbr":
+            return Selector(pool, probabilities, votes)
+        return NetworkDecoder(pool, probabilities, votes, ALIGNERS[self.aligner])
+
+    def save(self, path: Path) -> None:
+        write_lines(path, [TypeAdapter(Combiner).dump_json(self, indent=1).decode()])
+
+    @classmethod
+    def load(cls, path: Path) -> "Combiner":
+        try:
+            return TypeAdapter(cls).validate_json("\n".join(read_lines(path, "utf-8")))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"].rstrip(".")])
+            raise UserError(f"{path} holds no saved combination weights ({cause}).") from error
+
+
+@dataclass(frozen=True)
+class CombinedSystem:
+    """Several systems and their combiner, as one `System`."""
+
+    members: Mapping[str, System]
+    combiner: Combiner
+    depth: int = MAX_RANK  # the length of the members' lists; tune on lists as long
+
+    def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
+        outputs = {name: member.nbest(lines, self.depth) for name, member in self.members.items()}
+        return self.combiner.nbest(outputs, n)

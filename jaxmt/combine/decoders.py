@@ -1,0 +1,160 @@
+"""The two ways to answer: select one candidate, or find the best path through a network.
+
+Both maximise a linear stand-in for expected BLEU (Tromble et al. 2008): the probabilities of
+an answer's n-grams, less a cost for each word.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxmt.combine.align.links import Aligner, Bundle
+from jaxmt.combine.network import build_network
+from jaxmt.combine.ngrams import MAX_ORDER
+from jaxmt.combine.pool import Pool
+from jaxmt.combine.search import Search
+from jaxmt.combine.tokens import Joiner, Tokens, unclosed
+from jaxmt.nbest import Hypothesis, NBest
+
+BACKBONES = 2
+FLUENCY = 0.05
+"""Earned by any n-gram that some system wrote, so that paths cross where systems overlap."""
+_RESCORED = 4
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The few settings that are tuned on the metric itself."""
+
+    word_bonus: float = -0.6  # as a share of what the line's average word gains
+    order_growth: float = 1.45  # how much more each n-gram order counts than the one before
+    votes: float = 0.0  # for the systems' votes in each slot
+    whole_line: float = 0.0  # for the systems' votes for the answer as a whole
+
+
+class Decision(NamedTuple):
+    nbest: NBest
+    slots: list[dict[str, float]] | None = None
+    path: list[str] | None = None  # the best answer's token, or SKIP, in each slot
+
+
+class Selector:
+    """Weighted minimum Bayes risk selection."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        probabilities: Float[np.ndarray, "events"],
+        votes: Float[np.ndarray, "candidates"],
+    ) -> None:
+        self._pool, self._votes = pool, votes
+        self._orders = pool.table.order[pool.table.event_node] - 1
+        self._probabilities = probabilities + FLUENCY * (self._orders > 0)
+
+    def decide(self, weights: Weights, n: int) -> Iterator[Decision]:
+        for texts, (ranking, scores) in zip(self._pool.texts, self._rank(weights), strict=True):
+            yield Decision(_nbest({texts[i]: scores[i] for i in ranking}, n))
+
+    def _rank(self, weights: Weights) -> Iterator[tuple[list[int], list[float]]]:
+        pool = self._pool
+        gains, bonuses = self._gains(weights)
+        scores = pool.table.holds @ gains + bonuses[pool.line] * pool.lengths
+        # Rounding leaves true ties to the votes, whatever order the sums were taken in.
+        scores = (scores + weights.whole_line * self._votes).round(5)
+        for rows in pool.rows:
+            yield np.lexsort((-self._votes[rows], -scores[rows])).tolist(), scores[rows].tolist()
+
+    def _gains(self, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
+        """What each event earns, and each line's bonus for a word."""
+        pool = self._pool
+        by_order = weights.order_growth ** np.arange(MAX_ORDER, dtype=float)
+        gains = self._probabilities * (by_order / by_order.sum())[self._orders]
+        earned = pool.sum_by_line(self._votes * (pool.table.holds @ gains))
+        per_word = earned / pool.sum_by_line(self._votes * (pool.lengths + 1))
+        return gains, weights.word_bonus * per_word
+
+
+class NetworkDecoder(Selector):
+    """Builds a network on each of a line's best candidates, and keeps the best path of any."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        probabilities: Float[np.ndarray, "events"],
+        votes: Float[np.ndarray, "candidates"],
+        aligner: Aligner,
+    ) -> None:
+        super().__init__(pool, probabilities, votes)
+        rankings = [ranking for ranking, _ in self._rank(Weights())]
+        backbones = [
+            (line, backbone)
+            for line, ranking in enumerate(rankings)
+            for backbone in ranking[:BACKBONES]
+            if len(ranking) > 1
+        ]
+        bundles = [Bundle(pool.tokens[line][i], pool.tokens[line]) for line, i in backbones]
+        self._networks: list[list[tuple[list[dict[str, float]], Search]]] = [[] for _ in rankings]
+        for (line, _), links in zip(backbones, aligner(bundles) if bundles else [], strict=True):
+            network = build_network(pool.tokens[line], links)
+            slots = network.slots(votes[pool.rows[line]].tolist())
+            self._networks[line].append((slots, Search(pool.table, line, slots)))
+
+        self._joiners = [
+            cache(Joiner([texts[i] for i in ranking], pool.unit).join)
+            for texts, ranking in zip(pool.texts, rankings, strict=True)
+        ]
+        self._unclosed = [set(map(unclosed, texts)) for texts in pool.texts]
+        self._backbones = [ranking[0] for ranking in rankings]
+
+    def decide(self, weights: Weights, n: int) -> Iterator[Decision]:
+        gains, bonuses = self._gains(weights)
+        for line, bonus in enumerate(bonuses.tolist()):
+            # Most lines need one path; more are searched when the best is not well formed.
+            first_try = n if n == 1 and not weights.whole_line else n + _RESCORED
+            yield (
+                self._decode(line, gains, bonus, weights, n, first_try)
+                or self._decode(line, gains, bonus, weights, n, n + 2 * _RESCORED)
+                or self._backbone(line)
+            )
+
+    def _decode(
+        self, line: int, gains: np.ndarray, bonus: float, weights: Weights, n: int, paths: int
+    ) -> Decision | None:
+        whole_votes = self._whole_votes(line) if weights.whole_line else {}
+        found = []
+        for slots, search in self._networks[line]:
+            for path, score in search.best_paths(gains, weights.votes, bonus, paths):
+                tokens = tuple(filter(None, path))
+                score += weights.whole_line * whole_votes.get(tokens, 0.0)
+                text = self._joiners[line](tokens)
+                # A path may not leave a bracket or quotation open unless some system did.
+                if text and unclosed(text) in self._unclosed[line]:
+                    found.append((score, text, slots, path))
+        if not found:
+            return None
+        found.sort(key=lambda each: -each[0])
+        scores: dict[str, float] = {}
+        for score, text, *_ in found:
+            scores.setdefault(text, score)
+        return Decision(_nbest(scores, n), *found[0][2:])
+
+    def _backbone(self, line: int) -> Decision:
+        return Decision([Hypothesis(self._pool.texts[line][self._backbones[line]], 0.0)])
+
+    def _whole_votes(self, line: int) -> dict[Tokens, float]:
+        totals: dict[Tokens, float] = {}
+        votes = self._votes[self._pool.rows[line]].tolist()
+        for tokens, vote in zip(self._pool.tokens[line], votes, strict=True):
+            totals[tokens] = totals.get(tokens, 0.0) + vote
+        return totals
+
+
+def _nbest(scores: dict[str, float], n: int) -> NBest:
+    """The first n texts, with their scores made log-probabilities among themselves."""
+    kept = list(scores.items())[:n]
+    total = float(np.logaddexp.reduce([score for _, score in kept]))
+    return [Hypothesis(text, score - total) for text, score in kept]

@@ -1,0 +1,109 @@
+"""The distinct candidates of each line, and how much each system believes in each."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+from jaxtyping import Float
+from scipy import sparse
+
+from jaxmt.combine.ngrams import NgramTable
+from jaxmt.combine.quotes import QuoteStyle
+from jaxmt.combine.tokens import Unit, tokenise
+from jaxmt.errors import UserError
+from jaxmt.nbest import Hypothesis, NBest
+
+Outputs = Mapping[str, Sequence[NBest]]
+"""Each system's candidates for every line, by the system's name."""
+
+Belief = Literal["ranks"] | float
+"""How an n-best list shares its system's vote: by 1 / rank ** 2, or by softmax(belief * score)."""
+
+MAX_TOKENS = 5_000
+MAX_RANK = 20
+
+
+def one_best(lines: Sequence[str]) -> list[NBest]:
+    """Plain output as lists of one candidate."""
+    return [[Hypothesis(line, 0.0)] for line in lines]
+
+
+def first_choices(lists: Sequence[NBest]) -> list[str]:
+    return [candidates[0].text if candidates else "" for candidates in lists]
+
+
+def count_lines(outputs: Outputs, unit: Unit) -> int:
+    """The number of lines, once the outputs are found fit to combine."""
+    if not outputs:
+        raise UserError("There is no output to combine.")
+    first = next(iter(outputs))
+    for name, lists in outputs.items():
+        if len(lists) != len(outputs[first]):
+            raise UserError(
+                f"{first} has {len(outputs[first]):,} lines but {name} has {len(lists):,}; "
+                "they must match line for line."
+            )
+        for number, candidates in enumerate(lists, 1):
+            for text, _ in candidates:
+                if len(text) > MAX_TOKENS and len(tokenise(text, unit)) > MAX_TOKENS:
+                    raise UserError(f"{name}, line {number}, has over {MAX_TOKENS:,} {unit}s.")
+    return len(outputs[first])
+
+
+class Pool:
+    """Candidates are sorted by text, so nothing depends on the order of the systems."""
+
+    def __init__(self, systems: Sequence[Sequence[NBest]], unit: Unit, quotes: QuoteStyle) -> None:
+        self.unit = unit
+        self.texts: list[list[str]] = []
+        starts, entries = [0], []
+        for lists in map(_voting_lists, zip(*systems, strict=True)):
+            texts = {text: text for candidates in lists for text, _ in candidates}
+            if len(texts) > 1:
+                texts = {text: quotes.apply(text) for text in texts}
+            distinct = sorted(set(texts.values()))
+            rows = {text: row for row, text in enumerate(distinct, starts[-1])}
+            entries += [
+                (rows[texts[text]], system, rank, score - candidates[0].score if rank > 1 else 0)
+                for system, candidates in enumerate(lists)
+                for rank, (text, score) in enumerate(candidates, 1)
+            ]
+            self.texts.append(distinct)
+            starts.append(starts[-1] + len(distinct))
+
+        self.tokens = [[tokenise(text, unit) for text in texts] for texts in self.texts]
+        self.table = NgramTable(self.tokens)
+        self.rows = list(map(slice, starts, starts[1:]))
+        """Where each line's candidates lie in arrays over all candidates."""
+        self.line = np.repeat(np.arange(len(self.texts)), np.diff(starts))
+        self.lengths = np.array([len(tokens) for line in self.tokens for tokens in line])
+        self._entries = np.array(entries, float).T
+        self._shape = (starts[-1], len(systems))
+
+    @property
+    def has_lists(self) -> bool:
+        return bool(self._entries[2].max() > 1)
+
+    def shares(self, belief: Belief) -> Float[np.ndarray, "candidates systems"]:
+        """Each system's probability for each candidate. One that abstains follows the rest."""
+        rows, systems, ranks, behind = self._entries
+        odds = ranks**-2 if belief == "ranks" else np.exp(belief * np.fmax(behind, -50).clip(max=0))
+        shares = sparse.coo_array((odds, (rows.astype(int), systems.astype(int))), self._shape)
+        totals = self.sum_by_line(shares.toarray())[self.line]
+        voted = totals > 0
+        normalised = shares.toarray() / np.where(voted, totals, 1)
+        return np.where(voted, normalised, (normalised.sum(1) / voted.sum(1))[:, None])
+
+    def sum_by_line(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, [rows.start for rows in self.rows])
+
+
+def _voting_lists(lists: Sequence[NBest]) -> Sequence[NBest]:
+    """A blank answer is a failure, and abstains, unless most systems give it."""
+    blanks = [
+        candidates[:1] for candidates in lists if candidates and not candidates[0].text.strip()
+    ]
+    answers = [[c for c in candidates[:MAX_RANK] if c.text.strip()] for candidates in lists]
+    if len(blanks) > len(lists) / 2 or not any(answers):
+        return [blanks[0] if blanks else [Hypothesis("", 0.0)]] * len(lists)
+    return answers

@@ -1,0 +1,186 @@
+"""Tuning on a dev set, with cross-validation to decide whether combining gains at all."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+
+from jaxmt.combine import agreement
+from jaxmt.combine.agreement import Agreement, Evidence
+from jaxmt.combine.align import AlignerName
+from jaxmt.combine.combiner import Combiner, Method
+from jaxmt.combine.decoders import Weights
+from jaxmt.combine.pool import Belief, Outputs, Pool, count_lines, first_choices
+from jaxmt.combine.quotes import QuoteStyle
+from jaxmt.combine.tokens import Unit, tokenise
+from jaxmt.errors import UserError
+from jaxmt.metrics.bootstrap import resampled_sums
+from jaxmt.metrics.scores import Bleu, Chrf, Lines, Metric, check_aligned, check_references
+
+MetricName = Literal["bleu", "chrf", "accuracy"]
+
+FOLDS = 5
+MIN_GAIN = 0.15
+"""The points that a weight must gain to leave its default, and a combination to be used."""
+
+_BELIEFS: tuple[Belief, ...] = ("ranks", 0.25, 0.5, 1.0, 2.0, 8.0)
+_WORD_BONUSES = (-1.1, -0.95, -0.85, -0.75, -0.7, -0.65, -0.6, -0.55, -0.5, -0.45, -0.35, -0.2, 0.0)
+_ALTERNATIVES = {"whole_line": (0.0, 0.5, 2.0, 8.0), "order_growth": (1.0, 2.0), "votes": (0.1,)}
+
+
+class Accuracy:
+    """The percentage of lines that equal a reference, ignoring case."""
+
+    signature = "accuracy|case:lc"
+
+    def __init__(self, references: Sequence[Lines]) -> None:
+        self._answers = [
+            {answer.strip().lower() for answer in answers} - {""}
+            for answers in zip(*references, strict=True)
+        ]
+
+    def statistics(self, hypotheses: Lines) -> np.ndarray:
+        pairs = zip(hypotheses, self._answers, strict=True)
+        return np.array([(text.strip().lower() in answers, 1) for text, answers in pairs])
+
+    def score(self, statistics: np.ndarray) -> np.ndarray:
+        return 100 * statistics[..., 0] / statistics[..., 1]
+
+
+METRICS: dict[str, tuple[str, Callable[[Sequence[Lines]], Metric]]] = {
+    "bleu": ("BLEU", Bleu),
+    "chrf": ("chrF", Chrf),
+    "accuracy": ("accuracy", Accuracy),
+}
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A tuned combiner, and the dev scores behind it."""
+
+    combiner: Combiner
+    metric: str
+    system_scores: dict[str, float]
+    best: str
+    restyled_score: float  # the best system's, with the references' quotation marks
+    held_out_score: float  # the combination's, by cross-validation
+    standard_error: float  # of its gain
+
+    def summary(self) -> str:
+        alone = f"{self.system_scores[self.best]:.2f}"
+        if (restyled := f"{self.restyled_score:.2f}") != alone:
+            alone += f" ({restyled} with the references' style of quotation marks)"
+        scores = (
+            f"Cross-validated dev {self.metric}: {self.held_out_score:.2f} combined, "
+            f"against {alone} for the best system, {self.best}."
+        )
+        if self.combiner.single is None:
+            return scores
+        return f"{scores} Combining does not gain beyond noise, so the output is {self.best}'s."
+
+
+def tune(
+    outputs: Outputs,
+    references: Sequence[Lines],
+    metric: MetricName = "bleu",
+    method: Method = "network",
+    aligner: AlignerName = "ter",
+    unit: Unit = "word",
+    match_quotes: bool = True,
+) -> Tuning:
+    """`references` holds a list of lines for each reference file; pad missing answers with ""."""
+    base = Combiner.untuned(list(outputs), method, aligner, unit)
+    lines = count_lines(outputs, unit)
+    check_references(references, "The dev references")
+    check_aligned([""] * lines, references, "The dev outputs")
+    if lines < FOLDS:
+        raise UserError(f"The dev set has {lines} lines; cross-validation needs {FOLDS} or more.")
+    label, make_scorer = METRICS[metric]
+    scorer = make_scorer(references)
+
+    quotes = QuoteStyle.of(chain(*references)) if match_quotes else QuoteStyle()
+    pool = Pool([outputs[name] for name in base.systems], unit, quotes)
+    right = pool.table.occurs_in(
+        [[tokenise(text, unit) for text in answers] for answers in zip(*references, strict=True)]
+    )
+    evidence, fitted = _likeliest_belief(pool, right)
+    # Folds are runs of lines, so that a document seldom lies on both sides.
+    fold = np.arange(lines) * FOLDS // lines
+    decoder = base.decoder(pool, *_held_out_estimates(evidence, right, fold, fitted))
+
+    @cache
+    def statistics(weights: Weights) -> np.ndarray:
+        return scorer.statistics([each.nbest[0].text for each in decoder.decide(weights, 1)])
+
+    def best_weights(rows: np.ndarray) -> Weights:
+        return _climb(base.weights, lambda w: float(scorer.score(statistics(w)[rows].sum(0))))
+
+    held_out = np.vstack([statistics(best_weights(fold != k))[fold == k] for k in range(FOLDS)])
+
+    def score(rows: np.ndarray) -> float:
+        return float(scorer.score(rows.sum(0)))
+
+    alone = {name: scorer.statistics(first_choices(outputs[name])) for name in base.systems}
+    best = max(alone, key=lambda name: score(alone[name]))
+    restyled = scorer.statistics([*map(quotes.apply, first_choices(outputs[best]))])
+    rival = max(alone[best], restyled, key=score)
+    ours, theirs = map(scorer.score, resampled_sums([held_out, rival]))
+    error = float(np.std(ours - theirs))
+
+    combiner = replace(
+        base,
+        agreement=fitted,
+        belief=evidence.belief,
+        quotes=quotes,
+        weights=best_weights(fold >= 0),
+        single=None if score(held_out) - score(rival) > max(error / 2, MIN_GAIN) else best,
+    )
+    scores = {name: score(rows) for name, rows in alone.items()}
+    return Tuning(combiner, label, scores, best, score(restyled), score(held_out), error)
+
+
+def _likeliest_belief(pool: Pool, right: np.ndarray) -> tuple[Evidence, Agreement]:
+    """The reading of n-best lists, by ranks or scores, that best predicts the right n-grams."""
+
+    def trial(belief: Belief) -> tuple[float, Evidence, Agreement]:
+        evidence = Evidence(pool, belief)
+        fitted = agreement.fit(evidence, right, np.ones(len(right), bool))
+        return np.square(fitted.probabilities(evidence) - right).sum(), evidence, fitted
+
+    beliefs = _BELIEFS if pool.has_lists else _BELIEFS[:1]
+    return min(map(trial, beliefs), key=lambda each: each[0])[1:]
+
+
+def _held_out_estimates(
+    evidence: Evidence, right: np.ndarray, fold: np.ndarray, start: Agreement
+) -> tuple[np.ndarray, np.ndarray]:
+    """Events' probabilities and candidates' votes, each from a fit to the other folds."""
+    pool = evidence.pool
+    event_fold = fold[pool.table.line[pool.table.event_node]]
+    probabilities, votes = np.empty(len(right)), np.empty(len(pool.line))
+    for k in range(FOLDS):
+        fitted = agreement.fit(evidence, right, event_fold != k, start)
+        np.copyto(probabilities, fitted.probabilities(evidence), where=event_fold == k)
+        np.copyto(votes, evidence.shares @ fitted.system_weights, where=fold[pool.line] == k)
+    return probabilities, votes
+
+
+def _climb(start: Weights, score: Callable[[Weights], float]) -> Weights:
+    """The word bonus first, then each other weight where it clearly gains."""
+    weights = _best_word_bonus(start, score)
+    for name, values in _ALTERNATIVES.items():
+        rival = max((replace(weights, **{name: value}) for value in values), key=score)
+        if score(rival) > score(weights) + MIN_GAIN:
+            weights = rival
+    return weights
+
+
+def _best_word_bonus(start: Weights, score: Callable[[Weights], float]) -> Weights:
+    trials = [replace(start, word_bonus=bonus) for bonus in _WORD_BONUSES]
+    scores = np.pad([score(trial) for trial in trials], 1, "edge")
+    # A broad peak carries over to new text better than a sharp one; ties go to the default.
+    smoothed = np.convolve(scores, [0.25, 0.5, 0.25], "valid")
+    return trials[np.argmax(smoothed - 0.1 * np.abs(np.array(_WORD_BONUSES) - start.word_bonus))]

@@ -1,0 +1,51 @@
+"""The page that explains a combination: weights, agreement, and each line's network."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from jaxmt.combine.combiner import Combiner
+from jaxmt.combine.decoders import Decision
+from jaxmt.combine.pool import Outputs, first_choices
+from jaxmt.combine.tuning import Tuning
+from jaxmt.errors import UserError
+from jaxmt.reports.html import render
+from jaxmt.text.files import write_lines
+
+
+def agreement_rates(systems: Sequence[Sequence[str]]) -> np.ndarray:
+    """For each pair of systems, the share of lines on which their first answers are the same."""
+    ids: dict[str, int] = {}
+    answers = np.array([[ids.setdefault(t.strip(), len(ids)) for t in lines] for lines in systems])
+    return np.array([(answers == row).sum(axis=1) for row in answers]) / max(answers.shape[1], 1)
+
+
+def write_report(
+    path: Path,
+    combiner: Combiner,
+    outputs: Outputs,
+    combined: Sequence[str],
+    decisions: Mapping[int, Decision],
+    tuning: Tuning | None = None,
+) -> None:
+    """`decisions` holds the lines to draw, by their number from 1."""
+    weights = combiner.system_weights
+    names = sorted(weights, key=lambda name: -weights[name])
+    answers = [first_choices(outputs[name]) for name in names]
+    page = render(
+        "combination.html",
+        combiner=combiner,
+        tuning=tuning,
+        names=names,
+        weights=weights,
+        answers=answers,
+        combined=combined,
+        rates=agreement_rates([*answers, combined]),
+        decisions=decisions,
+    )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot make the folder {path.parent}: {error.strerror}.") from error
+    write_lines(path, [page])
