@@ -50,7 +50,7 @@ def evaluate(
     tokenize: Annotated[
         str | None, Option(help="13a, zh, intl, char or none. By default, as the references need.")
     ] = None,
-    ter: Annotated[bool, Option("--ter", help="Add TER, which takes seconds a system.")] = False,
+    ter: Annotated[bool, Option("--ter", help="Add TER.")] = False,
     beam: Annotated[int | None, Option(min=1, help="Beam size for models.")] = None,
     batch_size: Annotated[int | None, Option(min=1, help="Lines a batch for models.")] = None,
     samples: Annotated[int, Option(min=0, help="Print this many sample translations.")] = 0,

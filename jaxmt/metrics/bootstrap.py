@@ -31,9 +31,12 @@ def margin(resampled: np.ndarray) -> float:
     return float(ordered[-tail - 1] - ordered[tail]) / 2
 
 
-def p_value(gain: float, resampled_gains: np.ndarray) -> float:
-    """How often resampling alone moves the difference by as much as was seen."""
+def p_value(gain: float, resampled_gains: np.ndarray, differing_lines: int) -> float:
+    """How often resampling alone moves the difference by as much as was seen.
+
+    Resampling is overconfident when few lines differ, so p is at least the chance of winning
+    every one of them by the toss of a coin.
+    """
     sizes = np.abs(resampled_gains)
-    # Ties count, or two identical systems would differ significantly; rounding must not hide them.
-    as_large = sizes - sizes.mean() >= abs(gain) - 1e-9
-    return float(as_large.sum() + 1) / (len(sizes) + 1)
+    as_large = int((sizes - sizes.mean() > abs(gain)).sum())
+    return max((as_large + 1) / (len(sizes) + 1), 0.5**differing_lines)

@@ -99,7 +99,7 @@ def evaluate(
     bleus = {each.name: _bleu_metric(each.references, bleu, tokenize) for each in test_sets}
     labels = {"bleu": _BLEU_LABELS[bleu], "chrf": "chrF"} | ({"ter": "TER"} if ter else {})
 
-    statistics, samples, signatures = {}, {}, {}
+    statistics, samples, differing, signatures = {}, {}, {}, {}
     for test_set in test_sets:
         name = test_set.name
         metrics: dict[str, Metric] = {"bleu": bleus[name], "chrf": Chrf(test_set.references)}
@@ -109,10 +109,15 @@ def evaluate(
         for key, metric in metrics.items():
             statistics[name, key] = [metric.statistics(each.hypotheses[name]) for each in systems]
             samples[name, key] = _samples(metric, statistics[name, key], significance)
+            differing[name, key] = _differing_lines(statistics[name, key], in_baseline)
 
-    scores = {key: _scores(each, in_baseline) for key, each in samples.items()}
+    scores = {key: _scores(samples[key], differing[key], in_baseline) for key in samples}
     averages = {
-        key: _scores(np.mean([samples[name, key] for name in bleus], axis=0), in_baseline)
+        key: _scores(
+            np.mean([samples[name, key] for name in bleus], axis=0),
+            np.sum([differing[name, key] for name in bleus], axis=0),
+            in_baseline,
+        )
         for key in labels
     }
     results = [
@@ -151,14 +156,21 @@ def _samples(metric: Metric, statistics: list[np.ndarray], resample: bool) -> np
     return metric.score(sums)
 
 
-def _scores(samples: np.ndarray, in_baseline: np.ndarray) -> list[Score]:
+def _differing_lines(statistics: list[np.ndarray], in_baseline: np.ndarray) -> np.ndarray:
+    """For each system, the number of lines that it scores differently from some baseline."""
+    stacked = np.array(statistics)
+    baselines = stacked[in_baseline]
+    return np.array([(lines != baselines).any(axis=(0, 2)).sum() for lines in stacked])
+
+
+def _scores(samples: np.ndarray, differing: np.ndarray, in_baseline: np.ndarray) -> list[Score]:
     resampled = samples.shape[1] > 1
     scores = []
-    for row, is_baseline in zip(samples, in_baseline, strict=True):
+    for row, lines, is_baseline in zip(samples, differing.tolist(), in_baseline, strict=True):
         score = Score(float(row[0]), margin=bootstrap.margin(row[1:]) if resampled else None)
         if in_baseline.any() and not is_baseline:
             gains = row - samples[in_baseline].mean(axis=0)
-            p_value = bootstrap.p_value(gains[0], gains[1:]) if resampled else None
+            p_value = bootstrap.p_value(gains[0], gains[1:], lines) if resampled else None
             score = score._replace(gain=float(gains[0]), p_value=p_value)
         scores.append(score)
     return scores

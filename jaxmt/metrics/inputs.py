@@ -50,6 +50,8 @@ class TestFiles:
             if left_out := len(self._translated) - len(self._segments):
                 notice(f"{self._first} has no reference for {left_out:,} segments; none is scored.")
         self._count = len(self._segments if isinstance(first, Markup) else first)
+        # Editors add blank lines at the end of a file, where they cannot shift any other line.
+        self._filled = self._count if isinstance(first, Markup) else _last_filled_line(first)
 
         if isinstance(given, Markup) and not given.sources:
             if source:
@@ -96,6 +98,8 @@ class TestFiles:
         lines = list(texts.values()) if isinstance(texts, dict) else texts
         if len(lines) == self._count:
             return lines
+        if _last_filled_line(lines) == self._filled:
+            return (lines + [""] * self._count)[: self._count]
         if self._segments and len(lines) == len(self._translated):
             return self._lines(dict(zip(self._translated, lines, strict=True)), path)
         raise UserError(
@@ -170,6 +174,10 @@ def numbered(names: Sequence[str]) -> list[str]:
         seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return distinct
+
+
+def _last_filled_line(lines: Sequence[str]) -> int:
+    return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
 
 
 def _require(

@@ -49,9 +49,12 @@ class NgramIndex:
         for _ in range(order):
             inside = ids[ends] != _LINE_END
             ends = ends[inside]
-            keys, prefixes = np.unique(
-                prefixes[inside] * _ALPHABET + ids[ends], return_inverse=True
-            )
+            keys = prefixes[inside] * _ALPHABET + ids[ends]
+            # The last pass left these in order of prefix, which a stable sort exploits.
+            by_key = keys.argsort(kind="stable")
+            keys, ends = keys[by_key], ends[by_key]
+            is_new = np.diff(keys, prepend=-1) > 0
+            keys, prefixes = keys[is_new], is_new.cumsum() - 1
             lines = lines[keys // _ALPHABET]
             counts = np.bincount(
                 owners[ends] * len(keys) + prefixes, minlength=len(references) * len(keys)

@@ -4,14 +4,15 @@
     statistics = metric.statistics(hypotheses)   # a row a line
     metric.score(statistics.sum(axis=0))         # any leading axes are kept
 
-`references` holds one list of lines for each reference file. sacrebleu supplies the tokenisers,
-the signatures and TER; n-grams are counted here, since it does so a line at a time.
+`references` holds one list of lines for each reference file. sacrebleu supplies the tokenisers
+and the signatures. The counting is done here, since it counts a line at a time in Python.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain, count
+from statistics import fmean
 from typing import Protocol
 
 import numpy as np
@@ -24,7 +25,7 @@ from jaxmt.text.script import is_chinese
 Lines = Sequence[str]
 
 TOKENIZERS = ("13a", "zh", "intl", "char", "none")
-MAX_TER_WORDS = 2_000
+MAX_TER_WORDS = 5_000
 _WORD_ORDER = 4
 _CHARACTER_ORDER = 6
 _BETA = 2
@@ -171,29 +172,40 @@ class Ter:
         check_references(references)
         self._references = references
         chinese = is_chinese(references[0])
-        self._ter = sacrebleu.TER(normalized=chinese, asian_support=chinese)
-        # Systems often agree on a line, and each line is a costly search.
-        self._line_statistics = cache(self._search)
+        self._tokenizer = sacrebleu.TER(normalized=chinese, asian_support=chinese).tokenizer
+        self._vocabulary: dict[str, int] = defaultdict(count().__next__)
+        # sacrebleu passes references through its tokeniser twice.
+        self._reference_words = [
+            self._words([self._tokenizer(line.rstrip()) for line in lines]) for lines in references
+        ]
         self.signature = _signature(
             sacrebleu.TER, references, normalized=chinese, asian_support=chinese
         )
 
     def statistics(self, hypotheses: Lines) -> np.ndarray:
+        from jaxmt.combine.align.ter import ter  # Numba takes most of a second to import
+
         check_aligned(hypotheses, self._references)
-        for lines in (hypotheses, *self._references):
-            for number, line in enumerate(lines, 1):
-                if len(self._ter.tokenizer(line).split()) > MAX_TER_WORDS:
-                    raise UserError(f"Line {number} is over TER's {MAX_TER_WORDS:,} words.")
-        return np.array([*map(self._line_statistics, hypotheses, *self._references)])
+        return np.array(
+            [
+                (min(ter(words, each)[0] for each in references), fmean(map(len, references)))
+                for words, *references in zip(
+                    self._words(hypotheses), *self._reference_words, strict=True
+                )
+            ]
+        )
 
     @staticmethod
     def score(statistics: np.ndarray) -> np.ndarray:
         edits, length = statistics[..., 0], statistics[..., 1]
         return 100 * np.where(length > 0, _ratio(edits, length), edits > 0)
 
-    def _search(self, hypothesis: str, *references: str) -> tuple[float, float]:
-        found = self._ter.sentence_score(hypothesis, references)
-        return found.num_edits, found.ref_length
+    def _words(self, lines: Lines) -> list[np.ndarray]:
+        rows = [self._tokenizer(line.rstrip()).split() for line in lines]
+        for number, row in enumerate(rows, 1):
+            if len(row) > MAX_TER_WORDS:
+                raise UserError(f"Line {number} is over TER's limit of {MAX_TER_WORDS:,} words.")
+        return [np.array([self._vocabulary[word] for word in row], np.int64) for row in rows]
 
 
 def check_references(references: Sequence[Lines], name: str = "The references") -> None:

@@ -10,7 +10,7 @@ _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\u
 # A spreadsheet set to semicolons starts a new cell at each one.
 _FORMULA_START = re.compile(r'(^|;)(?=[\s"]*[=+\-@＝＋－＠])')
 _MARKDOWN_SPECIAL = re.compile(
-    r"[\\`*_\[\]|~$#@]|:(?=\S)|(?<=www)\.|^[+-](?!\d)|(?<=\d)[.)](?= |$)"
+    r"[\\`*_\[\]|~$#@]|:(?=//|\w+:)|(?<=www)\.|^[+-](?!\d)|(?<=\d)[.)](?= |$)"
 )
 _HTML_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _LATEX_ESCAPES = str.maketrans(

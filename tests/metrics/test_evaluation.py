@@ -78,6 +78,16 @@ def test_a_copy_of_the_baseline_is_not_significantly_different():
     assert evaluation["copy"].average["bleu"].p_value == 1
 
 
+@pytest.mark.parametrize("lines", [1, 2, 4])
+def test_a_few_lines_won_are_no_surer_than_a_run_of_coin_tosses(lines):
+    right, wrong = ["a b c d"] * lines, ["a b c x"] * lines
+    systems = [SystemOutput("old", {"t": wrong}), SystemOutput("new", {"t": right})]
+
+    evaluation = evaluate(systems, [TestSet("t", [right])], baseline=["old"], significance=True)
+
+    assert evaluation["new"].average["bleu"].p_value == 1 / 2**lines
+
+
 def test_multi_bleu_is_uncased_unsmoothed_and_leaves_punctuation_alone():
     test_set = TestSet("t", [["a b c d e ."]])
     systems = [SystemOutput("x", {"t": ["A b c d e."]}), SystemOutput("y", {"t": ["a b x d e ."]})]

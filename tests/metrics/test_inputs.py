@@ -51,6 +51,16 @@ def test_an_output_may_or_may_not_cover_segments_that_have_no_reference(save, te
     assert files.hypotheses(save("hyp", text)) == {"": ["1", "2"]}
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [("", "\n \n"), ("\n\n", ""), ("\n", "\n\n")])
+def test_blank_lines_at_the_end_of_a_file_shift_nothing(save, ours, theirs):
+    files = TestFiles("t", [save("ref", f"one\ntwo\n{ours}")])
+
+    assert files.hypotheses(save("hyp", f"1\n2\n{theirs}")) == {"": ["1", "2", *[""] * len(ours)]}
+    for shifted in ("2\n", "\n1\n2\n\n\n"):
+        with pytest.raises(UserError, match="line for line"):
+            files.hypotheses(save("hyp", shifted))
+
+
 def test_marked_up_files_follow_the_order_of_the_source(save):
     references = [save("ref.sgm", sgml("refset", b="two", a="one")), save("ref.en", "One\nTwo\n")]
     files = TestFiles("t", references, save("src.sgm", sgml("srcset", a="一", b="二")))

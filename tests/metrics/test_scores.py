@@ -105,6 +105,6 @@ def test_misshapen_input_is_refused(score, hypotheses, references, cause):
         score(hypotheses, references)
 
 
-def test_ter_refuses_a_line_that_would_take_it_minutes():
+def test_ter_refuses_a_line_over_its_limit():
     with pytest.raises(UserError, match="Line 2"):
         Ter([["a", "b"]]).statistics(["a", "b " * (MAX_TER_WORDS + 1)])
