@@ -13,7 +13,7 @@ import pylopdf_fonts_zh_cn
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rich.cells import cell_len
 
 from jaxmt.metrics.trace import Trace
@@ -56,7 +56,7 @@ def line_plot(panels: Sequence[Panel]) -> str:
     """Panels side by side, with one legend."""
     names = list(dict.fromkeys(name for panel in panels for name in panel.series))
     legend = {}
-    with _figure(2.6 if len(panels) > 2 else 3.4, 2) as first:
+    with _figure(2.6 if len(panels) > 2 else 2.9, 2) as first:
         for number, panel in enumerate(panels):
             axes = first.inset_axes((1.24 * number, 0, 1, 1)) if number else first
             for name, (x, y) in panel.series.items():
@@ -101,7 +101,8 @@ def agreement_plot(shares: np.ndarray, names: Sequence[str]) -> str:
         if len(names) <= 16:
             _write_numbers(axes, shares, ".0%")
         else:
-            axes.figure.colorbar(axes.images[0], cax=axes.inset_axes((1.02, 0, 0.02, 1)))
+            scale = axes.inset_axes((1.02, 0, 0.02, 1))
+            axes.figure.colorbar(axes.images[0], cax=scale, format=PercentFormatter(1))
         return _data_url(axes)
 
 

@@ -1,0 +1,165 @@
+"""From models and checkpoints to the outputs that `evaluate` scores."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import jax
+
+import jaxmt
+from jaxmt.console import notice
+from jaxmt.errors import UserError
+from jaxmt.inference.checkpoints import checkpoint_steps
+from jaxmt.inference.translator import Translator
+from jaxmt.metrics.evaluation import SystemOutput, TestSet
+from jaxmt.metrics.trace import Trace
+from jaxmt.training.log import read_log
+
+_LEGIBLE_CHARACTERS = 50  # of a source and its translation together, for an attention map
+
+
+def assess(
+    name: str,
+    translator: Translator,
+    test_sets: Sequence[TestSet],
+    *,
+    beam: int | None = None,
+    batch_size: int | None = None,
+    speed: bool = True,
+    traces: int = 16,
+    facts: Mapping[str, float | str] | None = None,
+    provenance: Mapping[str, Any] | None = None,
+    section: str = "",
+    group: str = "",
+    curve: Sequence[Mapping[str, Any]] = (),
+) -> SystemOutput:
+    """Translate every test set, and trace a few of the last set's lines.
+
+    `speed` adds lines/s on the last set. If translating it compiled anything, it is searched again
+    for the timing: otherwise only the first of two like models would pay for compiling.
+    `facts` and `provenance` add to what the translator knows about itself.
+    """
+    sources, last = _sources(test_sets), test_sets[-1].name
+    hypotheses, timings = {}, {}
+    for key, lines in sources.items():
+        with _stopwatch() as timings[key]:
+            hypotheses[key] = translator.translate(lines, beam=beam, batch_size=batch_size)
+    facts = {"parameters": translator.parameter_count, **(facts or {})}
+    if speed:
+        timing = timings[last]
+        if timing.compiled:
+            with _stopwatch() as timing:
+                translator.search(sources[last], beam=beam, batch_size=batch_size)
+        facts = {**facts, "lines/s": len(sources[last]) / timing.seconds}
+    decoding = {
+        **asdict(translator.models[0].decode),
+        **({"beam": beam} if beam else {}),
+        "batch_size": batch_size,
+        "device": jax.devices()[0].device_kind,
+        "seconds_with_compilation": sum(timing.seconds for timing in timings.values()),
+    }
+    return SystemOutput(
+        name,
+        hypotheses,
+        facts=facts,
+        section=section,
+        group=group,
+        provenance={**translator.provenance, "decoding": decoding, **(provenance or {})},
+        curve=curve,
+        traces=_traces(translator, sources[last], hypotheses[last], traces),
+    )
+
+
+def assess_models(
+    specs: Sequence[str],
+    test_sets: Sequence[TestSet],
+    *,
+    beam: int | None = None,
+    batch_size: int | None = None,
+) -> list[SystemOutput]:
+    """A system for each model or checkpoint. `RUN:all` stands for every checkpoint of a run."""
+    _sources(test_sets)
+    outputs, runs = [], set()
+    for spec, checkpoint in list(chain.from_iterable(map(_expand, specs))):
+        translator = jaxmt.load(spec)
+        notice(f"Translating with {spec}")
+        run = _run_folder(spec)
+        output = assess(
+            spec,
+            translator,
+            test_sets,
+            beam=beam,
+            batch_size=batch_size,
+            speed=False,
+            provenance={"model": spec},
+            curve=[] if run in runs else read_log(run),
+        )
+        runs.add(run)
+        outputs.append(replace(output, checkpoint=checkpoint))
+    return outputs
+
+
+def _sources(test_sets: Sequence[TestSet]) -> dict[str, Sequence[str]]:
+    for test_set in test_sets:
+        if test_set.sources is None:
+            raise UserError(f"A model needs the source text of {test_set.name}; give --source.")
+    return {each.name: each.sources for each in test_sets if each.sources is not None}
+
+
+def _expand(spec: str) -> list[tuple[str, tuple[str, int] | None]]:
+    """The models that `spec` stands for, each with its place on a curve, if it has one."""
+    if not spec.endswith(":all"):
+        return [(spec, None)]
+    run = spec.removesuffix(":all")
+    if not (steps := checkpoint_steps(Path(run).expanduser())):
+        raise UserError(f"{run} has no checkpoints.")
+    return [(f"{run}:{step}", (run, step)) for step in steps]
+
+
+def _run_folder(spec: str) -> Path:
+    path = Path(spec).expanduser()
+    if not path.exists():
+        return Path(str(path).rpartition(":")[0])
+    return path.parent if path.name == "model" else path
+
+
+def _traces(
+    translator: Translator, sources: Sequence[str], translations: Sequence[str], count: int
+) -> list[Trace]:
+    """Lines are chosen for their length alone, never for their score."""
+
+    def misfit(pair: tuple[str, str]) -> int:
+        return abs(sum(map(len, pair)) - _LEGIBLE_CHARACTERS)
+
+    pairs = [
+        pair
+        for pair in dict.fromkeys(zip(sources, translations, strict=True))
+        if all(map(str.strip, pair)) and misfit(pair) <= 4 * _LEGIBLE_CHARACTERS
+    ]
+    chosen = sorted(pairs, key=misfit)[:count]
+    return translator.trace([pair[0] for pair in chosen], [pair[1] for pair in chosen])
+
+
+@dataclass
+class _Timing:
+    seconds: float = 0.0
+    compiled: bool = False
+
+
+@contextmanager
+def _stopwatch() -> Iterator[_Timing]:
+    timing, start = _Timing(), time.perf_counter()
+
+    def note(event: str, duration_secs: float, **kwargs: str | int) -> None:
+        timing.compiled |= event.startswith("/jax/core/compile/")
+
+    jax.monitoring.register_event_duration_secs_listener(note)
+    try:
+        yield timing
+    finally:
+        jax.monitoring.unregister_event_duration_listener(note)
+        timing.seconds = time.perf_counter() - start
