@@ -17,6 +17,7 @@ from jaxmt.combine.network import build_network
 from jaxmt.combine.ngrams import MAX_ORDER
 from jaxmt.combine.pool import Pool
 from jaxmt.combine.search import Search
+from jaxmt.combine.threads import threaded_map
 from jaxmt.combine.tokens import Joiner, Tokens, unclosed
 from jaxmt.nbest import Hypothesis, NBest
 
@@ -55,9 +56,11 @@ class Selector:
         self._orders = pool.table.order[pool.table.event_node] - 1
         self._probabilities = probabilities + FLUENCY * (self._orders > 0)
 
-    def decide(self, weights: Weights, n: int) -> Iterator[Decision]:
-        for texts, (ranking, scores) in zip(self._pool.texts, self._rank(weights), strict=True):
-            yield Decision(_nbest({texts[i]: scores[i] for i in ranking}, n))
+    def decide(self, weights: Weights, n: int) -> list[Decision]:
+        return [
+            Decision(_nbest({texts[i]: scores[i] for i in ranking}, n))
+            for texts, (ranking, scores) in zip(self._pool.texts, self._rank(weights), strict=True)
+        ]
 
     def _rank(self, weights: Weights) -> Iterator[tuple[list[int], list[float]]]:
         pool = self._pool
@@ -110,16 +113,19 @@ class NetworkDecoder(Selector):
         self._unclosed = [set(map(unclosed, texts)) for texts in pool.texts]
         self._backbones = [ranking[0] for ranking in rankings]
 
-    def decide(self, weights: Weights, n: int) -> Iterator[Decision]:
+    def decide(self, weights: Weights, n: int) -> list[Decision]:
         gains, bonuses = self._gains(weights)
-        for line, bonus in enumerate(bonuses.tolist()):
-            # Most lines need one path; more are searched when the best is not well formed.
-            first_try = n if n == 1 and not weights.whole_line else n + _RESCORED
-            yield (
-                self._decode(line, gains, bonus, weights, n, first_try)
+        paths = n if n == 1 and not weights.whole_line else n + _RESCORED
+
+        def decide_line(line: int, bonus: float) -> Decision:
+            # The search is widened only where none of its first paths is well formed.
+            return (
+                self._decode(line, gains, bonus, weights, n, paths)
                 or self._decode(line, gains, bonus, weights, n, n + 2 * _RESCORED)
                 or self._backbone(line)
             )
+
+        return threaded_map(decide_line, range(len(bonuses)), bonuses.tolist())
 
     def _decode(
         self, line: int, gains: np.ndarray, bonus: float, weights: Weights, n: int, paths: int

@@ -49,7 +49,7 @@ class Search:
         ]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _search(
     root: int,
     first_arc: np.ndarray,

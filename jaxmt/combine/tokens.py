@@ -1,7 +1,7 @@
 """Raw text to the tokens that systems vote on, and a path of tokens back to text."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -27,9 +27,10 @@ _TOKEN = {
         re.VERBOSE,
     ),
 }
+_SPLIT = {unit: re.compile(f"({p.pattern})", p.flags).split for unit, p in _TOKEN.items()}
 _WIDE = re.compile(f"[{_UNSPACED}\u3001-\u303f\uff01-\uff65]")
 _OPENING = frozenset("([“‘$£¥€#/")
-_CLOSING = frozenset(")]”’.,;:!?%/…") | {"..."}
+_CLOSING = frozenset(")]”’.,;:!?%/…")
 _BRACKETS = ["()", "[]", "（）", "《》", "【】", "“”"]
 
 
@@ -49,12 +50,13 @@ class Joiner:
     def __init__(self, texts: Sequence[str], unit: Unit) -> None:
         self._unit, self._best = unit, texts[0]
         self._originals: dict[Tokens, str] = {}
-        self._gaps: dict[tuple[str, str], list[str]] = defaultdict(list)
+        counts: Counter[tuple[str, str, str]] = Counter()
         for text in texts:
-            tokens = tokenise(text, unit)
+            pieces = _SPLIT[unit](text.lower() if unit == "character" else text)
+            tokens = tuple(pieces[1::2])
             self._originals.setdefault(tokens, text)
-            for pair, gap in zip(pairwise(tokens), _TOKEN[unit].split(text)[1:], strict=False):
-                self._gaps[pair].append(gap)
+            counts.update(zip(tokens, pieces[2::2], tokens[1:], strict=False))
+        self._gaps = {(left, right): gap for (left, gap, right), _ in counts.most_common()[::-1]}
 
     def join(self, tokens: Tokens) -> str:
         if tokens in self._originals:
@@ -69,19 +71,19 @@ class Joiner:
         return text.upper() if self._best.isupper() else text.title()
 
     def _gap(self, left: str, right: str, in_quotes: bool) -> str:
-        if seen := self._gaps.get((left, right)):
-            return max(seen, key=seen.count)
+        if (left, right) in self._gaps:
+            return self._gaps[left, right]
         if self._unit == "character":
             return ""
         if self._is_spaced_out:
             return " "
         opens = left in _OPENING or (left == '"' and in_quotes)
-        closes = right in _CLOSING or (right == '"' and in_quotes)
+        closes = right.replace("...", "…") in _CLOSING or (right == '"' and in_quotes)
         touches_han = _WIDE.match(left[-1]) or _WIDE.match(right)
         return "" if opens or closes or touches_han else " "
 
     @cached_property
     def _is_spaced_out(self) -> bool:
         """Whether the texts were tokenised already, with spaces even before their commas."""
-        gaps = [g for (_, right), seen in self._gaps.items() if right in ",.?!" for g in seen]
+        gaps = [gap for (_, right), gap in self._gaps.items() if right in ",.?!"]
         return sum(map(bool, gaps)) > len(gaps) / 2

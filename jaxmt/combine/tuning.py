@@ -179,8 +179,16 @@ def _climb(start: Weights, score: Callable[[Weights], float]) -> Weights:
 
 
 def _best_word_bonus(start: Weights, score: Callable[[Weights], float]) -> Weights:
+    """Walks uphill on scores averaged over neighbours: a broad peak carries over to new text."""
     trials = [replace(start, word_bonus=bonus) for bonus in _WORD_BONUSES]
-    scores = np.pad([score(trial) for trial in trials], 1, "edge")
-    # A broad peak carries over to new text better than a sharp one; ties go to the default.
-    smoothed = np.convolve(scores, [0.25, 0.5, 0.25], "valid")
-    return trials[np.argmax(smoothed - 0.1 * np.abs(np.array(_WORD_BONUSES) - start.word_bonus))]
+
+    def around(here: int) -> list[int]:
+        return [here, max(here - 1, 0), min(here + 1, len(trials) - 1)]
+
+    def smoothed(here: int) -> float:
+        return sum(score(trials[i]) for i in (here, *around(here)))
+
+    here = trials.index(start)
+    while (higher := max(around(here), key=smoothed)) != here:
+        here = higher
+    return trials[here]

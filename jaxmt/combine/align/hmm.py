@@ -14,6 +14,7 @@ from jaxtyping import Float
 from numba import njit
 
 from jaxmt.combine.align.links import UNLINKED, Bundle, Links, word_pairs
+from jaxmt.combine.threads import threaded_map
 
 REACH = 7
 NULL = 0.1
@@ -24,15 +25,15 @@ HMM_ROUNDS = 3
 _DISTANCES = np.append(np.abs(np.arange(-REACH, REACH + 1) - 1), REACH + 1)
 JUMPS = (1.0 + _DISTANCES) ** -2
 
+Expectation = tuple[Float[np.ndarray, "words backbone"], float]
+"""A line's expected links and its log-likelihood."""
+
 
 def align_ihmm(bundles: Sequence[Bundle]) -> list[list[Links]]:
     """He et al. (2008): a token is emitted with weight exp(3 (likeness - 1))."""
-    aligned = []
-    for bundle in bundles:
-        emission = np.exp(3 * (bundle.likeness - 1))
-        null = np.full(len(bundle.words), np.exp(-3.0))
-        aligned.append([_viterbi(h, emission, null, JUMPS) for h in bundle.hypotheses])
-    return aligned
+    emissions = [np.exp(3 * (bundle.likeness - 1)) for bundle in bundles]
+    nulls = [np.full(len(bundle.words), np.exp(-3.0)) for bundle in bundles]
+    return threaded_map(_best_links, bundles, emissions, nulls)
 
 
 class Round(NamedTuple):
@@ -46,10 +47,7 @@ class Round(NamedTuple):
 def align_hmm(bundles: Sequence[Bundle]) -> list[list[Links]]:
     """IBM model 1, then an HMM, trained on the hypothesis pairs of all the lines."""
     [last] = deque(train(bundles), maxlen=1)
-    return [
-        [_viterbi(h, emission, null, JUMPS) for h in bundle.hypotheses]
-        for bundle, emission, null in zip(bundles, last.emissions, last.nulls, strict=True)
-    ]
+    return threaded_map(_best_links, bundles, last.emissions, last.nulls)
 
 
 def train(bundles: Sequence[Bundle]) -> Iterator[Round]:
@@ -71,22 +69,32 @@ def train(bundles: Sequence[Bundle]) -> Iterator[Round]:
         totals = np.bincount(numbers, np.concatenate([c.ravel() for c in counts])) + 1e-100
         lexicon = totals / np.bincount(given, totals)[given]
         emissions = [lexicon[table] for table in tables]
-        counts, log_likelihood = [], 0.0
-        for bundle, emission, null, used in zip(bundles, emissions, nulls, uses, strict=True):
-            if index < MODEL_1_ROUNDS:
-                joint = (1 - NULL) * emission / len(bundle.backbone)
-                likelihood = joint.sum(1) + NULL * null
-                count = joint * (used / likelihood)[:, None]
-                log_likelihood += used @ np.log(likelihood)
-            else:
-                count = np.zeros_like(emission)
-                for hypothesis in bundle.hypotheses:
-                    log_likelihood += _forward_backward(hypothesis, emission, null, JUMPS, count)
-            counts.append(count)
-        yield Round(emissions, nulls, log_likelihood)
+        if index < MODEL_1_ROUNDS:
+            expected = list(map(_expect_model_1, uses, emissions, nulls))
+        else:
+            expected = threaded_map(_expect_hmm, bundles, emissions, nulls)
+        counts = [count for count, _ in expected]
+        yield Round(emissions, nulls, sum(log_likelihood for _, log_likelihood in expected))
 
 
-@njit(cache=True)
+def _expect_model_1(uses: np.ndarray, emission: np.ndarray, null: np.ndarray) -> Expectation:
+    joint = (1 - NULL) / emission.shape[1] * emission
+    likelihood = joint.sum(1) + NULL * null
+    return joint * (uses / likelihood)[:, None], uses @ np.log(likelihood)
+
+
+def _expect_hmm(bundle: Bundle, emission: np.ndarray, null: np.ndarray) -> Expectation:
+    counts = np.zeros_like(emission)
+    return counts, sum(
+        _forward_backward(words, emission, null, JUMPS, counts) for words in bundle.hypotheses
+    )
+
+
+def _best_links(bundle: Bundle, emission: np.ndarray, null: np.ndarray) -> list[Links]:
+    return [_viterbi(words, emission, null, JUMPS) for words in bundle.hypotheses]
+
+
+@njit(cache=True, nogil=True)
 def _leaving(size: int, jumps: np.ndarray) -> np.ndarray:
     """What turns a state's jump weights into probabilities. State 0 stands before the backbone."""
     factors = np.empty(size + 1)
@@ -98,22 +106,22 @@ def _leaving(size: int, jumps: np.ndarray) -> np.ndarray:
     return factors
 
 
-@njit(cache=True, fastmath=True)
-def _spread(mass: np.ndarray, jumps: np.ndarray, forward: bool, out: np.ndarray) -> None:
-    """out[i] = sum over k of mass[k] * weight of the jump from k to i, or from i to k."""
+@njit(cache=True, nogil=True, fastmath=True)
+def _spread(mass: np.ndarray, near: np.ndarray, far: float, out: np.ndarray) -> None:
+    """out[i] = sum over k of mass[k] * weight of the jump from k to i."""
     size, total = len(mass), 0.0
     for k in range(size):
         total += mass[k]
     for i in range(size):
-        out[i] = total * jumps[-1]
+        out[i] = total * far
     for offset in range(-REACH, REACH + 1):
-        weight = jumps[REACH + (offset if forward else -offset)] - jumps[-1]
+        weight = near[REACH + offset] - far
         target, source = out[max(offset, 0) :], mass[max(-offset, 0) :]
         for i in range(size - abs(offset)):
             target[i] += weight * source[i]
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _forward_backward(
     words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray, counts: np.ndarray
 ) -> float:
@@ -129,7 +137,7 @@ def _forward_backward(
         for i in range(size + 1):
             state[i] *= scale
             mass[i] = state[i] * leaving[i]
-        _spread(mass, jumps, True, moved)
+        _spread(mass, jumps[:-1], jumps[-1], moved)
         total = 0.0
         for i in range(size + 1):
             linked[j, i] = moved[i] * emission[word, i - 1] if i else 0.0
@@ -140,19 +148,21 @@ def _forward_backward(
 
     for i in range(size + 1):
         state[i] = 1.0
-    mass[0] = 0.0
+    mass[0], backwards = 0.0, np.empty(2 * REACH + 1)
+    for k in range(len(backwards)):
+        backwards[k] = jumps[2 * REACH - k]
     for j in range(len(words) - 1, -1, -1):
         word = words[j]
         for i in range(1, size + 1):
             counts[word, i - 1] += linked[j, i] * state[i] * scales[j]
             mass[i] = state[i] * emission[word, i - 1]
-        _spread(mass, jumps, False, moved)
+        _spread(mass, backwards, jumps[-1], moved)
         for i in range(size + 1):
             state[i] = (state[i] * NULL * null[word] + moved[i] * leaving[i]) * scales[j]
     return log_likelihood
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _viterbi(words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray) -> Links:
     """The best path's links. Of several tokens on one position, the likeliest keeps the link."""
     size = emission.shape[1]

@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from jaxmt.combine.align.links import UNLINKED, Bundle, Links
+from jaxmt.combine.threads import threaded_map
 
 MAX_BLOCK = 10
 MAX_DISTANCE = 50
@@ -18,7 +19,7 @@ _FAR = 1 << 28
 
 
 def align_ter(bundles: Sequence[Bundle]) -> list[list[Links]]:
-    return [[ter(words, b.backbone)[1] for words in b.hypotheses] for b in bundles]
+    return threaded_map(lambda b: [ter(words, b.backbone)[1] for words in b.hypotheses], bundles)
 
 
 def ter(words: np.ndarray, backbone: np.ndarray) -> tuple[int, Links]:
@@ -41,7 +42,7 @@ def ter(words: np.ndarray, backbone: np.ndarray) -> tuple[int, Links]:
         shifts += 1
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _distance(
     words: np.ndarray, backbone: np.ndarray, same: int, known: np.ndarray, costs: np.ndarray
 ) -> int:
@@ -64,7 +65,7 @@ def _distance(
     return above[size]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _trace(
     words: np.ndarray, backbone: np.ndarray, costs: np.ndarray, links: Links, after: np.ndarray
 ) -> None:
@@ -81,7 +82,7 @@ def _trace(
             i -= 1
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _best_shift(
     words: np.ndarray,
     backbone: np.ndarray,
@@ -121,7 +122,7 @@ def _best_shift(
     return best[0], -best[2], best[1], -best[3], trials
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _shift(items: np.ndarray, start: int, length: int, to: int, out: np.ndarray) -> None:
     """Writes `items` to `out`, with a block moved to stand before index `to`."""
     lands = to - length if to > start + length else min(to, len(items) - length)
