@@ -35,3 +35,12 @@ def command():
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def smoke_run(command, tmp_path_factory):
+    """The folder of a finished `nn_concat:smoke` run."""
+    workdir = tmp_path_factory.mktemp("我的 runs")
+    result = command("run", "--config", "nn_concat:smoke", "--workdir", workdir)
+    assert result.returncode == 0, result.stderr
+    return workdir / "nn_concat-smoke"

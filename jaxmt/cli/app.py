@@ -2,11 +2,15 @@
 
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
+from jaxmt.cli.combine import combine
+from jaxmt.cli.evaluate import evaluate
+from jaxmt.cli.import_fairseq import import_fairseq
+from jaxmt.cli.run import run
+from jaxmt.cli.score import score
+from jaxmt.cli.translate import translate
 from jaxmt.errors import UserError
 
 app = typer.Typer(
@@ -22,9 +26,8 @@ def _root() -> None:
     """Train, fuse and combine Chinese-English translators."""
 
 
-for _name in ("run", "translate", "score", "evaluate", "combine", "import_fairseq"):
-    if find_spec(f"jaxmt.cli.{_name}"):
-        app.command()(getattr(import_module(f"jaxmt.cli.{_name}"), _name))
+for command in run, translate, score, evaluate, combine, import_fairseq:
+    app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,4 +14,24 @@ Output = Annotated[
 Encoding = Annotated[
     str | None,
     typer.Option(help="Encoding of the input. By default a file's is detected; a pipe is UTF-8."),
+]
+BatchSize = Annotated[
+    int | None, typer.Option(help="The most lines in a batch. By default it suits the device.")
+]
+Weights = Annotated[
+    list[float] | None, typer.Option("--weight", help="A model's weight; give one for each model.")
+]
+Mixing = Annotated[
+    Literal["probabilities", "log-probabilities"], typer.Option(help="What an ensemble averages.")
+]
+Precision = Annotated[
+    Literal["auto", "float32", "bfloat16"],
+    typer.Option(help="Of the products. auto is float32 on a CPU, and bfloat16 elsewhere."),
+]
+Models = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="MODEL...",
+        help="A model folder, or RUN:best, RUN:last, RUN:STEP or RUN:avg5. Several are an ensemble.",
+    ),
 ]

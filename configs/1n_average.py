@@ -1,0 +1,11 @@
+"""1-N average. One encoder, two decoders; their attentional states are averaged.
+
+python -m jaxmt.main --config configs/1n_average.py
+"""
+
+from jaxmt.config import recipes
+from jaxmt.config.settings import Experiment, Preset
+
+
+def get_config(preset: Preset) -> Experiment:
+    return recipes.fused(preset, "1-N", "average")

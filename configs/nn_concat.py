@@ -1,0 +1,11 @@
+"""N-N concat. Two whole translators; their attentional states are concatenated and compressed.
+
+python -m jaxmt.main --config configs/nn_concat.py
+"""
+
+from jaxmt.config import recipes
+from jaxmt.config.settings import Experiment, Preset
+
+
+def get_config(preset: Preset) -> Experiment:
+    return recipes.fused(preset, "N-N", "concat")

@@ -1,0 +1,1 @@
+"""Settings: their types, the presets, and loading them from a file."""

@@ -1,0 +1,106 @@
+"""From `--config FILE:PRESET --set KEY=VALUE` to checked settings."""
+
+import dataclasses
+import difflib
+import re
+import runpy
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from jaxmt.config.settings import Experiment, FusionConfig, FusionStudy, Preset
+from jaxmt.errors import UserError
+
+Settings = TypeVar("Settings")
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the configs inside the package; a checkout keeps them beside it.
+_SHIPPED = [_PACKAGE / "shipped_configs", _PACKAGE.parent / "configs"]
+
+_adapter: Any = cache(TypeAdapter)
+
+
+def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Experiment]:
+    """The run's name and settings, for a path or shipped name with an optional `:PRESET`."""
+    match = re.fullmatch(r"(.+):([\w-]+)", spec)
+    name, preset = match.groups() if match else (spec, "default")
+    if preset not in get_args(Preset):
+        raise UserError(f"There is no preset {preset!r}; {nearest(preset, get_args(Preset))}")
+    path = _find(name)
+    config = override(_execute(path, preset), assignments)
+    return path.stem + ("" if preset == "default" else f"-{preset}"), config
+
+
+def override(config: Settings, assignments: Sequence[str]) -> Settings:
+    """`config` with each `KEY=VALUE` applied, and every value checked."""
+    values = dataclasses.asdict(config)  # type: ignore[call-overload]
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, not {assignment!r}.")
+        if key not in (keys := list(_keys(values))):
+            raise UserError(f"There is no setting {key!r}; {nearest(key, keys)}")
+        *parents, leaf = key.split(".")
+        group = values
+        for parent in parents:
+            group = group[parent]
+        if isinstance(group[leaf], tuple):
+            group[leaf] = tuple(item.strip() for item in text.split(",") if item.strip())
+        else:
+            group[leaf] = None if text.lower() == "none" else text
+    return checked(type(config), values)
+
+
+def checked(kind: Any, values: Any) -> Any:
+    """Plain values as the type `kind`, or an error that names the first bad one."""
+    try:
+        return _adapter(kind).validate_python(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        value = "" if isinstance(fault["input"], dict) else f" as {fault['input']!r}"
+        subject = f"The setting {key}" if key else "A setting"
+        raise UserError(f"{subject} is not valid{value}: {reason}.") from error
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """The end of a sentence that suggests what a misspelt word was meant to be."""
+    known = list(known)
+    same_ending = [key for key in known if key.split(".")[-1] == word.split(".")[-1]]
+    return f"did you mean {difflib.get_close_matches(word, same_ending or known, 1, 0)[0]!r}?"
+
+
+def _find(name: str) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    shipped = {path.stem: path for folder in _SHIPPED for path in folder.glob("*.py")}
+    if name not in shipped:
+        raise UserError(f"There is no config {name!r}; {nearest(Path(name).stem, shipped)}")
+    return shipped[name]
+
+
+def _execute(path: Path, preset: str) -> Experiment:
+    try:
+        namespace = runpy.run_path(str(path))
+        config = namespace["get_config"](preset) if "get_config" in namespace else None
+    except Exception as error:  # the user's own code, which may fail in any way
+        if misspelt := re.search(r"unexpected keyword argument '(\w+)'", str(error)):
+            keys = _keys(dataclasses.asdict(FusionStudy(fusion=FusionConfig())))
+            hint = nearest(misspelt[1], {part for key in keys for part in key.split(".")})
+            raise UserError(f"{path} sets {misspelt[1]!r}, which is no setting; {hint}") from error
+        raise UserError(f"{path} failed with {type(error).__name__}: {error}.") from error
+    if not isinstance(config, Experiment):
+        raise UserError(f"{path} must define get_config(preset), returning an Experiment.")
+    return config
+
+
+def _keys(values: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _keys(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name

@@ -1,0 +1,125 @@
+"""Every setting of a run. `--set train.epochs=5` reaches any of them."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, cast, get_args
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from jaxmt.config.architecture import LSTMConfig, Topology
+from jaxmt.errors import UserError
+
+Preset = Literal["smoke", "default", "base", "paper"]
+Precision = Literal["auto", "float32", "bfloat16"]
+Units = Literal["subwords", "characters", "words", "tokens"]
+Mixing = Literal["probabilities", "log-probabilities"]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+
+MAX_BEAM = 100
+MAX_TOKENS = 4096
+
+
+@dataclass(frozen=True)
+class DataConfig:
+    corpus: str = "sample:tatoeba"  # a folder, or a sample corpus; --data sets this
+    source: str = "zh"  # the languages, as the files' suffixes name them
+    target: str = "en"
+    encoding: str | None = None  # by default each file's is detected
+    max_length: Annotated[int, Field(gt=0, le=MAX_TOKENS)] = 128  # longer training pairs go
+    placeholders: bool = True  # carry URLs, long numbers and tags through, and teach copying
+
+
+@dataclass(frozen=True)
+class TextConfig:
+    # "words" are jieba's or Moses's; "tokens" are whatever spaces separate.
+    units: Units = "subwords"
+    vocabulary_size: PositiveInt = 8000  # an upper bound, reserved entries aside
+    lowercase: bool = False
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    seed: NonNegativeInt = 1
+    init_from: str | None = None  # a saved model to fine-tune; its shape and vocabularies stay
+    epochs: PositiveFloat = 10
+    max_steps: PositiveInt | None = None
+    batch_tokens: PositiveInt = 4096  # rows times the longer side's length, over all devices
+    batch_sentences: PositiveInt | None = None  # if set, batches have this many rows instead
+    buckets: Annotated[int, Field(gt=0, le=32)] = 5  # batch shapes; each is compiled once
+    optimizer: Literal["adam", "nag", "adadelta"] = "adam"
+    learning_rate: PositiveFloat = 1e-3
+    schedule: Literal["linear", "inverse_sqrt", "plateau", "constant"] = "linear"
+    warmup_steps: NonNegativeInt = 0
+    plateau_shrink: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    min_learning_rate: NonNegativeFloat = 1e-5  # a plateau schedule stops below this
+    momentum: Fraction = 0.99  # of NAG
+    weight_decay: NonNegativeFloat = 0
+    clip_norm: PositiveFloat = 25
+    dropout: Fraction = 0.1
+    label_smoothing: Fraction = 0
+    precision: Precision = "auto"  # of the products; weights and cell state stay float32
+    validate_every: PositiveInt | None = None  # steps; by default, at the end of each epoch
+    select_by: Literal["loss", "bleu"] = "loss"  # the dev measure that picks the saved model
+    patience: PositiveInt | None = None  # stop after this many validations without a new best
+    keep_checkpoints: PositiveInt = 5  # the newest; the best is kept too
+    log_every: PositiveInt = 50
+
+
+@dataclass(frozen=True)
+class FusionConfig:
+    topology: Topology = "N-N"
+    method: str = "concat"
+    members: Annotated[int, Field(ge=2)] = 2  # trained here, with seeds from train.seed up
+    models: tuple[str, ...] = ()  # saved models to fuse instead
+    start: Literal["warm", "random"] = "warm"  # the paper draws the new layers at random
+    freeze_members: bool = False
+    gate_dim: PositiveInt = 250
+    train: TrainConfig = TrainConfig()  # the training that follows fusion
+
+    def __post_init__(self) -> None:
+        if len(self.models) == 1:
+            raise ValueError("models must name two or more")
+
+    @property
+    def name(self) -> str:
+        return f"{self.topology} {self.method}"
+
+
+def fusion_named(name: str, like: FusionConfig) -> FusionConfig:
+    """`like`, with the topology and method of a name such as "N-1 gate"."""
+    topology, _, method = name.partition(" ")
+    if topology not in get_args(Topology):
+        raise UserError(f"The fusion {name!r} must begin with N-1, N-N or 1-N, then a space.")
+    return replace(like, topology=cast(Topology, topology), method=method)
+
+
+@dataclass(frozen=True)
+class DecodeConfig:
+    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 5
+    length_penalty: Annotated[float, Field(allow_inf_nan=False)] = 1  # score: sum / length ** this
+    # An output has at most a * source tokens + b tokens. By default both are fitted to the corpus.
+    max_len_a: Annotated[float, Field(ge=0, le=MAX_TOKENS)] | None = None
+    max_len_b: Annotated[int, Field(ge=0, le=MAX_TOKENS)] | None = None
+    print_unknown: bool = False  # let the search choose <unk>, as fairseq does
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One translator, or with `fusion` several and the model that fuses them."""
+
+    data: DataConfig = DataConfig()
+    source: TextConfig = TextConfig()
+    target: TextConfig = TextConfig()
+    model: LSTMConfig = LSTMConfig()
+    train: TrainConfig = TrainConfig()
+    fusion: FusionConfig | None = None
+    decode: DecodeConfig = DecodeConfig()
+    bleu: Literal["cased", "uncased", "multi-bleu"] = "uncased"
+
+
+@dataclass(frozen=True)
+class FusionStudy(Experiment):
+    """Many fusions of the same members, beside their rivals and controls."""
+
+    fusions: tuple[str, ...] = ()  # such as "N-N concat"
+    ensembled: tuple[str, ...] = ()  # trained again from fresh members, to ensemble the two
+    random_start: tuple[str, ...] = ()  # trained again as the paper starts them

@@ -1,0 +1,81 @@
+"""Training batches. Each is a pure function of the seed and the step, so a run resumes exactly."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmt.config.settings import TrainConfig
+from jaxmt.data.buckets import Bucket, fit_buckets
+from jaxmt.data.sequences import Pairs
+
+_ROW_MULTIPLE = 8  # suits matrix units, and divides evenly over up to eight devices
+
+
+class Batch(NamedTuple):
+    sources: tuple[np.ndarray, ...]  # [rows, length] for each source pipeline
+    targets: np.ndarray
+    seeds: np.ndarray  # of each row's dropout
+
+    def shard(self, devices: int) -> "Batch":
+        """The rows dealt out in turn, on a new first axis, so that empty rows spread evenly."""
+
+        def deal(array: np.ndarray) -> np.ndarray:
+            return array.reshape(-1, devices, *array.shape[1:]).swapaxes(0, 1)
+
+        return Batch(tuple(map(deal, self.sources)), deal(self.targets), deal(self.seeds))
+
+
+class Batches:
+    """Which pairs share a batch does not depend on the number of devices."""
+
+    def __init__(self, pairs: Pairs, config: TrainConfig, devices: int = 1) -> None:
+        self._pairs, self._config, self._devices = pairs, config, devices
+        lengths = pairs.source_lengths[pairs.usable], pairs.target.lengths[pairs.usable]
+        self.buckets = [
+            bucket._replace(members=pairs.usable[bucket.members])
+            for bucket in fit_buckets(*lengths, config.buckets)
+        ]
+        self.per_epoch = sum(map(self._count, self.buckets))
+
+    def examples(self) -> list[Batch]:
+        """A batch of each shape, the longest first."""
+        return [
+            self._batch(bucket, bucket.members[: self._rows(bucket)], step=0)
+            for bucket in reversed(self.buckets)
+        ]
+
+    def starting_at(self, step: int) -> Iterator[Batch]:
+        """Batches without end."""
+        while True:
+            epoch, position = divmod(step, self.per_epoch)
+            for bucket, indices in self._shuffled(epoch)[position:]:
+                yield self._batch(bucket, indices, step)
+                step += 1
+
+    def _shuffled(self, epoch: int) -> list[tuple[Bucket, np.ndarray]]:
+        random = np.random.default_rng([self._config.seed, 0, epoch])
+        batches = [
+            (bucket, indices)
+            for bucket in self.buckets
+            for indices in np.array_split(random.permutation(bucket.members), self._count(bucket))
+        ]
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def _rows(self, bucket: Bucket) -> int:
+        rows = self._config.batch_tokens // max(bucket.source_length, bucket.target_length)
+        if rows >= 2 * _ROW_MULTIPLE:
+            rows -= rows % _ROW_MULTIPLE
+        return min(self._config.batch_sentences or max(rows, 1), len(bucket.members))
+
+    def _count(self, bucket: Bucket) -> int:
+        return -(-len(bucket.members) // self._rows(bucket))
+
+    def _batch(self, bucket: Bucket, indices: np.ndarray, step: int) -> Batch:
+        rows = -(-self._rows(bucket) // self._devices) * self._devices
+        random = np.random.default_rng([self._config.seed, 1, step])
+        return Batch(
+            tuple(side.pad(indices, rows, bucket.source_length) for side in self._pairs.sources),
+            self._pairs.target.pad(indices, rows, bucket.target_length),
+            random.integers(2**32, size=rows, dtype=np.uint32),
+        )

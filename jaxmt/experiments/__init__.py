@@ -1,0 +1,1 @@
+"""From a config to cached stages, and from those to results."""

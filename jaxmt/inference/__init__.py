@@ -1,0 +1,1 @@
+"""Saved models, and translating with them."""

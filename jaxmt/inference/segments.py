@@ -1,0 +1,62 @@
+"""A user's line as the pieces that a model translates, and their translations as one line again."""
+
+import heapq
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jaxmt.nbest import Hypothesis, NBest
+from jaxmt.text.pipeline import Pipeline
+from jaxmt.text.script import join_chinese
+from jaxmt.text.sentences import split_sentences, split_to_fit
+from jaxmt.text.spans import PLACEHOLDERS, SPAN, protect
+
+_ONLY_SPANS = re.compile(rf"[\s{''.join(PLACEHOLDERS)}]*")
+
+
+class Segment(NamedTuple):
+    text: str  # with placeholders for its spans
+    spans: list[str]
+
+    @property
+    def needs_translating(self) -> bool:
+        return not _ONLY_SPANS.fullmatch(self.text) if self.spans else bool(self.text.strip())
+
+
+def segments_of(line: str, source: Pipeline, limit: int | None) -> list[Segment]:
+    """The line's sentences, cut further where one has over `limit` tokens or too many spans."""
+
+    def hide(text: str) -> Segment:
+        return Segment(*protect(text)) if source.placeholders else Segment(text, [])
+
+    def fits(text: str) -> bool:
+        if source.placeholders and len(SPAN.findall(text)) > len(PLACEHOLDERS):
+            return False
+        return limit is None or len(source.encode([hide(text).text])[0]) <= limit
+
+    if limit is None:
+        return [hide(line)]
+    return [hide(piece) for text in split_sentences(line) for piece in split_to_fit(text, fits)]
+
+
+def rejoin(parts: Sequence[NBest], n: int, *, chinese: bool) -> NBest:
+    """The n best ways to choose a translation of each part. Their scores add."""
+    if len(parts) == 1:
+        return parts[0]
+    # A choice is a linked list, so that a line of many parts is not copied at each of them.
+    best: list[tuple[float, tuple]] = [(0.0, ())]
+    for part in parts:
+        options = (
+            (score + one.score, (chosen, one.text)) for score, chosen in best for one in part
+        )
+        best = heapq.nlargest(n, options, key=lambda option: option[0])
+    join = join_chinese if chinese else " ".join
+    return [Hypothesis(join(_texts(chosen)), score) for score, chosen in best]
+
+
+def _texts(chosen: tuple) -> list[str]:
+    texts = []
+    while chosen:
+        chosen, text = chosen
+        texts.append(text)
+    return [text for text in reversed(texts) if text]

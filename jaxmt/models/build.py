@@ -1,0 +1,51 @@
+"""From an architecture's settings to its network and weights."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, PyTree
+
+from jaxmt.config.architecture import Architecture, LSTMConfig, Topology
+from jaxmt.config.loading import nearest
+from jaxmt.errors import UserError
+from jaxmt.models.fusion import FUSIONS
+from jaxmt.models.lstm import LSTM
+from jaxmt.models.rivals import Garmash, Zoph
+from jaxmt.models.seq2seq import Seq2Seq
+from jaxmt.models.topologies import Fused, NToN, NToOne, OneToN
+
+_TOPOLOGIES: dict[str, type[Fused]] = {"N-1": NToOne, "N-N": NToN, "1-N": OneToN}
+_RIVALS: dict[str, dict[str, type[Fused]]] = {"N-1": {"zoph": Zoph}, "N-N": {"garmash": Garmash}}
+
+
+def fused_class(topology: Topology, method: str) -> type[Fused]:
+    known = dict.fromkeys(FUSIONS, _TOPOLOGIES[topology]) | _RIVALS.get(topology, {})
+    if method not in known:
+        raise UserError(f"{topology} has no fusion.method {method!r}; {nearest(method, known)}")
+    return known[method]
+
+
+def build_network(
+    architecture: Architecture,
+    source_sizes: Sequence[int],
+    target_size: int,
+    dtype: DTypeLike = jnp.float32,
+) -> Seq2Seq:
+    if isinstance(architecture, LSTMConfig):
+        return LSTM(architecture, source_sizes[0], target_size, dtype)
+    members = tuple(
+        build_network(member, [source_sizes[index] for index in sources], target_size, dtype)
+        for member, sources in zip(architecture.members, architecture.sources, strict=True)
+    )
+    topology = fused_class(architecture.topology, architecture.method)
+    return topology(architecture, members, target_size, dtype)
+
+
+@partial(jax.jit, static_argnames=("network", "source_count"))
+def initial_params(network: Seq2Seq, source_count: int, seed: int | Array) -> PyTree:
+    # Of JAX's generators, rbg compiles fastest.
+    sources = (jnp.zeros((1, 1), jnp.int32),) * source_count
+    return network.init(jax.random.key(seed, impl="rbg"), sources)["params"]

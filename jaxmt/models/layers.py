@@ -1,0 +1,65 @@
+"""Linear layers and embeddings, started as fairseq's LSTM starts them."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, Int
+
+from jaxmt.models.products import product
+from jaxmt.models.recurrence import Matrix
+from jaxmt.text.vocabulary import PAD
+
+VOCABULARY_BLOCK = 128
+
+
+def padded_size(vocabulary_size: int) -> int:
+    """Tables grow to whole blocks, which suits the products and the search's top-k."""
+    return -(-vocabulary_size // VOCABULARY_BLOCK) * VOCABULARY_BLOCK
+
+
+def uniform(key: Array, shape: tuple[int, ...]) -> Array:
+    return jax.random.uniform(key, shape, minval=-0.1, maxval=0.1)
+
+
+class Linear(nn.Module):
+    inputs: int
+    outputs: int
+    dtype: DTypeLike = jnp.float32
+    use_bias: bool = True
+
+    def setup(self) -> None:
+        self.kernel = self.param("kernel", uniform, (self.inputs, self.outputs))
+        self.bias = self.param("bias", uniform, (self.outputs,)) if self.use_bias else 0.0
+
+    def matrix(self) -> Matrix:
+        return Matrix(self.kernel.astype(self.dtype))
+
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        return self.matrix()(x) + self.bias
+
+
+class Embedding(nn.Module):
+    vocabulary_size: int
+    dim: int
+
+    def setup(self) -> None:
+        shape = (padded_size(self.vocabulary_size), self.dim)
+        self.table = self.param("table", lambda key: uniform(key, shape).at[PAD].set(0))
+
+    def __call__(self, tokens: Int[Array, "*batch"]) -> Float[Array, "*batch dim"]:
+        return self.table.at[tokens].get(mode="promise_in_bounds").astype(jnp.float32)
+
+
+class Alignment(nn.Module):
+    """A fixed change of basis, which a warm start fits and training leaves alone."""
+
+    enabled: bool
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "*batch dim"]) -> Float[Array, "*batch dim"]:
+        if not self.enabled:
+            return x
+        basis = self.param("basis", lambda _: jnp.eye(x.shape[-1]))
+        return product(x, basis.astype(self.dtype))

@@ -1,0 +1,93 @@
+"""The vocabulary layer: the largest product of a translator, and its loss."""
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jaxtyping import Array, Float, Int
+
+from jaxmt.models.layers import Linear
+from jaxmt.models.products import input_gradient, product, weight_gradient
+from jaxmt.text.vocabulary import PAD
+
+IMPOSSIBLE = -1e9  # finite, so that masked entries never make a NaN
+
+
+class Logits(struct.PyTreeNode):
+    """inputs @ kernel + bias, not yet multiplied out, since the loss need never hold it whole."""
+
+    inputs: Float[Array, "*batch dim"]
+    kernel: Float[Array, "dim padded"]
+    bias: Float[Array, " padded"]
+    vocabulary_size: int = struct.field(pytree_node=False)
+
+    @classmethod
+    def of(cls, layer: Linear, inputs: Array, vocabulary_size: int) -> "Logits":
+        return cls(inputs, layer.matrix().weight, layer.bias, vocabulary_size)
+
+    @property
+    def real(self) -> Array:
+        return jnp.arange(len(self.bias)) < self.vocabulary_size
+
+    def values(self) -> Float[Array, "*batch padded"]:
+        return product(self.inputs, self.kernel) + jnp.where(self.real, self.bias, IMPOSSIBLE)
+
+    def cross_entropy(self, targets: Int[Array, "*batch"], smoothing: float) -> Float[Array, ""]:
+        """The summed loss of the targets that are not padding, in nats."""
+        targets = targets.ravel()
+        chunk = _chunk_rows(len(targets))
+        # With the real positions first, chunks that hold only padding are never computed.
+        order = jnp.argsort(targets == PAD)
+        spare = (0, -len(targets) % chunk)
+        inputs = self.inputs.reshape(len(targets), -1).at[order].get(unique_indices=True)
+        chunks = jnp.pad(inputs, (spare, (0, 0))).reshape(-1, chunk, inputs.shape[-1])
+        labels = jnp.pad(targets[order], spare, constant_values=PAD).reshape(-1, chunk)
+        return _chunked_loss(self.replace(inputs=chunks), labels, smoothing)
+
+
+def _chunk_rows(positions: int) -> int:
+    """Enough rows for an efficient product; on a CPU, few enough to stay near the cache."""
+    fewest, most = (128, 512) if jax.default_backend() == "cpu" else (2048, 4096)
+    return min(positions, max(fewest, min(most, positions // 8)))
+
+
+def _loss_and_gradient(
+    logits: Logits, labels: Int[Array, "chunks rows"], smoothing: float
+) -> tuple[Array, Logits]:
+    """The loss, and its gradient while each chunk's probabilities are still at hand."""
+    spread = jnp.where(logits.real, 1 / logits.vocabulary_size, 0)
+    mean_kernel, mean_bias = (logits.kernel * spread).sum(-1), (logits.bias * spread).sum()
+
+    def add_chunk(index: Array, totals: tuple[Array, Logits]) -> tuple[Array, Logits]:
+        loss, gradient = totals
+        inputs, label = logits.inputs[index], labels[index][:, None]
+        values = logits.replace(inputs=inputs).values()
+        peak = values.max(-1, keepdims=True)
+        odds = jnp.exp(values - peak)
+        total = odds.sum(-1, keepdims=True)
+        mean = (inputs * mean_kernel).sum(-1, keepdims=True) + mean_bias
+        expected = (1 - smoothing) * jnp.take_along_axis(values, label, -1) + smoothing * mean
+        wanted = (1 - smoothing) * (jnp.arange(len(spread)) == label) + smoothing * spread
+        error = jnp.where(label != PAD, odds * (1 / total) - wanted, 0).astype(logits.kernel.dtype)
+        return loss + jnp.where(label != PAD, peak + jnp.log(total) - expected, 0).sum(), Logits(
+            gradient.inputs.at[index].set(input_gradient(error, logits.kernel)),
+            gradient.kernel + weight_gradient(inputs, error, logits.kernel),
+            gradient.bias + error.sum(0, dtype=jnp.float32),
+            logits.vocabulary_size,
+        )
+
+    zeros = jax.tree.map(lambda x: jnp.zeros(x.shape, jnp.float32), logits)
+    used = jnp.sum(labels[:, 0] != PAD)
+    loss, gradient = jax.lax.fori_loop(0, used, add_chunk, (jnp.float32(0), zeros))
+    return loss, gradient.replace(kernel=gradient.kernel.astype(logits.kernel.dtype))
+
+
+@jax.custom_vjp
+def _chunked_loss(logits: Logits, labels: Array, smoothing: float) -> Array:
+    return _loss_and_gradient(logits, labels, smoothing)[0]
+
+
+def _scale_gradient(gradient: Logits, cotangent: Array) -> tuple[Logits, None, None]:
+    return jax.tree.map(lambda x: x * cotangent.astype(x.dtype), gradient), None, None
+
+
+_chunked_loss.defvjp(_loss_and_gradient, _scale_gradient)

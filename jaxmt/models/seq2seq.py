@@ -1,0 +1,109 @@
+"""What every translator network offers to training and to search."""
+
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PyTree
+
+from jaxmt.models.logits import Logits
+from jaxmt.models.noise import NO_NOISE, Noise
+from jaxmt.models.recurrence import recur
+from jaxmt.text.vocabulary import EOS
+
+Tokens = Int[Array, "batch length"]
+Sources = tuple[Tokens, ...]
+"""The same sentences through each of the model's source pipelines, padded on the right."""
+
+
+class Decoded(NamedTuple):
+    """What a decoder gives at each target position. Under jit, unread fields cost nothing."""
+
+    features: Float[Array, "*positions dim"]
+    query: Float[Array, "*positions state"]  # the decoder's state, before attention
+    attention: Float[Array, "*positions source"]
+    member_weights: Float[Array, "*positions members"] | None = None
+
+
+class Seq2Seq(nn.Module):
+    def encode(self, sources: Sources, noise: Noise = NO_NOISE) -> tuple[PyTree, PyTree]:
+        """The memory and the decoder's first state. Every leaf has the batch axis first."""
+        raise NotImplementedError
+
+    def decode(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:
+        """Teacher forcing: position t has seen the targets before t."""
+        raise NotImplementedError
+
+    def step(
+        self, memory: PyTree, state: PyTree, tokens: Int[Array, "batch beam"]
+    ) -> tuple[PyTree, Decoded]:
+        """Advance by one token. The state has a beam axis; the memory is shared by the beam."""
+        raise NotImplementedError
+
+    def logits(self, features: Float[Array, "*positions dim"], noise: Noise = NO_NOISE) -> Logits:
+        """The output layer, an affine map of the features."""
+        raise NotImplementedError
+
+    def log_probs(self, features: Float[Array, "*positions dim"]) -> Array:
+        return nn.log_softmax(self.logits(features).values())
+
+    def cross_entropy(
+        self, sources: Sources, targets: Tokens, smoothing: float, noise: Noise = NO_NOISE
+    ) -> Float[Array, ""]:
+        """The label-smoothed loss, summed over the real target tokens."""
+        features = self.decode(sources, targets, noise).features
+        logits = self.logits(features, noise.over_time(targets.shape[1], axis=1))
+        return logits.cross_entropy(targets, smoothing)
+
+    def __call__(self, sources: Sources) -> Array:
+        """The first token's log-probabilities. This touches every weight, so `init` runs it."""
+        memory, state = self.encode(sources)
+        state = jax.tree.map(lambda leaf: leaf[:, None], state)
+        _, decoded = self.step(memory, state, jnp.full((len(sources[0]), 1), EOS))
+        return self.log_probs(decoded.features)
+
+
+class Recurrent(Seq2Seq):
+    """A network whose decoder is a cell, so that training and search share `advance`."""
+
+    def matrices(self) -> PyTree:
+        """The weights that `advance` multiplies by."""
+        raise NotImplementedError
+
+    def embed(self, tokens: Int[Array, "*positions"], noise: Noise) -> PyTree:
+        """The part of a step that needs no state, which training does for all steps at once."""
+        raise NotImplementedError
+
+    def advance(
+        self, matrices: PyTree, memory: PyTree, state: PyTree, embedded: PyTree, noise: Noise
+    ) -> tuple[PyTree, Decoded]:
+        raise NotImplementedError
+
+    def finish(self, decoded: Decoded) -> Decoded:
+        """The part of a step that no later step needs, which training also does at once."""
+        return decoded
+
+    def unroll(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:
+        """What `advance` gives along the targets, with time as the first axis."""
+        memory, state = self.encode(sources, noise)
+        previous = jnp.pad(targets.T[:-1], ((1, 0), (0, 0)), constant_values=EOS)
+        noise = noise.fork("decoder").over_time(len(previous))
+
+        def advance(constants: Any, state: PyTree, inputs: Any) -> tuple[PyTree, Decoded]:
+            embedded, seeds = inputs
+            return self.advance(*constants, state, embedded, noise.replace(seeds=seeds))
+
+        inputs = self.embed(previous, noise), noise.seeds
+        return recur(advance, (self.matrices(), memory), state, inputs)[1]
+
+    def decode(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:
+        decoded = self.finish(self.unroll(sources, targets, noise))
+        return jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), decoded)
+
+    def step(
+        self, memory: PyTree, state: PyTree, tokens: Int[Array, "batch beam"]
+    ) -> tuple[PyTree, Decoded]:
+        embedded = self.embed(tokens, NO_NOISE)
+        state, decoded = self.advance(self.matrices(), memory, state, embedded, NO_NOISE)
+        return state, self.finish(decoded)

@@ -1,0 +1,50 @@
+"""What the hardware is good at, and spreading a step over it."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxmt.config.settings import Precision
+
+DEVICE_AXIS = "devices"
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def describe_devices() -> str:
+    return f"{jax.device_count()} x {jax.devices()[0].device_kind}"
+
+
+def training_dtype(precision: Precision) -> np.dtype:
+    """Left to choose, training multiplies in bfloat16 wherever the hardware has it."""
+    if precision == "auto":
+        precision = "bfloat16" if not on_cpu() or _cpu_has_bfloat16() else "float32"
+    return jnp.dtype(precision)
+
+
+def decoding_dtype(precision: Precision) -> np.dtype:
+    """Left to choose, a CPU decodes in float32, where batching changes no result."""
+    if precision == "auto":
+        precision = "float32" if on_cpu() else "bfloat16"
+    return jnp.dtype(precision)
+
+
+def data_parallel(step: Callable[..., Any]) -> Any:
+    """`step(state, batch, settings)` on every device, each with a slice of the batch's first axis.
+
+    The state is donated. It and the results are the same on all devices.
+    """
+    return jax.pmap(step, DEVICE_AXIS, in_axes=(None, 0, None), out_axes=None, donate_argnums=0)
+
+
+@cache
+def _cpu_has_bfloat16() -> bool:
+    features = Path("/proc/cpuinfo")
+    return features.exists() and "avx512_bf16" in features.read_text()

@@ -1,0 +1,1 @@
+"""Beam search on the device, over any model or ensemble."""

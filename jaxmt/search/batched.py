@@ -1,0 +1,152 @@
+"""Search and forced decoding of any number of lines, in a bounded number of shapes."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxmt.config.settings import MAX_TOKENS, DecodeConfig
+from jaxmt.data.sequences import Sequences, longest
+from jaxmt.models.layers import padded_size
+from jaxmt.models.seq2seq import Decoded, Sources, Tokens
+from jaxmt.runtime.devices import on_cpu
+from jaxmt.search.beam import beam_search
+from jaxmt.search.scorers import Scorer
+from jaxmt.text.vocabulary import BOS, PAD, UNK
+
+Result = TypeVar("Result")
+
+_SHORTEST = 16
+
+
+class _Limits(NamedTuple):
+    hypotheses: int  # lanes times beam: enough rows for an efficient product, and no more
+    search_tokens: int
+    forced_tokens: int  # forced decoding holds a row of log-probabilities for each
+
+
+_CPU, _ACCELERATOR = _Limits(160, 8192, 1024), _Limits(5120, 65536, 8192)
+
+
+class Candidate(NamedTuple):
+    ids: list[int]
+    score: float
+    capped: bool  # the length cap ended it
+
+
+def search_lines(
+    scorer: Scorer,
+    sources: tuple[Sequences, ...],
+    vocabulary_size: int,
+    config: DecodeConfig,
+    batch_size: int | None,
+    keep: int,
+) -> list[list[Candidate]]:
+    """Each line's `keep` best candidates. Caps follow the first source's lengths."""
+    limits = _CPU if on_cpu() else _ACCELERATOR
+    allowed = np.arange(padded_size(vocabulary_size)) < vocabulary_size
+    allowed[[PAD] if config.print_unknown else [BOS, PAD, UNK]] = False
+
+    def cap(lengths: np.ndarray) -> np.ndarray:
+        tokens = (config.max_len_a or 0) * (lengths - 1) + (config.max_len_b or 0)
+        return np.clip(tokens, 1, MAX_TOKENS).astype(np.int32)
+
+    def search(lines: np.ndarray, rows: int, length: int) -> list[list[Candidate]]:
+        caps = np.pad(cap(sources[0].lengths[lines]), (0, rows - len(lines)))
+        found = beam_search(
+            scorer,
+            tuple(side.pad(lines, rows, length) for side in sources),
+            caps,
+            allowed,
+            float(config.length_penalty),
+            beam=config.beam,
+            width=int(cap(np.array(length))),
+            lanes=min(rows, max(1, limits.hypotheses // config.beam)),
+        )
+        tokens, scores = (np.asarray(array)[: len(lines)] for array in found)
+        sizes = (tokens != PAD).sum(-1).tolist()
+        return [
+            [
+                Candidate(
+                    tokens[row, k, : size[k]].tolist(), float(scores[row, k]), size[k] == most
+                )
+                for k in np.argsort(-scores[row], kind="stable")[:keep]
+                if np.isfinite(scores[row, k])
+            ]
+            for row, (size, most) in enumerate(zip(sizes, caps.tolist(), strict=False))
+        ]
+
+    return _in_batches(search, longest(sources), limits.search_tokens, batch_size)
+
+
+def score_lines(
+    scorer: Scorer, sources: tuple[Sequences, ...], target: Sequences, batch_size: int | None
+) -> list[float]:
+    """Each target's total log-probability, its end included."""
+
+    def score(lines: np.ndarray, rows: int, length: int) -> list[float]:
+        padded = tuple(side.pad(lines, rows, length) for side in sources)
+        totals = _total_log_probs(scorer, padded, target.pad(lines, rows, length))
+        return np.asarray(totals)[: len(lines)].tolist()
+
+    limits = _CPU if on_cpu() else _ACCELERATOR
+    return _in_batches(score, longest([*sources, target]), limits.forced_tokens, batch_size)
+
+
+def trace_lines(scorer: Scorer, sources: tuple[Sequences, ...], target: Sequences) -> list[Decoded]:
+    """What the decoder did at each position of a few targets, padding included."""
+    lines, length = np.arange(len(target)), _power_of_two(longest([*sources, target]).max())
+    padded = tuple(side.pad(lines, len(lines), length) for side in sources)
+    decoded = jax.device_get(_decoded(scorer, padded, target.pad(lines, len(lines), length)))
+    return [jax.tree.map(itemgetter(line), decoded) for line in lines]
+
+
+@jax.jit
+def _total_log_probs(scorer: Scorer, sources: Sources, targets: Tokens) -> Float[Array, " batch"]:
+    log_probs, _ = scorer.force(sources, targets)
+    picked = jnp.take_along_axis(log_probs, targets[..., None], -1)[..., 0]
+    return jnp.where(targets != PAD, picked, 0).sum(-1)
+
+
+@jax.jit
+def _decoded(scorer: Scorer, sources: Sources, targets: Tokens) -> Decoded:
+    return scorer.force(sources, targets)[1]
+
+
+def _in_batches(
+    work: Callable[[np.ndarray, int, int], list[Result]],
+    lengths: np.ndarray,
+    max_tokens: int,
+    max_rows: int | None,
+) -> list[Result]:
+    """`work(lines, rows, length)` for each batch, with the results back in the lines' order."""
+    batches = list(_batches(lengths, max_tokens, max_rows))
+    results: dict[int, Result] = {}
+    # Threads overlap one shape's compiling, and the host's work, with another batch's run.
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        for (lines, *_), found in zip(batches, pool.map(lambda b: work(*b), batches), strict=True):
+            results.update(zip(lines.tolist(), found, strict=True))
+    return [results[line] for line in range(len(lengths))]
+
+
+def _batches(
+    lengths: np.ndarray, max_tokens: int, max_rows: int | None
+) -> Iterator[tuple[np.ndarray, int, int]]:
+    """Lines of like length, longest first so that a batch's last lanes finish together."""
+    order = np.argsort(-lengths, kind="stable")
+    padded = np.array([max(_SHORTEST, _power_of_two(length)) for length in lengths[order]])
+    for length in np.unique(padded)[::-1].tolist():
+        lines = order[padded == length]
+        rows = min(_power_of_two(len(lines)), max(1, max_tokens // length), max_rows or max_tokens)
+        for start in range(0, len(lines), rows):
+            yield lines[start : start + rows], rows, length
+
+
+def _power_of_two(at_least: int) -> int:
+    return 1 << (int(at_least) - 1).bit_length()

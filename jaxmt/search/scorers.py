@@ -1,0 +1,82 @@
+"""All that search sees of a model or an ensemble: the next token's log-probabilities."""
+
+from functools import reduce
+from typing import Protocol
+
+import jax
+import jax.numpy as jnp
+from flax import struct
+from jaxtyping import Array, Float, Int, PyTree
+
+from jaxmt.config.settings import Mixing
+from jaxmt.models.seq2seq import Decoded, Seq2Seq, Sources, Tokens
+
+
+class Scorer(Protocol):
+    """A pytree, so that jit takes its weights as arguments."""
+
+    def start(self, sources: Sources) -> tuple[PyTree, PyTree]:
+        """The memory and first state of each sentence."""
+
+    def step(
+        self, memory: PyTree, state: PyTree, tokens: Int[Array, "batch beam"]
+    ) -> tuple[PyTree, Float[Array, "batch beam vocabulary"]]: ...
+
+    def force(
+        self, sources: Sources, targets: Tokens
+    ) -> tuple[Float[Array, "batch length vocabulary"], Decoded]:
+        """The same log-probabilities along given targets, and what the decoder did there."""
+
+
+class ModelScorer(struct.PyTreeNode):
+    params: PyTree
+    network: Seq2Seq = struct.field(pytree_node=False)
+    pipelines: tuple[int, ...] = struct.field(pytree_node=False)  # the sources that it reads
+
+    def start(self, sources: Sources) -> tuple[PyTree, PyTree]:
+        return self._bound.encode(self._own(sources))
+
+    def step(self, memory: PyTree, state: PyTree, tokens: Array) -> tuple[PyTree, Array]:
+        state, decoded = self._bound.step(memory, state, tokens)
+        return state, self._bound.log_probs(decoded.features)
+
+    def force(self, sources: Sources, targets: Tokens) -> tuple[Array, Decoded]:
+        decoded = self._bound.decode(self._own(sources), targets)
+        return self._bound.log_probs(decoded.features), decoded
+
+    @property
+    def _bound(self) -> Seq2Seq:
+        return self.network.bind({"params": self.params})
+
+    def _own(self, sources: Sources) -> Sources:
+        return tuple(sources[index] for index in self.pipelines)
+
+
+class EnsembleScorer(struct.PyTreeNode):
+    """A weighted mean of probabilities (Jean et al. 2015), or of their logarithms, renormalised."""
+
+    members: tuple[Scorer, ...]
+    weights: Float[Array, " members"]  # summing to 1
+    mixing: Mixing = struct.field(pytree_node=False)
+
+    def start(self, sources: Sources) -> tuple[PyTree, PyTree]:
+        memories, states = zip(*(member.start(sources) for member in self.members), strict=True)
+        return memories, states
+
+    def step(self, memory: PyTree, state: PyTree, tokens: Array) -> tuple[PyTree, Array]:
+        members = zip(self.members, memory, state, strict=True)
+        states, log_probs = zip(
+            *(member.step(*own, tokens) for member, *own in members), strict=True
+        )
+        return states, self._mix(log_probs)
+
+    def force(self, sources: Sources, targets: Tokens) -> tuple[Array, Decoded]:
+        forced = (member.force(sources, targets) for member in self.members)
+        log_probs, decoded = zip(*forced, strict=True)
+        return self._mix(log_probs), decoded[0]._replace(member_weights=None)
+
+    def _mix(self, log_probs: tuple[Array, ...]) -> Array:
+        weighted = zip(self.weights, log_probs, strict=True)
+        if self.mixing == "log-probabilities":
+            return jax.nn.log_softmax(sum(weight * one for weight, one in weighted))
+        return reduce(jnp.logaddexp, (jnp.log(weight) + one for weight, one in weighted))

@@ -1,0 +1,129 @@
+"""Raw text to ids and back, for one side of a model."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from jaxmt.config.settings import TextConfig, Units
+from jaxmt.text.normalize import normalize_source, normalize_target
+from jaxmt.text.script import is_chinese
+from jaxmt.text.spans import PLACEHOLDERS
+from jaxmt.text.subwords import Subwords, train_subwords
+from jaxmt.text.vocabulary import Vocabulary
+from jaxmt.text.words import is_tokenized, join_words, split_words
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Normalises, splits and numbers text. With "tokens" as units it only splits at spaces."""
+
+    language: str
+    units: Units
+    is_source: bool
+    entries: tuple[str, ...] = ()
+    chinese: bool = False
+    lowercase: bool = False
+    placeholders: bool = False
+    pretokenized: bool = False  # a word model whose corpus came with its own word boundaries
+    subword_model: bytes = dataclasses.field(default=b"", repr=False)
+
+    @classmethod
+    def fit(
+        cls,
+        lines: Sequence[str],
+        config: TextConfig,
+        language: str,
+        *,
+        is_source: bool,
+        placeholders: bool,
+    ) -> "Pipeline":
+        chinese = is_chinese(lines)
+        blank = cls(
+            language,
+            config.units,
+            is_source,
+            chinese=chinese,
+            lowercase=config.lowercase,
+            placeholders=placeholders,
+            pretokenized=config.units == "words" and is_tokenized(lines, chinese=chinese),
+        )
+        reserved = PLACEHOLDERS if placeholders else ()
+        if config.units == "subwords":
+            model = train_subwords(lines, blank.normalize, config.vocabulary_size, reserved)
+            return replace(blank, entries=tuple(Subwords(model).pieces()), subword_model=model)
+        tokens = (blank._split(blank.normalize(line)) for line in lines)
+        vocabulary = Vocabulary.most_common(tokens, config.vocabulary_size, reserved)
+        return replace(blank, entries=vocabulary.entries)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.entries)
+
+    def normalize(self, line: str) -> str:
+        if self.units != "tokens":
+            tidy = normalize_source if self.is_source else normalize_target
+            line = tidy(line, chinese=self.chinese, keep_spaces=self.pretokenized)
+        return line.lower() if self.lowercase else line
+
+    def encode(self, lines: Sequence[str]) -> list[list[int]]:
+        """Each line's ids, without an end-of-sentence id."""
+        normalized = [self.normalize(line) for line in lines]
+        if self.units == "subwords":
+            return self._subwords.encode(normalized)
+        return [self.vocabulary.ids(self._split(line)) for line in normalized]
+
+    def decode(self, ids: list[int]) -> str:
+        if self.units == "subwords":
+            return " ".join(self._subwords.decode(ids).split())
+        tokens = self.vocabulary.tokens(ids)
+        if self.units == "characters":
+            return "".join(tokens).strip()
+        if self.units == "words" and not self.pretokenized:
+            return join_words(tokens, self.language, chinese=self.chinese)
+        return " ".join(tokens)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for pipelines that treat every text alike."""
+        return hashlib.sha256(self._json().encode() + self.subword_model).hexdigest()
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "pipeline.json").write_text(self._json(), encoding="utf-8")
+        if self.units == "subwords":
+            (folder / "subwords.model").write_bytes(self.subword_model)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Pipeline":
+        fields = json.loads((folder / "pipeline.json").read_bytes())
+        if fields["units"] == "subwords":
+            fields["subword_model"] = (folder / "subwords.model").read_bytes()
+        return cls(**fields | {"entries": tuple(fields["entries"])})
+
+    @cached_property
+    def _subwords(self) -> Subwords:
+        return Subwords(self.subword_model)
+
+    def _split(self, line: str) -> list[str]:
+        if self.units == "characters":
+            return list(line)
+        if self.units == "words" and not self.pretokenized:
+            return split_words(line, self.language, chinese=self.chinese)
+        if self.pretokenized and self.is_source and self.entries:
+            # Raw text may reach a model that was trained on tokenised text.
+            return [word for chunk in line.split() for word in self._known_or_split(chunk)]
+        return line.split()
+
+    def _known_or_split(self, chunk: str) -> list[str]:
+        if chunk in self.vocabulary:
+            return [chunk]
+        return split_words(chunk, self.language, chinese=self.chinese)
+
+    def _json(self) -> str:
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        del fields["subword_model"]
+        return json.dumps(fields, ensure_ascii=False, indent=1, sort_keys=True)

@@ -1,0 +1,76 @@
+"""Spans that a translation must carry through unchanged, and the placeholders that stand in."""
+
+import re
+from collections.abc import Sequence
+
+PLACEHOLDERS = tuple(chr(0xE000 + index) for index in range(8))
+"""Private-use characters, each one token in every vocabulary that reserves them."""
+
+_ANY_PLACEHOLDER = f"[{PLACEHOLDERS[0]}-{PLACEHOLDERS[-1]}]"
+_URL_CHARACTER = r"[\w\-.~:/?#@!$&*+,;=%]"
+_KINDS = [
+    rf"(?:https?://|ftp://|www\.)(?:{_URL_CHARACTER}|\({_URL_CHARACTER}*\))+(?<![.,;:!?])",
+    r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+",  # an e-mail address
+    r"</?[A-Za-z][\w:-]*(?:\s[^<>]{0,500})?/?>",  # a tag
+    r"&(?:[a-z]{2,8}|#\d{2,6});",  # an entity
+    r"\$?\{\{? ?[\w.:!]{0,64} ?\}\}?",  # {name}
+    r"(?<!\d)%(?:\d\$|\(\w+\))?[-+0]?\d*(?:\.\d+)?l{0,2}[sdifux@](?![A-Za-z])",  # %d
+    r"\+?\d(?:[-.,:/]?\d){4,}",  # five digits or more
+    "[\u2600-\u27bf\U0001f000-\U0001faff][\ufe0f\u200d]*",  # an emoji
+    _ANY_PLACEHOLDER,  # the user's own, which must not be taken for ours
+]
+SPAN = re.compile(f"(?:{'|'.join(_KINDS)})+", re.ASCII)
+_SLOT = re.compile(f"( ?)({_ANY_PLACEHOLDER})")
+_SPACE_INSIDE_TAGS = re.compile(r"(<[A-Za-z][^<>]*(?<!/)>) | (?=</[A-Za-z])")
+
+
+def protect(text: str) -> tuple[str, list[str]]:
+    """`text` with placeholders for its first spans, and those spans in order."""
+    spans: list[str] = []
+
+    def stand_in(match: re.Match[str]) -> str:
+        spans.append(match[0])
+        return PLACEHOLDERS[len(spans) - 1]
+
+    return SPAN.sub(stand_in, text, count=len(PLACEHOLDERS)), spans
+
+
+def protect_pair(source: str, target: str) -> tuple[str, str]:
+    """Both sides, with a placeholder for each span that the target copies from the source."""
+    if not SPAN.search(source):
+        return source, target
+    hidden, spans = protect(source)
+    unmatched = dict(zip(PLACEHOLDERS, spans, strict=False))
+
+    def stand_in(match: re.Match[str]) -> str:
+        placeholder = next((key for key, span in unmatched.items() if span == match[0]), None)
+        if placeholder is None:
+            return match[0]
+        del unmatched[placeholder]
+        return placeholder
+
+    target = SPAN.sub(stand_in, target)
+    return hidden.translate(str.maketrans(unmatched)), target
+
+
+def restore(text: str, spans: Sequence[str]) -> tuple[str, list[str]]:
+    """`text` with each span exactly once, and the spans that had no place and went to the end."""
+    waiting = dict(zip(PLACEHOLDERS, spans, strict=False))
+
+    def put_back(match: re.Match[str]) -> str:
+        before, placeholder = match.groups()
+        if placeholder not in waiting:
+            return ""
+        span = waiting.pop(placeholder)
+        # A span must not run into a word or a number, which would change it.
+        left = "" if before else text[: match.start()][-1:].strip("".join(PLACEHOLDERS))
+        right = text[match.end() : match.end() + 1]
+        return before + " " * _runs_into(left, span) + span + " " * _runs_into(right, span)
+
+    restored = " ".join([_SLOT.sub(put_back, text), *waiting.values()]).strip()
+    return _SPACE_INSIDE_TAGS.sub(r"\1", restored) if spans else restored, list(waiting.values())
+
+
+def _runs_into(neighbour: str, span: str) -> bool:
+    joins = neighbour in PLACEHOLDERS or (neighbour.isascii() and neighbour.isalnum())
+    return joins and not span.startswith("<")

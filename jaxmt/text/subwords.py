@@ -1,0 +1,62 @@
+"""Subword units, by SentencePiece."""
+
+import io
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import sentencepiece
+
+from jaxmt.text.vocabulary import BOS, EOS, PAD, SPECIALS, UNK
+
+_BYTES = 256
+_MAX_TRAINING_LINES = 200_000  # more changes the vocabulary little
+
+
+def train_subwords(
+    lines: Sequence[str], normalize: Callable[[str], str], size: int, reserved: Sequence[str]
+) -> bytes:
+    """A model of at most `size` pieces, besides the specials, `reserved` and the 256 bytes."""
+    sample = [normalize(line) for line in lines[:: 1 + len(lines) // _MAX_TRAINING_LINES]]
+    # Rare characters are left to be spelt in bytes, which also teaches the model what bytes are.
+    counts = Counter("".join(sample)).most_common()
+    rare = {
+        ord(character): " "
+        for rank, (character, count) in enumerate(counts)
+        if rank >= size * 9 // 10 or (count == 1 and len(sample) > 1000)
+    }
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(line.translate(rare) for line in sample),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=size + len(SPECIALS) + len(reserved) + _BYTES + 1,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        byte_fallback=True,
+        split_digits=True,
+        normalization_rule_name="identity",  # the default would destroy full-width punctuation
+        user_defined_symbols=list(reserved),
+        max_sentence_length=1 << 16,
+        bos_id=BOS,
+        pad_id=PAD,
+        eos_id=EOS,
+        unk_id=UNK,
+        num_threads=1,  # the count is stored in the model, whose bytes must not vary by machine
+        minloglevel=2,
+    )
+    return model.getvalue()
+
+
+class Subwords:
+    def __init__(self, model: bytes) -> None:
+        self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+
+    def pieces(self) -> list[str]:
+        return self._processor.id_to_piece(list(range(len(SPECIALS), len(self._processor))))
+
+    def encode(self, lines: list[str]) -> list[list[int]]:
+        return self._processor.encode(lines, num_threads=1 if len(lines) < 1000 else -1)
+
+    def decode(self, ids: list[int]) -> str:
+        # Bytes that a model strings together need not form a character.
+        return self._processor.decode(ids).replace("\ufffd", "")

@@ -1,0 +1,46 @@
+"""Word units: jieba's for Chinese, Moses's for other languages."""
+
+import logging
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from jaxmt.text.script import HAN, join_chinese
+
+_HAN_PAIR = re.compile(f"[{HAN}](?=( ?)[{HAN}])")
+_FINAL_PUNCTUATION = re.compile(r"\w( ?)[.,!?](?: |$)", re.MULTILINE)
+
+
+def is_tokenized(lines: Sequence[str], *, chinese: bool) -> bool:
+    """Whether spaces already separate the words, and the punctuation from them."""
+    gaps = (_HAN_PAIR if chinese else _FINAL_PUNCTUATION).findall("\n".join(lines[:2000]))
+    return gaps.count(" ") > len(gaps) * (0.25 if chinese else 0.75)
+
+
+def split_words(text: str, language: str, *, chinese: bool) -> list[str]:
+    if chinese:
+        return [word for word in _jieba().cut(text) if not word.isspace()]
+    return _moses("MosesTokenizer", language).tokenize(text, escape=False)
+
+
+def join_words(words: list[str], language: str, *, chinese: bool) -> str:
+    if chinese:
+        return join_chinese(words)
+    return _moses("MosesDetokenizer", language).detokenize(words, unescape=False)
+
+
+# Both libraries are slow to load, and most models need neither.
+@cache
+def _jieba() -> Any:
+    import jieba
+
+    jieba.setLogLevel(logging.ERROR)
+    return jieba
+
+
+@cache
+def _moses(tool: str, language: str) -> Any:
+    import sacremoses
+
+    return getattr(sacremoses, tool)(language)

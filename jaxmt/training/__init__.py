@@ -1,0 +1,1 @@
+"""The one trainer, and the starting points of fused models."""

@@ -1,0 +1,35 @@
+"""Trained members as one fused model, ready to train on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from jaxmt.config.architecture import FusedConfig, LSTMConfig
+from jaxmt.config.settings import FusionConfig
+from jaxmt.data.sequences import Pairs
+from jaxmt.errors import UserError
+from jaxmt.inference.model import Model, shared_pipelines
+from jaxmt.training.warm_start import warm_start
+
+
+def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
+    """`pairs` has a source for each of the members' shared pipelines."""
+    architectures = tuple(member.architecture for member in members)
+    alike = len(set(architectures)) == 1 and isinstance(architectures[0], LSTMConfig)
+    if config.topology != "N-N" and not alike:
+        raise UserError(
+            f"{config.topology} fusion needs LSTM members of one shape; "
+            "fusion.topology=N-N takes any."
+        )
+    sources, reads = shared_pipelines(members)
+    warm = config.start == "warm"
+    architecture = FusedConfig(
+        config.topology, config.method, architectures, reads, warm, config.gate_dim
+    )
+    model = replace(members[0], architecture=architecture, sources=sources)
+    fresh = flatten_dict(model.initialized(config.train.seed).params)
+    trained = flatten_dict({f"members_{at}": member.params for at, member in enumerate(members)})
+    params = unflatten_dict({path: trained.get(path, leaf) for path, leaf in fresh.items()})
+    model = replace(model, params=params)
+    return warm_start(model, members, pairs) if warm else model

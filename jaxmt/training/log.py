@@ -1,0 +1,39 @@
+"""A run's record, as JSON lines and for TensorBoard."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tensorboardX import SummaryWriter
+
+from jaxmt.text.files import write_lines
+
+Record = dict[str, Any]
+
+
+def read_log(run: Path) -> list[Record]:
+    """The records so far. A kill may have cut the last one short."""
+    records = []
+    with suppress(FileNotFoundError, ValueError):
+        for line in (run / "log.jsonl").read_bytes().splitlines():
+            records.append(json.loads(line))
+    return records
+
+
+class Log:
+    def __init__(self, run: Path, resumed_at: int) -> None:
+        """Forget what lies after `resumed_at`, since those steps are taken again."""
+        self._path = run / "log.jsonl"
+        kept = [record for record in read_log(run) if record["step"] <= resumed_at]
+        write_lines(self._path, map(json.dumps, kept))
+        self._board = SummaryWriter(str(run / "tensorboard"), purge_step=resumed_at + 1)
+
+    def write(self, step: int, **values: float) -> None:
+        with self._path.open("a") as file:
+            print(json.dumps({"step": step, **values}), file=file)
+        for name, value in values.items():
+            self._board.add_scalar(name, value, step)
+
+    def close(self) -> None:
+        self._board.close()
