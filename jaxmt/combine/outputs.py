@@ -11,9 +11,10 @@ from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.text.files import read_lines
 from jaxmt.text.script import is_chinese
 
-_SCORE = r"(?P<score>[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf|nan))"
+_SCORE = r"(?P<score>[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|nan)))"
 _ROW = re.compile(rf"(?P<line>\d{{1,9}})\t(?P<rank>\d{{1,9}})\t{_SCORE}(?:\t(?P<text>.*))?")
 _MOSES_ROW = re.compile(rf"(?P<line>\d{{1,9}}) \|\|\| (?P<text>.*?) ?\|\|\|.*\|\|\| *{_SCORE} *")
+_RESAVED_ROW = re.compile(r'"?1(\.0)?"?([\t,;])"?1(\.0)?"?\2"?-?\d')
 _HEADER = "line\trank\tscore\ttext"
 _CLUTTER = ("thumbs.db", "desktop.ini")
 
@@ -81,6 +82,11 @@ def read_output(path: Path, encoding: str | None = None) -> list[NBest]:
     rows = [(n, row) for n, row in enumerate(lines, 1) if row.strip() and row.lower() != _HEADER]
     pattern = next((p for p in (_ROW, _MOSES_ROW) for _, row in rows[:5] if p.fullmatch(row)), None)
     if pattern is None:
+        if rows and _RESAVED_ROW.match(rows[0][1]):
+            raise UserError(
+                f"{path} looks like n-best rows saved by a spreadsheet; they must be "
+                "line<TAB>rank<TAB>score<TAB>text, unquoted, with a decimal point in the score."
+            )
         return one_best(lines)
 
     ranked: dict[int, dict[int, Hypothesis]] = {}

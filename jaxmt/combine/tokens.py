@@ -31,7 +31,7 @@ _SPLIT = {unit: re.compile(f"({p.pattern})", p.flags).split for unit, p in _TOKE
 _WIDE = re.compile(f"[{_UNSPACED}\u3001-\u303f\uff01-\uff65]")
 _OPENING = frozenset("([“‘$£¥€#/")
 _CLOSING = frozenset(")]”’.,;:!?%/…")
-_BRACKETS = ["()", "[]", "（）", "《》", "【】", "“”"]
+_BRACKETS = list(zip("([（《【“", ")]）》】”", strict=True))
 
 
 def tokenise(text: str, unit: Unit) -> Tokens:

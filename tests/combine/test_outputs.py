@@ -29,6 +29,8 @@ def test_a_moses_list_counts_its_lines_from_zero(tmp_path):
     ("rows", "message"),
     [
         (["1\t1\t-1\ta", "plain"], "line 2, is not an n-best row"),
+        (["1;1;-0,5;a"], "saved by a spreadsheet"),
+        (["1\t1\t-0,5\ta"], "saved by a spreadsheet"),
         (["0\t1\t-1\ta"], "count their lines from 1"),
         (["999999999\t1\t-1\ta"], "out of range"),
         (["1\t1\t-1\ta", "1\t1\t-2\tb"], "line 2, repeats rank 1"),
