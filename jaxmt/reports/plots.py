@@ -18,6 +18,7 @@ from rich.cells import cell_len
 
 from jaxmt.metrics.trace import Trace
 from jaxmt.reports.formats import printable
+from jaxmt.text.script import is_chinese
 
 Series = Mapping[str, tuple[Sequence[float], Sequence[float]]]
 """The x and y values of each named line."""
@@ -84,7 +85,10 @@ def attention_plot(trace: Trace) -> str:
     """Target tokens down the side, source tokens along the top, and the members' weights."""
     rows, columns = len(trace.target), len(trace.source)
     with _figure(columns * _CELL_INCHES, rows * _CELL_INCHES) as axes:
-        _heat_map(axes, trace.attention, trace.source, trace.target)
+        source, target = (
+            [token.removeprefix("▁") for token in side] for side in (trace.source, trace.target)
+        )
+        _heat_map(axes, trace.attention, source, target)
         if trace.member_weights is not None:
             members = trace.member_weights.shape[1]
             beside = axes.inset_axes((1 + 0.6 / columns, 0, 1.4 * members / columns, 1))
@@ -125,9 +129,11 @@ def _heat_map(
     shares = np.asarray(shares, float)
     axes.imshow(shares, colours, vmin=0, vmax=1, aspect="auto", interpolation="none")
     axes.xaxis.tick_top()
-    axes.set_xticks(range(len(columns)), _labels(columns))
-    for label in axes.get_xticklabels():
-        if cell_len(label.get_text()) > 2:
+    # Chinese is written downward; anything else that is too wide is turned on its side.
+    tops = ["\n".join(text) if is_chinese([text]) else text for text in _labels(columns)]
+    axes.set_xticks(range(len(columns)), tops, linespacing=1.05)
+    for label, text in zip(axes.get_xticklabels(), tops, strict=True):
+        if "\n" not in text and cell_len(text) > 2:
             label.set(rotation=90)
     axes.set_yticks(range(len(rows)), _labels(rows))
     axes.tick_params(length=0)
