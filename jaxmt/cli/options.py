@@ -32,6 +32,6 @@ Models = Annotated[
     list[str],
     typer.Argument(
         metavar="MODEL...",
-        help="A model folder, or RUN:best, RUN:last, RUN:STEP or RUN:avg5. Several are an ensemble.",
+        help="A model folder, RUN:best, RUN:last, RUN:STEP or RUN:avg5. Several are an ensemble.",
     ),
 ]

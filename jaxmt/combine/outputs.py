@@ -8,7 +8,7 @@ from pathlib import Path
 from jaxmt.combine.pool import first_choices, one_best
 from jaxmt.errors import UserError
 from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.text.files import read_lines
+from jaxmt.text.files import check_line_counts, read_lines
 from jaxmt.text.script import is_chinese
 
 _SCORE = r"(?P<score>[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|nan)))"
@@ -62,18 +62,6 @@ def read_outputs(files: Mapping[str, Path], encoding: str | None = None) -> dict
     check_line_counts({files[name]: len(lists) for name, lists in outputs.items()})
     _check_one_language({files[name]: first_choices(lists) for name, lists in outputs.items()})
     return outputs
-
-
-def check_line_counts(counts: Mapping[Path, int]) -> None:
-    """Names a file that differs from the commonest length."""
-    [(usual, _)] = Counter(counts.values()).most_common(1)
-    model = next(path for path, count in counts.items() if count == usual)
-    for path, count in counts.items():
-        if count != usual:
-            raise UserError(
-                f"{model} has {usual:,} lines but {path} has {count:,}; "
-                "they must match line for line."
-            )
 
 
 def read_output(path: Path, encoding: str | None = None) -> list[NBest]:

@@ -12,6 +12,7 @@ from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.tokens import Unit, tokenise
 from jaxmt.errors import UserError
 from jaxmt.nbest import Hypothesis, NBest
+from jaxmt.text.files import check_line_counts
 
 Outputs = Mapping[str, Sequence[NBest]]
 """Each system's candidates for every line, by the system's name."""
@@ -36,18 +37,13 @@ def count_lines(outputs: Outputs, unit: Unit) -> int:
     """The number of lines, once the outputs are found fit to combine."""
     if not outputs:
         raise UserError("There is no output to combine.")
-    first = next(iter(outputs))
+    check_line_counts({name: len(lists) for name, lists in outputs.items()})
     for name, lists in outputs.items():
-        if len(lists) != len(outputs[first]):
-            raise UserError(
-                f"{first} has {len(outputs[first]):,} lines but {name} has {len(lists):,}; "
-                "they must match line for line."
-            )
         for number, candidates in enumerate(lists, 1):
             for text, _ in candidates:
                 if len(text) > MAX_TOKENS and len(tokenise(text, unit)) > MAX_TOKENS:
                     raise UserError(f"{name}, line {number}, has over {MAX_TOKENS:,} {unit}s.")
-    return len(outputs[first])
+    return len(next(iter(outputs.values())))
 
 
 class Pool:

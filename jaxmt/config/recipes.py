@@ -14,55 +14,64 @@ from jaxmt.config.settings import (
 )
 
 
-def lstm_of_width(width: int, *, tied: bool = False) -> LSTMConfig:
-    """One layer with every vector, the context included, `width` wide."""
+def lstm_of_width(width: int, embedding_dim: int | None = None) -> LSTMConfig:
+    """One layer whose states and context are `width` wide."""
     return LSTMConfig(
-        source_embedding_dim=width,
-        target_embedding_dim=width,
+        source_embedding_dim=embedding_dim or width,
+        target_embedding_dim=embedding_dim or width,
         encoder_dim=width // 2,
         decoder_dim=width,
-        output_dim=width,
-        tied=tied,
+        output_dim=embedding_dim or width,
     )
 
 
+_ADAM = TrainConfig(init="frequencies", clip_norm=1, label_smoothing=0.1)
+
 _SMOKE = Experiment(
     data=DataConfig(corpus="sample:generated"),
-    source=TextConfig(vocabulary_size=200),
+    source=TextConfig(vocabulary_size=80),
     target=TextConfig(vocabulary_size=200),
     model=lstm_of_width(64),
-    train=TrainConfig(
-        epochs=6, batch_tokens=512, buckets=1, learning_rate=1e-2, warmup_steps=20, clip_norm=1
+    train=replace(
+        _ADAM,
+        epochs=5,
+        batch_tokens=512,
+        buckets=1,
+        learning_rate=1e-2,
+        embedding_rate=5,
+        warmup_steps=20,
+        validate_every=1000,
     ),
 )
 
 _DEFAULT = Experiment(
-    source=TextConfig(vocabulary_size=6000),
+    source=TextConfig(vocabulary_size=5000),
     target=TextConfig(vocabulary_size=3800),
-    model=lstm_of_width(256),
-    train=TrainConfig(
-        epochs=3,
+    model=lstm_of_width(256, embedding_dim=128),
+    train=replace(
+        _ADAM,
+        epochs=2,
         batch_tokens=1200,
+        buckets=6,
         learning_rate=5e-3,
-        warmup_steps=100,
-        clip_norm=1,
+        embedding_rate=12,
+        warmup_steps=80,
         dropout=0.05,
-        label_smoothing=0.1,
     ),
 )
 
 _BASE = Experiment(
-    source=TextConfig(vocabulary_size=16000),
+    source=TextConfig(vocabulary_size=8000),
     target=TextConfig(vocabulary_size=8000),
-    model=lstm_of_width(512, tied=True),
-    train=TrainConfig(
+    model=lstm_of_width(512),
+    train=replace(
+        _ADAM,
         epochs=30,
         batch_tokens=8192,
         learning_rate=2e-3,
-        warmup_steps=400,
-        clip_norm=1,
+        embedding_rate=8,
+        warmup_steps=200,
         dropout=0.3,
-        label_smoothing=0.1,
         select_by="bleu",
     ),
 )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, cast, get_args
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from jaxmt.config.architecture import LSTMConfig, Topology
 from jaxmt.errors import UserError
@@ -13,6 +13,8 @@ Precision = Literal["auto", "float32", "bfloat16"]
 Units = Literal["subwords", "characters", "words", "tokens"]
 Mixing = Literal["probabilities", "log-probabilities"]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+PositiveFloat = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegativeFloat = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 MAX_BEAM = 100
 MAX_TOKENS = 4096
@@ -40,6 +42,8 @@ class TextConfig:
 class TrainConfig:
     seed: NonNegativeInt = 1
     init_from: str | None = None  # a saved model to fine-tune; its shape and vocabularies stay
+    # "frequencies" starts an untied output layer from the words' counts, which learns far faster.
+    init: Literal["fairseq", "frequencies"] = "fairseq"
     epochs: PositiveFloat = 10
     max_steps: PositiveInt | None = None
     batch_tokens: PositiveInt = 4096  # rows times the longer side's length, over all devices
@@ -47,6 +51,7 @@ class TrainConfig:
     buckets: Annotated[int, Field(gt=0, le=32)] = 5  # batch shapes; each is compiled once
     optimizer: Literal["adam", "nag", "adadelta"] = "adam"
     learning_rate: PositiveFloat = 1e-3
+    embedding_rate: PositiveFloat = 1  # times learning_rate; a word's vector gets few updates
     schedule: Literal["linear", "inverse_sqrt", "plateau", "constant"] = "linear"
     warmup_steps: NonNegativeInt = 0
     plateau_shrink: Annotated[float, Field(gt=0, lt=1)] = 0.1

@@ -41,6 +41,12 @@ class Sequences:
         """Each sequence's length as a model sees it, with its end-of-sentence id."""
         return np.diff(self.offsets) + 1
 
+    def counts(self, vocabulary_size: int) -> np.ndarray:
+        """How often a model meets each id."""
+        counts = np.bincount(self.tokens[self.offsets[0] :], minlength=vocabulary_size)
+        counts[EOS] = len(self)
+        return counts
+
     def pad(self, indices: np.ndarray, rows: int, width: int) -> np.ndarray:
         """The chosen sequences, each ended and padded, then rows of padding alone."""
         columns, ends = np.arange(width), self.lengths[indices, None] - 1

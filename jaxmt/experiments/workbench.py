@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxmt.config.settings import DecodeConfig, Experiment, FusionConfig, TrainConfig
+from jaxmt.config.settings import Experiment, FusionConfig, TrainConfig
 from jaxmt.console import notice
-from jaxmt.data.preparation import fit_length_cap, fit_source_limit
 from jaxmt.experiments.assessment import assess
 from jaxmt.experiments.corpus_stages import PreparedCorpus
 from jaxmt.experiments.stages import Stages
@@ -21,6 +20,7 @@ from jaxmt.metrics.evaluation import SystemOutput
 from jaxmt.metrics.trace import Trace
 from jaxmt.storage import json_digest
 from jaxmt.text.files import write_lines
+from jaxmt.training.fresh_start import fresh_model
 from jaxmt.training.fusing import fuse
 from jaxmt.training.log import read_log
 from jaxmt.training.loop import train
@@ -47,11 +47,7 @@ class Workbench:
 
         def start() -> Model:
             pairs = self.corpus.pairs((source,), target)
-            a, b = fit_length_cap(pairs)
-            decode = DecodeConfig(max_len_a=a, max_len_b=b)
-            return Model(
-                config.model, (source,), target, decode, fit_source_limit(pairs)
-            ).initialized(seed)
+            return fresh_model(config.model, source, target, pairs, settings)
 
         key = {"model": config.model, "pipelines": [source.digest, target.digest]}
         return self._train("train", name, key, start, settings)
@@ -71,16 +67,9 @@ class Workbench:
                 models, config, self.corpus.pairs(shared_pipelines(models)[0], models[0].target)
             )
 
-        key = {
-            "members": [model.digest for model in models],
-            "fusion": [
-                config.topology,
-                config.method,
-                config.start,
-                config.freeze_members,
-                config.gate_dim,
-            ],
-        }
+        # The members stand in the key by their digests, and the training settings apart.
+        how = {k: v for k, v in vars(config).items() if k not in ("members", "models", "train")}
+        key = {"members": [model.digest for model in models], "fusion": how}
         return self._train("fuse", name, key, start, config.train, config.freeze_members)
 
     def for_use(self, trained: Trained) -> Model:
@@ -115,7 +104,9 @@ class Workbench:
             return output
         origin = models[0].provenance
         facts = {"updates": origin["updates"], "tokens/s": origin["tokens_per_second"]}
-        return replace(output, facts={**output.facts, **facts}, curve=read_log(parts[0].stage))
+        log = read_log(parts[0].stage)
+        curve = [each | {"step": each["step"] + origin["earlier_updates"]} for each in log]
+        return replace(output, facts={**output.facts, **facts}, curve=curve)
 
     def _train(
         self,
@@ -133,16 +124,15 @@ class Workbench:
             model = start()
             provenance = {
                 "config": json.loads(json.dumps(key | {"train": settings}, default=asdict)),
-                "data hash": json_digest(self.corpus.key),
+                "data_hash": json_digest(self.corpus.key),
                 "seed": settings.seed,
-                "updates": model.provenance.get("updates", 0),
+                "earlier_updates": model.provenance.get("updates", 0),
             }
             model = replace(model, provenance=provenance)
             pairs = self.corpus.pairs(model.sources, model.target)
             trainer = Trainer(model, pairs, settings, freeze_members=freeze_members)
-            notice(
-                f"{name}: {model.parameter_count:,} parameters, up to {trainer.total_steps:,} steps."
-            )
+            size = f"{model.parameter_count:,} parameters"
+            notice(f"{name}: {size}, up to {trainer.total_steps:,} steps.")
             train(trainer, self.corpus.dev, folder, name)
 
         self.on_training(self.stages.folder(kind, key))

@@ -32,7 +32,7 @@ def import_fairseq(
     try:
         config = _architecture(weights)
         params = _params(weights, config)
-        origin = {"imported from": checkpoint.name}
+        origin = {"imported_from": checkpoint.name}
         model = Model(config, (source,), target, decode, provenance=origin, params=params)
         expected = jax.eval_shape(lambda: initial_params(model.network(), 1, 0))
         if jax.tree.map(np.shape, expected) != jax.tree.map(np.shape, params):

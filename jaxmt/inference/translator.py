@@ -61,7 +61,7 @@ class Translator:
     def provenance(self) -> Mapping[str, Any]:
         """The settings, data and seed that made the model."""
         each = [model.provenance for model in self.models]
-        return each[0] if len(each) == 1 else {"ensemble of": each}
+        return each[0] if len(each) == 1 else {"ensemble_of": each}
 
     def translate(self, lines: Sequence[str], beam: int | None = None, **options: Any) -> list[str]:
         """The best translation of each line. The options are those of `search`."""

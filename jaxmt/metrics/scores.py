@@ -183,7 +183,7 @@ class Ter:
         )
 
     def statistics(self, hypotheses: Lines) -> np.ndarray:
-        from jaxmt.combine.align.ter import ter  # Numba takes most of a second to import
+        from jaxmt.metrics.ter import ter  # Numba takes most of a second to import
 
         check_aligned(hypotheses, self._references)
         return np.array(

@@ -22,7 +22,7 @@ class Logits(struct.PyTreeNode):
 
     @classmethod
     def of(cls, layer: Linear, inputs: Array, vocabulary_size: int) -> "Logits":
-        return cls(inputs, layer.matrix().weight, layer.bias, vocabulary_size)
+        return cls(inputs, layer.matrix().weight, jnp.asarray(layer.bias), vocabulary_size)
 
     @property
     def real(self) -> Array:
@@ -33,7 +33,7 @@ class Logits(struct.PyTreeNode):
 
     def cross_entropy(self, targets: Int[Array, "*batch"], smoothing: float) -> Float[Array, ""]:
         """The summed loss of the targets that are not padding, in nats."""
-        targets = targets.ravel()
+        targets = jnp.ravel(targets)
         chunk = _chunk_rows(len(targets))
         # With the real positions first, chunks that hold only padding are never computed.
         order = jnp.argsort(targets == PAD)

@@ -58,7 +58,7 @@ def recur(
             Matrix(weights[at], [tapes[at]]) if at in tapes else leaf
             for at, leaf in enumerate(leaves)
         ]
-        return advance(structure.unflatten(taped), state, step_inputs)
+        return advance(jax.tree.unflatten(structure, taped), state, step_inputs)
 
     unroll = 1 if jax.default_backend() == "cpu" else _ACCELERATOR_UNROLL
     return jax.lax.scan(step, state, (inputs, tapes), unroll=unroll)

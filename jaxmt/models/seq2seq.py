@@ -91,8 +91,8 @@ class Recurrent(Seq2Seq):
         noise = noise.fork("decoder").over_time(len(previous))
 
         def advance(constants: Any, state: PyTree, inputs: Any) -> tuple[PyTree, Decoded]:
-            embedded, seeds = inputs
-            return self.advance(*constants, state, embedded, noise.replace(seeds=seeds))
+            (matrices, memory), (embedded, seeds) = constants, inputs
+            return self.advance(matrices, memory, state, embedded, noise.replace(seeds=seeds))
 
         inputs = self.embed(previous, noise), noise.seeds
         return recur(advance, (self.matrices(), memory), state, inputs)[1]

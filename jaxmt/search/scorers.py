@@ -66,7 +66,7 @@ class EnsembleScorer(struct.PyTreeNode):
     def step(self, memory: PyTree, state: PyTree, tokens: Array) -> tuple[PyTree, Array]:
         members = zip(self.members, memory, state, strict=True)
         states, log_probs = zip(
-            *(member.step(*own, tokens) for member, *own in members), strict=True
+            *(member.step(m, s, tokens) for member, m, s in members), strict=True
         )
         return states, self._mix(log_probs)
 

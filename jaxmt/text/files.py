@@ -7,7 +7,8 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -63,13 +64,20 @@ def read_lines(path: Path | None, encoding: str | None = None) -> list[str]:
 def read_aligned(paths: Sequence[Path], encoding: str | None = None) -> list[list[str]]:
     """The lines of files that must match line for line."""
     files = [read_lines(path, encoding) for path in paths]
-    for path, lines in zip(paths, files, strict=True):
-        if len(lines) != len(files[0]):
+    check_line_counts(dict(zip(paths, map(len, files), strict=True)))
+    return files
+
+
+def check_line_counts(counts: Mapping[Any, int]) -> None:
+    """Refuse named texts of unequal lengths, naming one that differs from most."""
+    [(usual, _)] = Counter(counts.values()).most_common(1)
+    model = next(path for path, count in counts.items() if count == usual)
+    for path, count in counts.items():
+        if count != usual:
             raise UserError(
-                f"{paths[0]} has {len(files[0]):,} lines but {path} has {len(lines):,}; "
+                f"{model} has {usual:,} lines but {path} has {count:,}; "
                 "they must match line for line."
             )
-    return files
 
 
 def write_lines(path: Path | None, lines: Iterable[str]) -> None:

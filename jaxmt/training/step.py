@@ -31,12 +31,17 @@ class Knobs(NamedTuple):
     """Settings that the step takes as arguments, so that changing them compiles nothing."""
 
     learning_rate: Any
+    embedding_rate: Any
     dropout: Any
     label_smoothing: Any
 
     @classmethod
     def of(cls, config: TrainConfig, learning_rate: float) -> "Knobs":
-        return cls(*np.float32([learning_rate, config.dropout, config.label_smoothing]))
+        rates = learning_rate, learning_rate * config.embedding_rate
+        return cls(*np.array([*rates, config.dropout, config.label_smoothing], np.float32))
+
+    def rate_of(self, path: str) -> Any:
+        return self.embedding_rate if path.endswith("embedding/table") else self.learning_rate
 
 
 class Totals(NamedTuple):
@@ -89,7 +94,10 @@ def train_step(
 ) -> tuple[TrainState, Totals]:
     mean, totals = gradients(network, state, batch, knobs)
     direction, moments = optimizer.transformation().update(mean, state.optimizer, state.params)
-    params = jax.tree.map(lambda p, d: p - knobs.learning_rate * d, state.params, direction)
+    params = {
+        path: weight - knobs.rate_of(path) * direction[path]
+        for path, weight in state.params.items()
+    }
     return TrainState(params, state.frozen, moments), totals
 
 

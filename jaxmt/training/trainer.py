@@ -73,7 +73,7 @@ class Trainer:
     def checkpoint(self) -> Checkpoint:
         # Copies, since the next step overwrites the donated buffers.
         state = jax.tree.map(np.array, self._state)
-        updates = self._model.provenance.get("updates", 0) + self.progress.step
+        updates = self._model.provenance.get("earlier_updates", 0) + self.progress.step
         speed = round(self.progress.tokens / self.progress.seconds)
         provenance = {**self._model.provenance, "updates": updates, "tokens_per_second": speed}
         model = replace(self._model, params=whole_params(state), provenance=provenance)
@@ -81,7 +81,7 @@ class Trainer:
 
     def restore(self, checkpoint: Checkpoint) -> None:
         state = initial_state(checkpoint.model.params, Optimizer.of(self.config), self._is_frozen)
-        moments = jax.tree.structure(state.optimizer).unflatten(checkpoint.optimizer)
+        moments = jax.tree.unflatten(jax.tree.structure(state.optimizer), checkpoint.optimizer)
         self._state, self.progress = state._replace(optimizer=moments), checkpoint.progress
         self._stream = self.batches.starting_at(self.progress.step)
 

@@ -14,7 +14,6 @@ import numpy as np
 from jaxmt.data.sequences import Pairs
 from jaxmt.inference.model import Model
 from jaxmt.models.fusion import FUSIONS, Fusion
-from jaxmt.text.vocabulary import EOS
 from jaxmt.training import activations, regression
 from jaxmt.training.activations import Sample
 from jaxmt.training.regression import Affine, least_squares
@@ -92,8 +91,7 @@ def _join_decoders(
         head = regression.compose(regression.affine_least_squares(states, own), head)
 
     if config.method == "concat":
-        counts = np.bincount(pairs.target.tokens, minlength=kernel.shape[1])
-        counts[EOS] = len(pairs.target)
+        counts = pairs.target.counts(kernel.shape[1])
         mix, output = regression.low_rank_head(states, head, counts, dim)
         params["fusion"]["mix"] = _layer(mix)
         return output

@@ -9,8 +9,8 @@ from sacrebleu.metrics.lib_ter import translation_edit_rate
 
 from jaxmt.combine.align import ALIGNERS, hmm
 from jaxmt.combine.align.links import UNLINKED, Bundle
-from jaxmt.combine.align.ter import ter
 from jaxmt.combine.network import SKIP, build_network
+from jaxmt.metrics.ter import ter
 from tests.combine.noisy import corrupt, sentences
 
 WORDS = st.sampled_from(["a", "b", "c", "cat", "cats", "The", "the", ",", "史", "斯"])

@@ -12,12 +12,14 @@ from rapidfuzz import process
 from rapidfuzz.distance import LCSseq
 
 from jaxmt.combine.tokens import Tokens
+from jaxmt.metrics import ter
 from jaxmt.text.script import HAN
 
 Links = Int[np.ndarray, "hypothesis"]
 """Each hypothesis token's backbone position, or UNLINKED. No position is used twice."""
 
-UNLINKED = -1
+UNLINKED = ter.UNLINKED
+
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 

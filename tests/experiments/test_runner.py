@@ -1,0 +1,111 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import jaxmt
+from jaxmt.config.loading import load_config
+from jaxmt.data.generated import generate_pairs
+from jaxmt.experiments.runner import run_experiment
+from jaxmt.inference.model import Model
+from jaxmt.text.files import write_lines
+from tests.conftest import ROOT
+
+
+@pytest.fixture
+def workdir(smoke_run, tmp_path):
+    """A moved copy of a work folder whose members are trained already."""
+    return shutil.copytree(smoke_run.parent, tmp_path / "runs", symlinks=True)
+
+
+def run(workdir, config, *assignments):
+    return run_experiment(*load_config(f"{config}:smoke", assignments), workdir)
+
+
+def stages(workdir, kind=""):
+    return {
+        path.parent.name: path.stat().st_mtime_ns
+        for path in workdir.glob(f"stages/{kind}*/stage.json")
+    }
+
+
+def bleu(evaluation, name):
+    return evaluation[name].average["bleu"].value
+
+
+def corpus(folder, seed, count=300):
+    folder.mkdir(exist_ok=True)
+    for name, pairs in ("train", generate_pairs(count, seed)), ("dev", generate_pairs(8, seed + 1)):
+        for language, lines in zip(("zh", "en"), zip(*pairs, strict=True), strict=True):
+            write_lines(folder / f"{name}.{language}", lines)
+    return f"data.corpus={folder}"
+
+
+def test_running_again_reuses_every_stage_and_prints_the_same_table(workdir):
+    before, results = stages(workdir), workdir / "nn_concat-smoke/results.json"
+    systems = json.loads(results.read_bytes())["systems"]
+    module = [sys.executable, "-m", "jaxmt.main", "--config", "configs/nn_concat.py:smoke"]
+    again = subprocess.run(
+        [*module, "--workdir", workdir], cwd=ROOT, capture_output=True, text=True, check=True
+    )
+
+    assert stages(workdir) == before
+    assert json.loads(results.read_bytes())["systems"] == systems
+    assert [system["name"] for system in systems] == [
+        "member 1",
+        "member 2",
+        "ensemble",
+        "N-N concat",
+    ]
+    assert all(f"{system['bleu']:.2f}" in again.stdout for system in systems)
+    assert systems[-1]["bleu"] > 90
+    assert jaxmt.load(f"{workdir}/nn_concat-smoke:last").translate(["我买书。"]) == ["I buy books."]
+
+
+def test_a_study_trains_each_topology_from_the_same_members(workdir):
+    members = stages(workdir, "train")
+    chosen = ["fusions=N-1 attention,1-N weight", "ensembled=N-N concat", "random_start="]
+    saved = ",".join(f"{workdir}/stages/{name}:best" for name in members)
+    evaluation = run(workdir, "fusion_study", *chosen, f"fusion.models={saved}")
+
+    fusions = ["N-1 attention", "1-N weight", "N-N concat", "2 x N-N concat"]
+    assert all(bleu(evaluation, name) > 90 for name in [*fusions, "control ensemble"])
+    updates = {evaluation[name].system.facts["updates"] for name in ["control 1", *fusions[:3]]}
+    assert len(updates) == 1
+    assert jaxmt.load(workdir / "fusion_study-smoke").translate(["我买书。"]) == ["I buy books."]
+
+
+def test_the_baseline_is_the_first_member_and_new_decoding_settings_train_nothing(workdir, capsys):
+    trained = stages(workdir, "train")
+    first = run(workdir, "baseline")
+    run(workdir, "baseline", "decode.beam=2")
+
+    assert stages(workdir, "train") == trained
+    assert bleu(first, "baseline") == bleu(run(workdir, "nn_concat"), "member 1")
+    assert "which is now" in capsys.readouterr().err
+    beams = [
+        Model.load(workdir / "baseline-smoke" / name).decode.beam
+        for name in ("model", "model-old-1")
+    ]
+    assert beams == [2, 5]
+
+
+def test_fine_tuning_keeps_the_vocabularies_and_changed_data_makes_a_new_stage(workdir, tmp_path):
+    origin = workdir / "nn_concat-smoke/model"
+    settings = [f"train.init_from={origin}", "train.max_steps=2"]
+    run(workdir, "baseline", corpus(tmp_path / "new", seed=1), *settings)
+    before, after = Model.load(origin), Model.load(workdir / "baseline-smoke/model")
+    assert (after.architecture, after.sources) == (before.architecture, before.sources)
+    assert after.provenance["updates"] == before.provenance["updates"] + 2
+
+    count = len(stages(workdir, "train"))
+    run(workdir, "baseline", corpus(tmp_path / "new", seed=2), *settings)
+    assert len(stages(workdir, "train")) == count + 1
+
+
+def test_english_to_chinese_with_words_learns_and_writes_unspaced_text(tmp_path):
+    languages = ["data.source=en", "data.target=zh", "data.placeholders=false"]
+    run(tmp_path, "baseline", *languages, "source.units=words", "target.units=words")
+    assert jaxmt.load(tmp_path / "baseline-smoke").translate(["We buy apples."]) == ["我们买苹果。"]

@@ -1,0 +1,78 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jaxmt.text.sentences import split_sentences, split_to_fit
+from jaxmt.text.spans import PLACEHOLDERS, protect, protect_pair, restore
+
+A, B, C = PLACEHOLDERS[:3]
+SPANS = [
+    "https://example.com/a?b=1",
+    "010-12345678",
+    "{name}",
+    "%d",
+    "li@example.com",
+    "<br/>",
+    "😀",
+    A,
+]
+
+
+@pytest.mark.parametrize("span", SPANS)
+@pytest.mark.parametrize("frame", ["请看{}。", "See {}.", "（{}）"])
+def test_a_span_is_hidden_whole_and_comes_back(span, frame):
+    assert protect(frame.format(span)) == (frame.format(A), [span])
+    assert restore(frame.format(A), [span]) == (frame.format(span), [])
+
+
+@pytest.mark.parametrize("text", ["In 1939, 3.5% did.", "a < b > c", "50%discount", "1,000 yuan"])
+def test_ordinary_text_is_left_for_the_model(text):
+    assert protect(text) == (text, [])
+
+
+@given(st.lists(st.sampled_from([*PLACEHOLDERS[:5], " ", "word", "。"])), st.integers(0, 4))
+def test_whatever_a_model_writes_each_span_comes_out_once_and_no_placeholder_does(pieces, count):
+    spans = SPANS[:count]
+    text, lost = restore("".join(pieces), spans)
+    assert [text.count(span) for span in spans] == [1] * count
+    assert sorted(protect(text)[1]) == sorted(spans)
+    assert lost == [
+        span for mark, span in zip(PLACEHOLDERS, spans, strict=False) if mark not in pieces
+    ]
+
+
+def test_tags_close_up_on_the_words_that_they_wrap():
+    assert restore(f"Press {A} Save {B} now.", ["<b>", "</b>"])[0] == "Press <b>Save</b> now."
+
+
+def test_a_training_pair_hides_only_what_its_target_copies():
+    pair = protect_pair("用{a}把100000元给{b}", "Give {b} 100,000 yuan with {a}")
+    assert pair == (f"用{A}把100000元给{C}", f"Give {C} 100,000 yuan with {A}")
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["它重3.5公斤。", "真的吗？！", "是的"],
+        ["他说：“好。走吧。”然后走了。", "见https://example.com/a?b=1吧。"],
+        ["Mr. Li met J. Smith in the U.S. Army. ", "It cost $3.5 million! ", "Why?"],
+        ["……"],
+    ],
+)
+def test_lines_split_at_sentence_ends_only(sentences):
+    assert split_sentences("".join(sentences)) == sentences
+
+
+@given(
+    st.lists(st.sampled_from(["好", "word ", "。", "，", "{name}", "“", "”"])), st.integers(6, 30)
+)
+def test_cutting_loses_nothing_fits_the_limit_and_keeps_spans_whole(parts, limit):
+    line = "".join(parts)
+
+    def fits(text):
+        return len(protect(text)[0]) <= limit
+
+    pieces = [piece for text in split_sentences(line) for piece in split_to_fit(text, fits)]
+    assert "".join(pieces) == line
+    assert all(map(fits, pieces))
+    assert sum(piece.count("{name}") for piece in pieces) == parts.count("{name}")

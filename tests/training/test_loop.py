@@ -1,0 +1,98 @@
+import shutil
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+
+from jaxmt.config.settings import TrainConfig
+from jaxmt.data.corpus import Parallel
+from jaxmt.errors import UserError
+from jaxmt.inference.checkpoints import checkpoint_steps, load_model
+from jaxmt.training import loop
+from jaxmt.training.log import read_log
+from jaxmt.training.trainer import Trainer
+from tests import tiny
+
+CONFIG = TrainConfig(
+    epochs=100,
+    max_steps=40,
+    batch_sentences=8,
+    buckets=1,
+    learning_rate=0.02,
+    dropout=0.2,
+    validate_every=8,
+    keep_checkpoints=3,
+    precision="float32",
+)
+PAIRS = tiny.pairs(100)
+HELD_OUT = tiny.sentences(8, seed=9)
+DEV = Parallel(tiny.lines(HELD_OUT), [tiny.lines(ids[::-1] for ids in HELD_OUT)])
+
+
+def train(run, config=CONFIG, model=None, **options):
+    loop.train(Trainer(model or tiny.model(), PAIRS, config, **options), DEV, run, "tiny")
+    return run
+
+
+def weights(spec):
+    return np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(load_model(spec).params)])
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("run"))
+
+
+def test_training_lowers_the_dev_loss_and_logs_it(run):
+    losses = [record["dev_loss"] for record in read_log(run) if "dev_loss" in record]
+    assert len(losses) == 5
+    assert losses[-1] < losses[0] - 0.1
+    assert any((run / "tensorboard").iterdir())
+
+
+def test_a_run_resumed_from_before_a_damaged_checkpoint_ends_the_same(run, tmp_path, capsys):
+    copy = shutil.copytree(run, tmp_path / "copy")
+    shutil.rmtree(copy / "checkpoints/40")
+    for path in (copy / "checkpoints/32/optimizer").rglob("d/*"):
+        path.write_bytes(path.read_bytes()[:10])
+
+    train(copy)  # from step 24, across the end of an epoch of 13 steps
+
+    assert "resuming from step 24" in capsys.readouterr().err
+    np.testing.assert_array_equal(weights(f"{copy}:last"), weights(f"{run}:last"))
+    assert [r["step"] for r in read_log(copy)] == [r["step"] for r in read_log(run)]
+
+
+def test_an_average_is_the_mean_of_the_last_checkpoints(run):
+    expected = (weights(f"{run}:32") + weights(f"{run}:40")) / 2
+    np.testing.assert_allclose(weights(f"{run}:avg2"), expected, atol=1e-7)
+
+
+def test_the_best_checkpoint_outlives_newer_ones_and_patience_ends_the_run(tmp_path, monkeypatch):
+    losses = iter([3, 1, 2, 2, 2, 2])
+    monkeypatch.setattr(loop, "validate", lambda model, dev: (next(losses), 0))
+    train(tmp_path, replace(CONFIG, validate_every=1, keep_checkpoints=2, patience=4))
+
+    assert checkpoint_steps(tmp_path) == [2, 5, 6]
+    assert load_model(f"{tmp_path}:best").provenance["updates"] == 2
+    for choice, message in ("avg3", "only its last 2"), ("3", "one of 2, 5, 6"):
+        with pytest.raises(UserError, match=message):
+            load_model(f"{tmp_path}:{choice}")
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_names_the_setting(tmp_path):
+    model = tiny.model()
+    model.params["keys"]["kernel"][0, 0] = np.nan
+    with pytest.raises(UserError, match="learning_rate"):
+        train(tmp_path, model=model)
+    assert checkpoint_steps(tmp_path) == []
+
+
+def test_frozen_members_and_alignments_stay_while_the_fusion_learns():
+    model = tiny.model(tiny.fused("N-N", "gate"))
+    trainer = Trainer(model, PAIRS, replace(CONFIG, weight_decay=0.1), freeze_members=True)
+    trainer.advance(3)
+    same = jax.tree.map(np.array_equal, model.params, trainer.checkpoint().model.params)
+    moved = {name for name, part in same.items() if not jax.tree.all(part)}
+    assert moved == {"fusion", "output"}
