@@ -4,12 +4,29 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+
+# Tests keep their compiled programs and samples out of the user's cache, but share them.
+os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache/user")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def quick_compiling(request):
+    """Tiny networks spend their time compiling, so modules that use them skip the optimiser."""
+    if hasattr(request.module, "tiny"):
+        import jax
+
+        jax.config.update("jax_disable_most_optimizations", True)
+        yield
+        jax.config.update("jax_disable_most_optimizations", False)
+    else:
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -40,7 +57,11 @@ def command():
 @pytest.fixture(scope="session")
 def smoke_run(command, tmp_path_factory):
     """The folder of a finished `nn_concat:smoke` run."""
-    workdir = tmp_path_factory.mktemp("我的 runs")
-    result = command("run", "--config", "nn_concat:smoke", "--workdir", workdir)
-    assert result.returncode == 0, result.stderr
+    shared = tmp_path_factory.getbasetemp()
+    # Parallel workers share one work folder, whose stages are then built once.
+    workdir = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "我的 runs"
+    with FileLock(workdir.with_suffix(".lock")):
+        if not (workdir / "nn_concat-smoke/report.html").exists():
+            result = command("run", "--config", "nn_concat:smoke", "--workdir", workdir)
+            assert result.returncode == 0, result.stderr
     return workdir / "nn_concat-smoke"

@@ -100,7 +100,9 @@ _BASELINES = {"smoke": _SMOKE, "default": _DEFAULT, "base": _BASE, "paper": _PAP
 
 _AFTER_FUSION = {
     "smoke": replace(_SMOKE.train, epochs=1, learning_rate=2e-3, warmup_steps=5),
-    "default": replace(_DEFAULT.train, epochs=1, learning_rate=1e-3, warmup_steps=30),
+    "default": replace(
+        _DEFAULT.train, epochs=1, buckets=5, learning_rate=1.5e-3, embedding_rate=8, warmup_steps=30
+    ),
     "base": replace(_BASE.train, epochs=6, learning_rate=4e-4, warmup_steps=100),
     "paper": _PAPER.train,
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+from flax.traverse_util import flatten_dict, path_aware_map
 from jax.typing import DTypeLike
 from jaxtyping import PyTree
 from pydantic import PositiveInt, TypeAdapter
@@ -39,9 +40,11 @@ class Model:
         sizes = [len(source.vocabulary) for source in self.sources]
         return build_network(self.architecture, sizes, len(self.target.vocabulary), dtype)
 
-    def initialized(self, seed: int) -> "Model":
-        params = initial_params(self.network(), len(self.sources), seed)
-        return replace(self, params=jax.device_get(params))
+    def initialized(self, seed: int, known: PyTree = None) -> "Model":
+        """The model with random weights, except wherever the tree `known` has them."""
+        given = flatten_dict(known or {})
+        fresh = initial_params(self.network(), len(self.sources), seed, frozenset(given))
+        return replace(self, params=path_aware_map(given.get, jax.device_get(fresh)))
 
     @property
     def parameter_count(self) -> int:

@@ -5,6 +5,7 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+from flax.traverse_util import path_aware_map
 from jax.typing import DTypeLike
 from jaxtyping import Array, PyTree
 
@@ -16,6 +17,8 @@ from jaxmt.models.lstm import LSTM
 from jaxmt.models.rivals import Garmash, Zoph
 from jaxmt.models.seq2seq import Seq2Seq
 from jaxmt.models.topologies import Fused, NToN, NToOne, OneToN
+
+Path = tuple[str, ...]
 
 _TOPOLOGIES: dict[str, type[Fused]] = {"N-1": NToOne, "N-N": NToN, "1-N": OneToN}
 _RIVALS: dict[str, dict[str, type[Fused]]] = {"N-1": {"zoph": Zoph}, "N-N": {"garmash": Garmash}}
@@ -44,8 +47,12 @@ def build_network(
     return topology(architecture, members, target_size, dtype)
 
 
-@partial(jax.jit, static_argnames=("network", "source_count"))
-def initial_params(network: Seq2Seq, source_count: int, seed: int | Array) -> PyTree:
-    # Of JAX's generators, rbg compiles fastest.
+@partial(jax.jit, static_argnames=("network", "source_count", "known"))
+def initial_params(
+    network: Seq2Seq, source_count: int, seed: int | Array, known: frozenset[Path] = frozenset()
+) -> PyTree:
+    """Random weights, except those at `known` paths, which are left out and cost no compiling."""
     sources = (jnp.zeros((1, 1), jnp.int32),) * source_count
-    return network.init(jax.random.key(seed, impl="rbg"), sources)["params"]
+    # Of JAX's generators, rbg compiles fastest.
+    params = network.init(jax.random.key(seed, impl="rbg"), sources)["params"]
+    return path_aware_map(lambda path, leaf: None if path in known else leaf, params)

@@ -139,12 +139,17 @@ def _batches(
     lengths: np.ndarray, max_tokens: int, max_rows: int | None
 ) -> Iterator[tuple[np.ndarray, int, int]]:
     """Lines of like length, longest first so that a batch's last lanes finish together."""
-    order = np.argsort(-lengths, kind="stable")
-    padded = np.array([max(_SHORTEST, _power_of_two(length)) for length in lengths[order]])
-    for length in np.unique(padded)[::-1].tolist():
-        lines = order[padded == length]
-        rows = min(_power_of_two(len(lines)), max(1, max_tokens // length), max_rows or max_tokens)
-        for start in range(0, len(lines), rows):
+    waiting = np.argsort(-lengths, kind="stable")
+    padded = np.array([max(_SHORTEST, _power_of_two(length)) for length in lengths[waiting]])
+    while len(waiting):
+        length = int(padded[0])
+        most_rows = min(max(1, max_tokens // length), max_rows or max_tokens)
+        # If the next shorter lines fit in the same batch, that saves compiling their shape.
+        alike, nearly = int(np.sum(padded == length)), int(np.sum(padded >= length // 2))
+        count = nearly if nearly <= most_rows else alike
+        lines, waiting, padded = waiting[:count], waiting[count:], padded[count:]
+        rows = min(_power_of_two(count), most_rows)
+        for start in range(0, count, rows):
             yield lines[start : start + rows], rows, length
 
 

@@ -20,7 +20,8 @@ _KINDS = [
     _ANY_PLACEHOLDER,  # the user's own, which must not be taken for ours
 ]
 SPAN = re.compile(f"(?:{'|'.join(_KINDS)})+", re.ASCII)
-_SLOT = re.compile(f"( ?)({_ANY_PLACEHOLDER})")
+_SLOT = re.compile(f" ?({_ANY_PLACEHOLDER})")
+_JOINING = f"[A-Za-z0-9{PLACEHOLDERS[0]}-{PLACEHOLDERS[-1]}]"
 _SPACE_INSIDE_TAGS = re.compile(r"(<[A-Za-z][^<>]*(?<!/)>) | (?=</[A-Za-z])")
 
 
@@ -56,21 +57,12 @@ def protect_pair(source: str, target: str) -> tuple[str, str]:
 def restore(text: str, spans: Sequence[str]) -> tuple[str, list[str]]:
     """`text` with each span exactly once, and the spans that had no place and went to the end."""
     waiting = dict(zip(PLACEHOLDERS, spans, strict=False))
-
-    def put_back(match: re.Match[str]) -> str:
-        before, placeholder = match.groups()
-        if placeholder not in waiting:
-            return ""
-        span = waiting.pop(placeholder)
-        # A span must not run into a word or a number, which would change it.
-        left = "" if before else text[: match.start()][-1:].strip("".join(PLACEHOLDERS))
-        right = text[match.end() : match.end() + 1]
-        return before + " " * _runs_into(left, span) + span + " " * _runs_into(right, span)
-
-    restored = " ".join([_SLOT.sub(put_back, text), *waiting.values()]).strip()
-    return _SPACE_INSIDE_TAGS.sub(r"\1", restored) if spans else restored, list(waiting.values())
-
-
-def _runs_into(neighbour: str, span: str) -> bool:
-    joins = neighbour in PLACEHOLDERS or (neighbour.isascii() and neighbour.isalnum())
-    return joins and not span.startswith("<")
+    placed = _SLOT.sub(lambda slot: slot[0] if waiting.pop(slot[1], None) else "", text)
+    restored = " ".join([placed, *waiting])
+    for placeholder, span in zip(PLACEHOLDERS, spans, strict=False):
+        if not span.startswith("<"):  # any other span would change if it ran into a word
+            restored = re.sub(f"(?<={_JOINING})({placeholder})", r" \1", restored)
+            restored = re.sub(f"({placeholder})(?={_JOINING})", r"\1 ", restored)
+    restored = restored.translate(str.maketrans(dict(zip(PLACEHOLDERS, spans, strict=False))))
+    tidy = _SPACE_INSIDE_TAGS.sub(r"\1", restored) if spans else restored
+    return tidy.strip(), list(waiting.values())

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flax.traverse_util import flatten_dict, unflatten_dict
-
 from jaxmt.config.architecture import FusedConfig, LSTMConfig
 from jaxmt.config.settings import FusionConfig
 from jaxmt.data.sequences import Pairs
@@ -27,9 +25,7 @@ def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
     architecture = FusedConfig(
         config.topology, config.method, architectures, reads, warm, config.gate_dim
     )
-    model = replace(members[0], architecture=architecture, sources=sources)
-    fresh = flatten_dict(model.initialized(config.train.seed).params)
-    trained = flatten_dict({f"members_{at}": member.params for at, member in enumerate(members)})
-    params = unflatten_dict({path: trained.get(path, leaf) for path, leaf in fresh.items()})
-    model = replace(model, params=params)
+    trained = {f"members_{index}": member.params for index, member in enumerate(members)}
+    blank = replace(members[0], architecture=architecture, sources=sources)
+    model = blank.initialized(config.train.seed, known=trained)
     return warm_start(model, members, pairs) if warm else model

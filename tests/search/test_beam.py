@@ -71,7 +71,7 @@ def test_beam_search_follows_fairseqs_rules(beam, penalty, batch_size):
 def test_lanes_that_take_over_waiting_sentences_change_nothing(monkeypatch):
     translator, lines = Translator([willing_to_end(0)]), tiny.lines(SOURCES)
     all_at_once = translator.search(lines, 3, beam=3)
-    assert {one.capped for one in all_at_once} == {True, False}
+    assert len({len(one.candidates[-1].text) for one in all_at_once}) > 1  # lanes end apart
 
     for limits in "_CPU", "_ACCELERATOR":
         monkeypatch.setattr(batched, limits, batched._CPU._replace(hypotheses=9))

@@ -43,6 +43,7 @@ def test_whatever_a_model_writes_each_span_comes_out_once_and_no_placeholder_doe
 
 def test_tags_close_up_on_the_words_that_they_wrap():
     assert restore(f"Press {A} Save {B} now.", ["<b>", "</b>"])[0] == "Press <b>Save</b> now."
+    assert restore(f"{A}{B}{C}", ["<b>", "{name}", "</b>"])[0] == "<b>{name}</b>"
 
 
 def test_a_training_pair_hides_only_what_its_target_copies():
