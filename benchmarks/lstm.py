@@ -62,7 +62,7 @@ class Fairseq:
             "train bin --arch lstm --encoder-bidirectional --optimizer adam --lr 1e-3"
             f" --clip-norm 25 --max-tokens {BATCH_TOKENS} --max-epoch 1 --disable-validation"
             " --no-epoch-checkpoints --no-save-optimizer-state --log-format json --log-interval 1"
-            f" --save-dir . {self._device}"
+            f" --valid-subset train --save-dir . {self._device}"
         )
 
     def training_speed(self) -> float:

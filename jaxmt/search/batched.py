@@ -31,7 +31,7 @@ class _Limits(NamedTuple):
     forced_tokens: int  # forced decoding holds a row of log-probabilities for each
 
 
-_CPU, _ACCELERATOR = _Limits(160, 8192, 1024), _Limits(5120, 65536, 8192)
+_CPU, _ACCELERATOR = _Limits(320, 8192, 1024), _Limits(5120, 65536, 8192)
 
 
 class Candidate(NamedTuple):
