@@ -171,7 +171,7 @@ def main() -> None:
     text = [[lines[at] for at in chosen[: 100_000 * options.scale]] for lines in (sources, targets)]
     real_lines = int(
         np.searchsorted(
-            np.cumsum([len(line.split()) + 1 for line in text[1]]), 36_000 * options.scale
+            np.cumsum([len(line.split()) + 1 for line in text[1]]), 30_000 * options.scale
         )
     )
 
@@ -184,7 +184,7 @@ def main() -> None:
 
         if options.only in (None, "train"):
             for name, lines in [
-                ("32-token lines", even_lines(text, 1024 * options.scale)),
+                ("32-token lines", even_lines(text, 768 * options.scale)),
                 ("the corpus's lines", [side[:real_lines] for side in text]),
             ]:
                 time_training(name, model, lines, peer(name, lines))

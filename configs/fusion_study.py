@@ -3,6 +3,8 @@
 python -m jaxmt.main --config configs/fusion_study.py
 """
 
+from dataclasses import replace
+
 from jaxmt.config import recipes
 from jaxmt.config.settings import FusionStudy, Preset
 
@@ -10,13 +12,15 @@ METHODS = ("average", "weight", "concat", "gate")
 
 
 def get_config(preset: Preset) -> FusionStudy:
+    one = replace(recipes.fused(preset, "N-N", "concat"), bleu="multi-bleu")
+    if preset == "default":  # half-trained members would flatter every fusion
+        one = replace(one, train=replace(one.train, epochs=3))
     return FusionStudy(
-        **vars(recipes.fused(preset, "N-N", "concat")) | {"bleu": "multi-bleu"},
+        **vars(one),
         fusions=(
             *(f"N-1 {method}" for method in (*METHODS, "attention", "zoph")),
             *(f"N-N {method}" for method in (*METHODS, "garmash")),
             *(f"1-N {method}" for method in METHODS),
         ),
         ensembled=("N-1 attention", "N-N concat", "1-N weight"),  # the paper's best of each
-        random_start=() if preset == "paper" else ("N-N concat",),
     )
