@@ -1,5 +1,6 @@
 """Bringing the many ways to type one sentence to a single form."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -7,11 +8,16 @@ import opencc
 
 from jaxmt.text.script import join_chinese
 
+# Both scripts have 著, so it can be the only traditional character of a line, as in 他看著我.
+_PARTICLE_ZHE = re.compile("(?<![显卓土原名巨专编论所译撰昭])著(?![名作称述者有书])")
+
 
 def simplify(text: str) -> str:
     """Traditional Chinese, Taiwan's variants included, in simplified script."""
     # Taiwan's table would damage text that is already simplified (什么 to 什幺).
-    return text if _converter("t2s").convert(text) == text else _converter("tw2s").convert(text)
+    if _converter("t2s").convert(text) != text:
+        text = _converter("tw2s").convert(text)
+    return _PARTICLE_ZHE.sub("着", text)
 
 
 def normalize_source(text: str, *, chinese: bool, keep_spaces: bool) -> str:

@@ -15,7 +15,8 @@ _KINDS = [
     r"&(?:[a-z]{2,8}|#\d{2,6});",  # an entity
     r"\$?\{\{? ?[\w.:!]{0,64} ?\}\}?",  # {name}
     r"(?<!\d)%(?:\d\$|\(\w+\))?[-+0]?\d*(?:\.\d+)?l{0,2}[sdifux@](?![A-Za-z])",  # %d
-    r"\+?\d(?:[-.,:/]?\d){4,}",  # five digits or more
+    # Five digits or more, with any letters that touch them, as in A12345.
+    r"(?:(?<![A-Za-z])[A-Za-z]{1,16}|\+)?[\d０-９](?:[-.,:/]?[\d０-９]){4,}[A-Za-z\d]*",
     "[\u2600-\u27bf\U0001f000-\U0001faff][\ufe0f\u200d]*",  # an emoji
     _ANY_PLACEHOLDER,  # the user's own, which must not be taken for ours
 ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from jaxmt.config.settings import TrainConfig
 
 _PLATEAU_THRESHOLD = 1e-4  # the relative gain that counts as progress
+_WARMUP_DIVISOR = 4  # a short run, as on a small corpus, warms up for a quarter of its steps
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Progress:
 
 def learning_rate(config: TrainConfig, progress: Progress, total_steps: int) -> float:
     """The rate of the next step."""
-    step, warmup = progress.step + 1, config.warmup_steps
+    step, warmup = progress.step + 1, min(config.warmup_steps, total_steps // _WARMUP_DIVISOR)
     if step <= warmup:
         factor = step / warmup
     elif config.schedule == "linear":

@@ -9,6 +9,9 @@ A, B, C = PLACEHOLDERS[:3]
 SPANS = [
     "https://example.com/a?b=1",
     "010-12345678",
+    "A12345",
+    "10000km",
+    "１２３４５６",
     "{name}",
     "%d",
     "li@example.com",
