@@ -1,6 +1,6 @@
 """A combination's settings, tuned or not: apply them, save them, load them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -11,11 +11,12 @@ from pydantic import TypeAdapter, ValidationError
 from jaxmt.combine.agreement import PRIOR, Agreement, Evidence
 from jaxmt.combine.align import ALIGNERS, AlignerName
 from jaxmt.combine.decoders import Decision, NetworkDecoder, Selector, Weights
-from jaxmt.combine.pool import MAX_RANK, Belief, Outputs, Pool, count_lines, first_choices
+from jaxmt.combine.pool import Belief, Pool, count_lines, first_choices
 from jaxmt.combine.quotes import QuoteStyle
+from jaxmt.combine.system import Outputs
 from jaxmt.combine.tokens import Unit
 from jaxmt.errors import UserError
-from jaxmt.nbest import NBest, System
+from jaxmt.nbest import NBest
 from jaxmt.text.files import read_lines, write_lines
 
 Method = Literal["network", "mbr"]
@@ -108,16 +109,3 @@ class Combiner:
             fault = error.errors()[0]
             cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"].rstrip(".")])
             raise UserError(f"{path} holds no saved combination weights ({cause}).") from error
-
-
-@dataclass(frozen=True)
-class CombinedSystem:
-    """Several systems and their combiner, as one `System`."""
-
-    members: Mapping[str, System]
-    combiner: Combiner
-    depth: int = MAX_RANK  # the length of the members' lists; tune on lists as long
-
-    def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
-        outputs = {name: member.nbest(lines, self.depth) for name, member in self.members.items()}
-        return self.combiner.nbest(outputs, n)

@@ -1,6 +1,6 @@
 """The distinct candidates of each line, and how much each system believes in each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,19 +9,16 @@ from scipy import sparse
 
 from jaxmt.combine.ngrams import NgramTable
 from jaxmt.combine.quotes import QuoteStyle
+from jaxmt.combine.system import MAX_RANK, Outputs
 from jaxmt.combine.tokens import Unit, tokenise
 from jaxmt.errors import UserError
 from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.text.files import check_line_counts
 
-Outputs = Mapping[str, Sequence[NBest]]
-"""Each system's candidates for every line, by the system's name."""
-
 Belief = Literal["ranks"] | float
 """How an n-best list shares its system's vote: by 1 / rank ** 2, or by softmax(belief * score)."""
 
 MAX_TOKENS = 5_000
-MAX_RANK = 20
 
 
 def one_best(lines: Sequence[str]) -> list[NBest]:

@@ -8,11 +8,14 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 THREADS = 2  # more would wait for the GIL
-_CHUNK = 32
 
 
-def threaded_map(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+def threaded_map(
+    function: Callable[..., Result], *arguments: Iterable[Any], chunk: int = 32
+) -> list[Result]:
     calls = list(zip(*arguments, strict=True))
-    chunks = [calls[start : start + _CHUNK] for start in range(0, len(calls), _CHUNK)]
+    chunks = [calls[start : start + chunk] for start in range(0, len(calls), chunk)]
+    if len(chunks) < 2:
+        return list(starmap(function, calls))
     with ThreadPoolExecutor(THREADS) as threads:
-        return list(chain(*threads.map(lambda chunk: list(starmap(function, chunk)), chunks)))
+        return list(chain(*threads.map(lambda each: list(starmap(function, each)), chunks)))

@@ -13,8 +13,9 @@ from jaxmt.combine.agreement import Agreement, Evidence
 from jaxmt.combine.align import AlignerName
 from jaxmt.combine.combiner import Combiner, Method
 from jaxmt.combine.decoders import Weights
-from jaxmt.combine.pool import Belief, Outputs, Pool, count_lines, first_choices
+from jaxmt.combine.pool import Belief, Pool, count_lines, first_choices
 from jaxmt.combine.quotes import QuoteStyle
+from jaxmt.combine.system import Outputs
 from jaxmt.combine.tokens import Unit, tokenise
 from jaxmt.errors import UserError
 from jaxmt.metrics.bootstrap import resampled_sums

@@ -7,7 +7,8 @@ import numpy as np
 
 from jaxmt.combine.combiner import Combiner
 from jaxmt.combine.decoders import Decision
-from jaxmt.combine.pool import Outputs, first_choices
+from jaxmt.combine.pool import first_choices
+from jaxmt.combine.system import Outputs
 from jaxmt.combine.tuning import Tuning
 from jaxmt.errors import UserError
 from jaxmt.reports.html import render

@@ -131,8 +131,8 @@ def test_the_hmms_likelihood_counts_and_best_path_are_those_of_brute_force():
     ]
 
     counts = np.zeros((3, size))
-    assert hmm._forward_backward(words, emission, null, hmm.JUMPS, counts) == pytest.approx(
+    assert hmm.forward_backward(words, emission, null, hmm.JUMPS, counts) == pytest.approx(
         np.log(total)
     )
     np.testing.assert_allclose(counts, expected, atol=1e-12)
-    assert tuple(hmm._viterbi(words, emission, null, hmm.JUMPS)) == max(paths, key=paths.get)
+    assert tuple(hmm._one_to_one(words, emission, null, hmm.JUMPS)) == max(paths, key=paths.get)

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from jaxmt.combine import combiner as combiner_module
 from jaxmt.combine.align import ALIGNERS
-from jaxmt.combine.combiner import CombinedSystem, Combiner
+from jaxmt.combine.combiner import Combiner
 from jaxmt.combine.pool import MAX_TOKENS, one_best
 from jaxmt.combine.quotes import QuoteStyle
+from jaxmt.combine.system import CombinedSystem
 from jaxmt.errors import UserError
 from jaxmt.nbest import Hypothesis
 from tests.combine.noisy import ENGLISH, corrupt, sentences

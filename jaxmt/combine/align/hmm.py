@@ -86,12 +86,12 @@ def _expect_model_1(uses: np.ndarray, emission: np.ndarray, null: np.ndarray) ->
 def _expect_hmm(bundle: Bundle, emission: np.ndarray, null: np.ndarray) -> Expectation:
     counts = np.zeros_like(emission)
     return counts, sum(
-        _forward_backward(words, emission, null, JUMPS, counts) for words in bundle.hypotheses
+        forward_backward(words, emission, null, JUMPS, counts) for words in bundle.hypotheses
     )
 
 
 def _best_links(bundle: Bundle, emission: np.ndarray, null: np.ndarray) -> list[Links]:
-    return [_viterbi(words, emission, null, JUMPS) for words in bundle.hypotheses]
+    return [_one_to_one(words, emission, null, JUMPS) for words in bundle.hypotheses]
 
 
 @njit(cache=True, nogil=True)
@@ -122,7 +122,7 @@ def _spread(mass: np.ndarray, near: np.ndarray, far: float, out: np.ndarray) -> 
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _forward_backward(
+def forward_backward(
     words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray, counts: np.ndarray
 ) -> float:
     """Adds the expected links to `counts`, and returns the hypothesis's log-likelihood."""
@@ -163,8 +163,10 @@ def _forward_backward(
 
 
 @njit(cache=True, nogil=True)
-def _viterbi(words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray) -> Links:
-    """The best path's links. Of several tokens on one position, the likeliest keeps the link."""
+def viterbi(
+    words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray
+) -> np.ndarray:
+    """The best path's links, many to one."""
     size = emission.shape[1]
     leaving = _leaving(size, jumps)
     came_from = np.empty((len(words), size + 1), np.int32)  # UNLINKED where the null word emits
@@ -192,16 +194,29 @@ def _viterbi(words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: n
             if state[i] > state[last]:
                 last = i
 
-    links, holder = np.empty(len(words), np.int64), np.empty(size + 1, np.int64)
-    for i in range(size + 1):
-        holder[i] = UNLINKED
+    links = np.empty(len(words), np.int64)
     for j in range(len(words) - 1, -1, -1):
         links[j] = UNLINKED
         if came_from[j, last] != UNLINKED:
-            rival = holder[last]
-            if rival == UNLINKED or emission[words[j], last - 1] > emission[words[rival], last - 1]:
-                if rival != UNLINKED:
-                    links[rival] = UNLINKED
-                links[j], holder[last] = last - 1, j
-            last = came_from[j, last]
+            links[j], last = last - 1, came_from[j, last]
+    return links
+
+
+@njit(cache=True, nogil=True)
+def _one_to_one(
+    words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray
+) -> Links:
+    """Of several tokens on one position, the likeliest keeps the link."""
+    links, holder = viterbi(words, emission, null, jumps), np.empty(emission.shape[1], np.int64)
+    for i in range(len(holder)):
+        holder[i] = UNLINKED
+    for j in range(len(words) - 1, -1, -1):
+        if (position := links[j]) != UNLINKED:
+            rival = holder[position]
+            if rival == UNLINKED:
+                holder[position] = j
+            elif emission[words[j], position] > emission[words[rival], position]:
+                links[rival], holder[position] = UNLINKED, j
+            else:
+                links[j] = UNLINKED
     return links

@@ -1,0 +1,1 @@
+"""Name transliteration between Chinese and an alphabet (Gao and Duan)."""

@@ -1,0 +1,38 @@
+"""The joint source-channel model (Li, Zhang and Su 2004): an n-gram model of aligned units."""
+
+from collections import Counter
+from itertools import chain
+
+import numpy as np
+
+from jaxmt.config.transliteration import JSCMConfig
+from jaxmt.translit import kneser_ney
+from jaxmt.translit.lattice import UnitLanguage
+from jaxmt.translit.lattice_system import LatticeSystem
+from jaxmt.translit.lessons import Lessons
+from jaxmt.translit.names import is_han
+from jaxmt.translit.strings import flatten
+from jaxmt.translit.units import Unit, UnitTable
+
+
+def train_jscm(lessons: Lessons, config: JSCMConfig) -> LatticeSystem:
+    alignments = lessons.alignments
+    counts = Counter(chain.from_iterable(alignments))
+    table = UnitTable.commonest(counts)
+    ids: dict[Unit, int] = {}
+    tokens = {
+        unit: [ids.setdefault(piece, len(ids) + 1) for piece in pieces(unit, config.unit_letters)]
+        for unit in sorted({*counts, *table.units[1:]})
+    }
+    text = [[token for unit in alignment for token in tokens[unit]] for alignment in alignments]
+    model = kneser_ney.estimate(text, len(ids) + 1, config.order)
+    read = flatten([[kneser_ney.BOUNDARY], *(tokens[unit] for unit in table.units[1:])])
+    return LatticeSystem(table, UnitLanguage(model, *read), np.zeros(len(table.units)))
+
+
+def pieces(unit: Unit, size: int | None) -> list[Unit]:
+    """The last piece carries the characters: mi|密 in pieces of one letter is m| and i|密."""
+    letters, characters = unit[::-1] if is_han(unit[0]) else unit
+    size = size or len(letters)
+    *first, last = (letters[i : i + size] for i in range(0, len(letters), size))
+    return [*((piece, "") for piece in first), (last, characters)]

@@ -1,0 +1,195 @@
+"""Names in, finished names out."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+
+from jaxmt.combine.rescoring import Rescorer
+from jaxmt.combine.system import CombinedSystem, Merger
+from jaxmt.console import notice
+from jaxmt.errors import UserError
+from jaxmt.nbest import Hypothesis, NBest, System
+from jaxmt.text.files import write_lines
+from jaxmt.translit import model_folder, names
+from jaxmt.translit.names import Name
+from jaxmt.translit.phonemes import pinyin
+from jaxmt.translit.pivot import Pair
+from jaxmt.translit.systems import SYSTEMS, SavedSystem
+
+MAX_NBEST = 100
+
+_NOTHING = Hypothesis("", 0.0)
+_SHOWN_FAILURES = 5
+
+
+def is_transliterator(folder: Path) -> bool:
+    return (folder / model_folder.MANIFEST).is_file()
+
+
+@dataclass(frozen=True, eq=False)
+class Transliterator:
+    """A `System` for names as people write them."""
+
+    source: str
+    target: str
+    members: Mapping[str, SavedSystem]
+    merger: Merger | None = None  # None for a single member
+    symbols: str = ""  # the letters or characters that the members read, commonest first
+    listed: Mapping[str, list[str]] = field(default_factory=dict, repr=False)
+
+    def transliterate(self, lines: Sequence[str], *, look_up: bool = True) -> list[str]:
+        """The best answer for each name. One that cannot be done gets "", and a notice."""
+        return [candidates[0].text for candidates in self.nbest(lines, 1, look_up=look_up)]
+
+    def nbest(self, lines: Sequence[str], n: int, *, look_up: bool = True) -> list[NBest]:
+        """Up to n answers for each name. One that cannot be done gets "" alone, and a notice."""
+        return with_blanks(lines, self.search(lines, n, look_up=look_up))
+
+    def search(self, lines: Sequence[str], n: int, *, look_up: bool = True) -> list[NBest]:
+        """As `nbest`, but silent: a name that cannot be done has no candidates."""
+        if isinstance(lines, str) or not all(isinstance(line, str) for line in lines):
+            raise UserError("The names must be a list of strings.")
+        if not 1 <= n <= MAX_NBEST:
+            raise UserError(f"An n-best list may hold from 1 to {MAX_NBEST} answers, not {n}.")
+        listed = self.listed if look_up else {}
+        split = [Name([*map(names.fold, parts)], gaps) for parts, gaps in map(_split, lines)]
+        parts = dict.fromkeys(chain.from_iterable(name.parts for name in split))
+        unlisted = [part for part in parts if len(listed.get(part, ())) < n]
+        spelt = self._spell(unlisted, n)
+        return [self._answers(name, spelt, listed, n) for name in split]
+
+    def save(self, folder: Path) -> None:
+        """Write the folder, which appears only when it is whole."""
+        rescores = isinstance(self.merger, Rescorer)
+        settings = {
+            "source": self.source,
+            "target": self.target,
+            "members": list(self.members),
+            "merger": self.merger and ("rescoring" if rescores else "network"),
+            "symbols": self.symbols,
+        }
+        with model_folder.writing(folder, settings) as draft:
+            write_lines(draft / "listed.json", [json.dumps(self.listed, ensure_ascii=False)])
+            for name, member in self.members.items():
+                (draft / name).mkdir()
+                member.save(draft / name)
+            if self.merger:
+                self.merger.save(draft / "merger.json")
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "Transliterator":
+        folder = Path(folder)
+        settings = model_folder.checked_settings(folder)
+        if unknown := set(settings["members"]) - set(SYSTEMS):
+            raise UserError(f"{folder} holds the system {unknown.pop()}; upgrade jaxmt to read it.")
+        merger: Merger | None = None
+        if settings["merger"] == "rescoring":
+            merger = Rescorer.load(folder / "merger.json")
+        elif settings["merger"] == "network":
+            from jaxmt.combine.combiner import Combiner  # slow to import
+
+            merger = Combiner.load(folder / "merger.json")
+        return cls(
+            settings["source"],
+            settings["target"],
+            {name: SYSTEMS[name].load(folder / name) for name in settings["members"]},
+            merger,
+            settings["symbols"],
+            json.loads((folder / "listed.json").read_bytes()),
+        )
+
+    @cached_property
+    def _to_chinese(self) -> bool:
+        return names.is_chinese_code(self.target)
+
+    @cached_property
+    def _system(self) -> System:
+        return (
+            CombinedSystem(self.members, self.merger)
+            if self.merger
+            else next(iter(self.members.values()))
+        )
+
+    @cached_property
+    def _homophones(self) -> dict[str, str]:
+        return {pinyin(symbol): symbol for symbol in reversed(self.symbols) if pinyin(symbol)}
+
+    def _spell(self, parts: Sequence[str], n: int) -> dict[str, NBest]:
+        """The members' answers for the parts that they can read."""
+        read = {part: part for part in parts if part}
+        if not self._to_chinese:
+            # A character that was never seen is read as a seen one of the same sound.
+            unseen = filter(names.is_han, set("".join(parts)) - set(self.symbols))
+            stand_ins = {ord(each): self._homophones.get(pinyin(each), each) for each in unseen}
+            read = {part: part.translate(stand_ins) for part in read}
+        found = self._system.nbest(list(read.values()), n) if read else []
+        if self._to_chinese and not self.merger:
+            return dict(zip(read, found, strict=True))
+        return {
+            part: [Hypothesis(names.capitalised(text), score) for text, score in each if text]
+            for part, each in zip(read, found, strict=True)
+        }
+
+    def _answers(
+        self, name: Name, spelt: Mapping[str, NBest], listed: Mapping[str, list[str]], n: int
+    ) -> NBest:
+        def known_first(key: str, others: NBest) -> NBest:
+            if not (known := listed.get(key)):
+                return others
+            rest = [each for each in others if each.text.lower() not in map(str.lower, known)]
+            return [*(Hypothesis(text, 0.0) for text in known), *rest][:n]
+
+        if len(name.parts) < 2:
+            return known_first(name.parts[0], spelt.get(name.parts[0], [])) if name.parts else []
+        paths: list[tuple[list[str], float]] = [([], 0.0)]
+        for part in name.parts:
+            options = known_first(part, spelt.get(part, []))
+            if names.is_initial(part):
+                options = [Hypothesis(part.upper() + ("" if self._to_chinese else "."), 0.0)]
+            longer = [([*texts, text], a + b) for texts, a in paths for text, b in options]
+            paths = sorted(longer, key=lambda path: -path[1])[:n]
+        joined = [
+            Hypothesis(names.join_name(texts, name.gaps, chinese=self._to_chinese), score)
+            for texts, score in paths
+        ]
+        return known_first(" ".join(name.parts), joined)
+
+
+def listed_answers(pairs: Iterable[Pair], *, chinese: bool) -> dict[str, list[str]]:
+    """Each listed name's answers, finished: the most often listed first, then the earliest."""
+    answers: dict[str, list[str]] = {}
+    entries = (
+        (names.name_key(source), names.finished(target, chinese=chinese))
+        for source, target in pairs
+    )
+    for (key, text), _ in Counter(entries).most_common():
+        if key and text and text.lower() not in map(str.lower, answers.setdefault(key, [])):
+            answers[key].append(text)
+    return answers
+
+
+def with_blanks(lines: Sequence[str], lists: Sequence[NBest], first_line: int = 1) -> list[NBest]:
+    """The lists, with an empty answer in each that has none. A notice names those lines."""
+    numbered = enumerate(zip(lines, lists, strict=True), first_line)
+    failed = [(number, line) for number, (line, found) in numbered if not found and line.strip()]
+    if failed:
+        shown = [
+            f"line {number} ({line.strip()[:30]!r})" for number, line in failed[:_SHOWN_FAILURES]
+        ]
+        more = f" and {len(failed) - len(shown):,} more" if len(failed) > len(shown) else ""
+        notice(f"Cannot transliterate {', '.join(shown)}{more}; each is left empty.")
+    return [found or [_NOTHING] for found in lists]
+
+
+def _split(line: str) -> Name:
+    """A line past the limits has no parts."""
+    name = names.split_name(line)
+    short = len(line) <= names.MAX_PARTS or (
+        len(name.parts) <= names.MAX_PARTS and all(len(p) <= names.MAX_SYMBOLS for p in name.parts)
+    )
+    return name if short else Name([], [])
