@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +49,11 @@ class Corpus:
         if not any(line.strip() for line in sources):
             raise UserError(f"{self.files[name][0]} holds no text.")
         return Parallel(sources, references)
+
+    def pairs(self, name: str) -> Iterator[tuple[str, str]]:
+        sources, references = self.read(name)
+        for source, *targets in zip(sources, *references, strict=True):
+            yield from ((source, target) for target in targets)
 
     def digest(self, names: Iterable[str]) -> str:
         """Changes when any byte of these sets does, wherever they lie."""

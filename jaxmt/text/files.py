@@ -1,7 +1,8 @@
 """The one reader and the one writer of text files."""
 
+import bz2
+import codecs
 import gzip
-import io
 import lzma
 import os
 import re
@@ -9,10 +10,10 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import chardet
 
@@ -20,41 +21,64 @@ from jaxmt.errors import UserError
 
 MAX_LINE_CHARACTERS = 1_000_000
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs"]
-_SAMPLE_BYTES = 200_000
-# Two Han characters in a row, in any encoding. Damaged Chinese would pass for cp1252.
-_CHINESE_BYTES = re.compile(rb"[\x80-\xff]{4}|(?:[\xa1-\xf9][\x40-\xfe]){4}")
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+_BLOCK_BYTES = 1 << 18
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+# Two Han characters in a row, in any encoding, or one of GB2312's that touches no letter.
+_CHINESE_BYTES = re.compile(
+    rb"[\x80-\xff]{4}|(?:[\xa1-\xf9][\x40-\xfe]){4}|(?<![A-z\x80-\xff])[\xb0-\xf7][\xa1-\xfe](?![A-z])"
+)
+# UTF-8's quotation marks, dashes and accents, whole or with a byte damaged.
+_UTF8_BYTES = re.compile(
+    rb"\xe2\x80|\xe2.[\x93\x94\x98\x99\x9c\x9d]|[a-z]\xc3|\xc3[\x80-\xbf][a-z]"
+)
 _UNDECODABLE = re.compile("[\udc80-\udcff\0]")
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def iter_text(path: Path | None, encoding: str | None = None) -> Iterator[str]:
+    """A plain or compressed file, or standard input, in pieces. A pipe's come as they arrive.
+
+    A file's encoding is detected, and a pipe is UTF-8.
+    """
+    name, line = file_name(path), 1
+    try:
+        for text, read_as in _decoded(path, encoding):
+            if damage := _UNDECODABLE.search(text):
+                line += text.count("\n", 0, damage.start())
+                raise UserError(
+                    f"{name}, line {line}, is not valid {read_as}: "
+                    "the text is damaged, or needs another --encoding."
+                )
+            line += text.count("\n")
+            yield text
+    except (OSError, EOFError, LookupError, UnicodeError, lzma.LZMAError, zlib.error) as error:
+        raise UserError(f"Cannot read {name}: {cause_of(error)}.") from error
+
+
+def iter_chunks(path: Path | None, encoding: str | None = None) -> Iterator[list[str]]:
+    """Lines without their endings, some thousands at a time, or as many as a pipe has ready.
+
+    Only a line feed ends a line.
+    """
+    unfinished, done = "", 0
+    for text in iter_text(path, encoding):
+        *lines, unfinished = pieces = (unfinished + text).split("\n")
+        if max(map(len, pieces)) > MAX_LINE_CHARACTERS:
+            number = done + 1 + pieces.index(max(pieces, key=len))
+            raise UserError(
+                f"{file_name(path)}, line {number}, "
+                f"is over {MAX_LINE_CHARACTERS:,} characters long."
+            )
+        done += len(lines)
+        if lines:
+            yield list(map(_bare, lines))
+    if unfinished.removeprefix("\ufeff"):
+        yield [_bare(unfinished)]
 
 
 def iter_lines(path: Path | None, encoding: str | None = None) -> Iterator[str]:
-    """The lines of a plain, gz or xz file, or of standard input, without their endings.
-
-    Only a line feed ends a line. A file's encoding is detected, and a pipe is UTF-8.
-    """
-    name = "standard input" if path is None else str(path)
-    try:
-        with _open_bytes(path) as stream:
-            if encoding is None:
-                encoding = _detect_encoding(stream) if path and path.is_file() else "utf-8"
-            # Escaping bad bytes, rather than raising on them, lets the error name their line.
-            text = io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="\n")
-            lines = iter(partial(text.readline, MAX_LINE_CHARACTERS + 2), "")
-            for number, raw in enumerate(lines, 1):
-                line = raw.rstrip("\r\n").removeprefix("\ufeff")
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise UserError(
-                        f"{name}, line {number}, is over {MAX_LINE_CHARACTERS:,} characters long."
-                    )
-                if _UNDECODABLE.search(line):
-                    raise UserError(
-                        f"{name}, line {number}, is not valid {encoding}: "
-                        "the text is damaged, or needs another --encoding."
-                    )
-                yield line
-    except (OSError, EOFError, LookupError, UnicodeError, lzma.LZMAError, zlib.error) as error:
-        raise UserError(f"Cannot read {name}: {_cause(error)}.") from error
+    return chain.from_iterable(iter_chunks(path, encoding))
 
 
 def read_lines(path: Path | None, encoding: str | None = None) -> list[str]:
@@ -92,33 +116,87 @@ def write_lines(path: Path | None, lines: Iterable[str]) -> None:
     target = path if in_place else path.resolve()
     draft = target if in_place else target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
-        with _OPENERS.get(path.suffix, open)(draft, "wt", encoding="utf-8", newline="\n") as file:
+        with _opener(path)(draft, "wt", encoding="utf-8", newline="\n") as file:
             file.writelines(f"{line}\n" for line in lines)
         if not in_place:
             draft.replace(target)
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {_cause(error)}.") from error
+        raise UserError(f"Cannot write {path}: {cause_of(error)}.") from error
     finally:
         if not in_place and draft.exists():
             draft.unlink()
 
 
-@contextmanager
-def _open_bytes(path: Path | None) -> Iterator[IO[bytes]]:
-    if path is None:
-        yield sys.stdin.buffer
-    else:
-        with _OPENERS.get(path.suffix, open)(path, "rb") as stream:
-            yield stream
+def refuse_overwriting(read: Iterable[Path], written: Iterable[Path]) -> None:
+    taken = {path.resolve() for path in read if path.is_file()}
+    for path in written:
+        if path.resolve() in taken:
+            raise UserError(f"This run already uses {path}, so it cannot be overwritten.")
+        taken.add(path.resolve())
 
 
-def _detect_encoding(stream: IO[bytes]) -> str:
-    sample = stream.read(_SAMPLE_BYTES)
-    stream.seek(0)
-    offered = _ENCODINGS if _CHINESE_BYTES.search(sample) else [*_ENCODINGS, "cp1252"]
-    guess = chardet.detect(sample, include_encodings=offered, no_match_encoding="utf-8")
-    return guess["encoding"] or "utf-8"
+def file_name(path: Path | None) -> str:
+    return "standard input" if path is None else str(path)
 
 
-def _cause(error: Exception) -> str:
+def plain_suffix(path: Path) -> str:
+    """The suffix in lower case, apart from any that marks compression."""
+    return (Path(path.stem) if path.suffix.lower() in _OPENERS else path).suffix.lower()
+
+
+def cause_of(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error).lower()
+
+
+def _decoded(path: Path | None, encoding: str | None) -> Iterator[tuple[str, str]]:
+    """Pieces of text, with the encoding. Bad bytes are escaped, so that their line can be named."""
+    is_file = path is not None and path.is_file()
+    guessing = is_file and encoding is None
+    decoder = None if guessing else _decoder(encoding := encoding or "utf-8")
+    with _opener(path)(path, "rb") if path else nullcontext(sys.stdin.buffer) as stream:
+        while block := stream.read(_BLOCK_BYTES) if is_file else stream.read1(_BLOCK_BYTES):  # type: ignore[union-attr]
+            # ASCII says nothing of the encoding, so detection waits for the first other byte.
+            if decoder is None and block.isascii() and b"\0" not in block:
+                yield block.decode(), "ascii"
+                continue
+            if decoder is None:
+                if block.startswith(_ARCHIVES):
+                    raise UserError(f"{path} is a workbook or an archive; save it as CSV or text.")
+                block += stream.readline(_BLOCK_BYTES)
+                guess = chardet.detect(
+                    block,
+                    max_bytes=len(block),
+                    include_encodings=_possible_encodings(block),
+                    no_match_encoding="utf-8",
+                )
+                decoder = _decoder(encoding := guess["encoding"] or "utf-8")
+            elif guessing and _is_cp1252(encoding) and "cp1252" not in _possible_encodings(block):
+                raise UserError(f"{path} seems to mix encodings; mend it, or give --encoding.")
+            yield decoder.decode(block), str(encoding)
+    if decoder:
+        yield decoder.decode(b"", final=True), str(encoding)
+
+
+def _possible_encodings(block: bytes) -> list[str]:
+    """Any bytes at all pass for cp1252, so it is not offered for what may be damaged UTF-8."""
+    chinese = [*_UNICODE, "gb18030", "big5hkscs"]
+    if _CHINESE_BYTES.search(block):
+        return chinese
+    return _UNICODE if _UTF8_BYTES.search(block) else [*chinese, "cp1252"]
+
+
+def _is_cp1252(encoding: str | None) -> bool:
+    return codecs.lookup(str(encoding)).name == "cp1252"
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    b"x".decode(encoding, "ignore")  # refuses codecs that are not for text, such as hex
+    return codecs.getincrementaldecoder(encoding)("surrogateescape")
+
+
+def _opener(path: Path) -> Any:
+    return _OPENERS.get(path.suffix.lower(), open)
+
+
+def _bare(line: str) -> str:
+    return line.rstrip("\r").removeprefix("\ufeff")

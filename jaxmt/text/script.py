@@ -7,6 +7,7 @@ from itertools import islice
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 """The Han characters, as the inside of a regular expression's character class."""
 
+_SYNONYMS = dict.fromkeys(["zho", "chi", "cmn", "cn", "ch", "chs", "cht"], "zh") | {"eng": "en"}
 _UNSPACED = f"{HAN}\u3001-\u303f\uff01-\uff65“”‘’…—·"
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 _ALPHABETIC_WORD = re.compile(f"[^\\W\\d_{HAN}]+")
@@ -17,6 +18,21 @@ def is_chinese(lines: Iterable[str]) -> bool:
     """Whether the first thousand lines hold more Han characters than alphabetic words."""
     sample = "\n".join(islice(lines, 1000))
     return len(_HAN_CHARACTER.findall(sample)) > len(_ALPHABETIC_WORD.findall(sample))
+
+
+def means_chinese(language: str) -> bool:
+    """Whether a language code, such as `zh-CN`, stands for Chinese."""
+    return primary_code(language) == "zh"
+
+
+def primary_code(language: str) -> str:
+    """`zh` for `zh-Hans`, `ZH_cn` or `cmn`."""
+    code = re.split("[-_]", language.lower())[0]
+    return _SYNONYMS.get(code, code)
+
+
+def has_han(text: str) -> bool:
+    return _HAN_CHARACTER.search(text) is not None
 
 
 def join_chinese(tokens: Iterable[str]) -> str:

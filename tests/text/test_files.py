@@ -71,3 +71,46 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     with pytest.raises(UserError):
         write_lines(tmp_path / "out", failing())
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out", "old\n")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "cp1252"])
+def test_a_long_start_in_ascii_does_not_settle_the_encoding(tmp_path, encoding):
+    last = "It’s José’s café." if encoding == "cp1252" else "今天天气很好，我们去公园吧！"
+    (tmp_path / "a").write_bytes(("Plain words.\n" * 50_000 + last).encode(encoding))
+    assert read_lines(tmp_path / "a")[-2:] == ["Plain words.", last]
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        b"It\xe2\x80s late.",
+        b"It\xe2?\x99s late.",
+        b"The caf\xc3 is shut.",
+        "It’s late.".encode() + b" \xff",
+        "A café.".encode() + b" \x99",
+    ],
+)
+def test_damaged_english_does_not_pass_for_another_encoding(tmp_path, damaged):
+    (tmp_path / "a").write_bytes(b"Fine.\n" + damaged)
+    with pytest.raises(UserError, match="line 2, is not valid utf-8"):
+        read_lines(tmp_path / "a")
+
+
+def test_files_of_two_encodings_joined_end_to_end_are_refused(tmp_path):
+    parts = "A café.\n".encode("cp1252"), b"Plain words.\n" * 50_000, "A café.\n".encode()
+    (tmp_path / "a").write_bytes(b"".join(parts))
+    with pytest.raises(UserError, match="mix encodings"):
+        read_lines(tmp_path / "a")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+def test_characters_and_line_ends_may_straddle_the_readers_blocks(tmp_path, encoding):
+    lines = [f"第{number}行𠮷" for number in range(60_000)]
+    (tmp_path / "a").write_bytes("\r\n".join(lines).encode(encoding))
+    assert read_lines(tmp_path / "a") == lines
+
+
+def test_a_workbook_is_named_as_one(tmp_path):
+    (tmp_path / "a.xlsx").write_bytes(b"PK\x03\x04\x14\x00\xff")
+    with pytest.raises(UserError, match="save it as CSV"):
+        read_lines(tmp_path / "a.xlsx")
