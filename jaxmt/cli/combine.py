@@ -57,17 +57,16 @@ def combine(
     """Combine several systems' outputs into a better one."""
     from jaxmt.combine.combiner import Combiner
     from jaxmt.combine.outputs import (
-        check_line_counts,
         find_outputs,
         find_partners,
+        line_for_line,
         read_outputs,
-        refuse_overwriting,
     )
-    from jaxmt.combine.pool import count_lines, first_choices
+    from jaxmt.combine.pool import count_lines, first_choices, one_best
     from jaxmt.combine.tuning import tune
     from jaxmt.console import notice
     from jaxmt.nbest import nbest_rows
-    from jaxmt.text.files import read_lines, write_lines
+    from jaxmt.text.files import read_lines, refuse_overwriting, write_lines
 
     if (dev is None) == bool(dev_ref):
         raise UserError("--dev and --dev-ref go together: the dev outputs and their references.")
@@ -98,14 +97,13 @@ def combine(
     tuning = None
     if dev_ref:
         dev_lists = read_outputs(partners, encoding)
-        references = {path: read_lines(path, encoding) for path in dev_ref}
-        check_line_counts(
-            {partners[name]: len(each) for name, each in dev_lists.items()}
-            | {path: len(each) for path, each in references.items()}
+        matched = line_for_line(
+            {partners[name]: each for name, each in dev_lists.items()}
+            | {path: one_best(read_lines(path, encoding)) for path in dev_ref}
         )
         tuning = tune(
-            dev_lists,
-            [*references.values()],
+            {name: matched[path] for name, path in partners.items()},
+            [first_choices(matched[path]) for path in dict.fromkeys(dev_ref)],
             metric or "bleu",
             method,
             aligner,

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 def evaluate(
     ref: Annotated[
-        list[Path], Option(help="References: plain, WMT XML or NIST SGML. Repeat for more.")
+        list[Path],
+        Option(help="References: plain, WMT XML, NIST SGML or a list of names. Repeatable."),
     ],
     hypotheses: Annotated[
         list[Path] | None,
@@ -61,9 +62,28 @@ def evaluate(
     compare: Annotated[
         list[str] | None, Option(help="Twice: the systems whose sentences the report compares.")
     ] = None,
+    names: Annotated[
+        bool, Option("--names", help="Score names, though the references are not a list of pairs.")
+    ] = False,
     encoding: Encoding = None,
 ) -> None:
-    """Score translations, models or checkpoints against references."""
+    """Score translations, names, models or checkpoints against references."""
+    from jaxmt.translit.detection import are_names
+
+    if names or are_names(ref[0], model or [], encoding):
+        from jaxmt.cli.evaluate_names import evaluate_names
+
+        for_sentences = {
+            **{"--test-set": test_set, "--group": group, "--multi-bleu": multi_bleu, "--ter": ter},
+            **{"--tokenize": tokenize, "--beam": beam, "--samples": samples, "--compare": compare},
+        }
+        if given := [option for option, value in for_sentences.items() if value]:
+            raise UserError(f"{given[0]} is for sentences, and {ref[0]} is scored as names.")
+        return evaluate_names(
+            ref, hypotheses or [], model or [], source, name or [], baseline or [],
+            significance, json, report, encoding,
+        )  # fmt: skip
+
     from jaxmt.console import notice
     from jaxmt.metrics import evaluation, inputs
     from jaxmt.reports import records, terminal
@@ -101,6 +121,7 @@ def evaluate(
         pair = [_system_name(each, systems) for each in compare or []]
         write_report(scored, report, report.resolve().name, compare=pair)
         notice(f"Wrote {report / 'report.html'}")
+    return None
 
 
 def _named(systems: list["SystemOutput"], names: list[str]) -> list["SystemOutput"]:

@@ -1,9 +1,7 @@
 """`jaxmt transliterate`"""
 
 import gc
-import sys
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +9,7 @@ import typer
 
 from jaxmt.cli import options
 from jaxmt.nbest import NBest, nbest_rows
-from jaxmt.text.files import iter_lines, write_lines
-
-_CHUNK_LINES = 8192  # this bounds the memory
+from jaxmt.text.files import iter_chunks, refuse_overwriting, write_lines
 
 
 def transliterate(
@@ -33,12 +29,12 @@ def transliterate(
 
     from jaxmt.translit.transliterator import Transliterator, with_blanks
 
+    refuse_overwriting(filter(None, [source]), filter(None, [output]))
     transliterator = Transliterator.load(model)
-    chunk_lines = 1 if source is None and sys.stdin.isatty() else _CHUNK_LINES
 
     def answered() -> Iterator[NBest]:
-        lines, first_line = iter_lines(source, encoding), 1
-        while chunk := list(islice(lines, chunk_lines)):
+        first_line = 1
+        for chunk in iter_chunks(source, encoding):
             found = transliterator.search(chunk, nbest or 1, look_up=look_up)
             yield from with_blanks(chunk, found, first_line)
             first_line += len(chunk)

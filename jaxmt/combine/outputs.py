@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import mode
 
 from jaxmt.combine.pool import first_choices, one_best
 from jaxmt.errors import UserError
+from jaxmt.metrics.inputs import last_filled_line
 from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.text.files import check_line_counts, read_lines
+from jaxmt.text.files import check_line_counts, file_name, read_lines
 from jaxmt.text.script import is_chinese
 
 _SCORE = r"(?P<score>[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|nan)))"
@@ -31,14 +33,6 @@ def find_outputs(paths: Sequence[Path]) -> dict[str, Path]:
     return {_name(f) if names[_name(f)] == 1 else str(f): f for f in files.values()}
 
 
-def refuse_overwriting(read: Iterable[Path], written: Sequence[Path]) -> None:
-    taken = {path.resolve() for path in read}
-    for path in written:
-        if path.resolve() in taken:
-            raise UserError(f"This run already uses {path}, so it cannot be overwritten.")
-        taken.add(path.resolve())
-
-
 def find_partners(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
     """For each system, the file of the same name in the dev folder."""
     if not folder.is_dir():
@@ -58,15 +52,27 @@ def find_partners(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
 
 
 def read_outputs(files: Mapping[str, Path], encoding: str | None = None) -> dict[str, list[NBest]]:
-    outputs = {name: read_output(path, encoding) for name, path in files.items()}
-    check_line_counts({files[name]: len(lists) for name, lists in outputs.items()})
-    _check_one_language({files[name]: first_choices(lists) for name, lists in outputs.items()})
-    return outputs
+    outputs = line_for_line({path: read_output(path, encoding) for path in files.values()})
+    _check_one_language({path: first_choices(lists) for path, lists in outputs.items()})
+    return {name: outputs[path] for name, path in files.items()}
 
 
-def read_output(path: Path, encoding: str | None = None) -> list[NBest]:
+def line_for_line(files: Mapping[Path, list[NBest]]) -> dict[Path, list[NBest]]:
+    """The files at their usual length, where they differ only in blank lines at the end."""
+    usual = mode(sorted(map(len, files.values())))
+    ends = {path: last_filled_line(first_choices(lists)) for path, lists in files.items()}
+    usual_ends = {ends[path] for path, lists in files.items() if len(lists) == usual}
+    matched = {
+        path: (lists + one_best([""] * usual))[:usual] if ends[path] in usual_ends else lists
+        for path, lists in files.items()
+    }
+    check_line_counts({path: len(lists) for path, lists in matched.items()})
+    return matched
+
+
+def read_output(file: Path | None, encoding: str | None = None) -> list[NBest]:
     """Plain lines, rows of `line<TAB>rank<TAB>score<TAB>text`, or a Moses n-best list."""
-    lines = read_lines(path, encoding)
+    lines, path = read_lines(file, encoding), file_name(file)
     rows = [(n, row) for n, row in enumerate(lines, 1) if row.strip() and row.lower() != _HEADER]
     pattern = next((p for p in (_ROW, _MOSES_ROW) for _, row in rows[:5] if p.fullmatch(row)), None)
     if pattern is None:

@@ -1,11 +1,11 @@
 """Every setting of a transliteration run. `--set jscm.order=3` reaches any of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from jaxmt.config.settings import DataConfig, PositiveFloat
+from jaxmt.config.settings import DataConfig, PositiveFloat, Preset
 
 Order = Annotated[int, Field(ge=1, le=12)]
 
@@ -15,6 +15,7 @@ class JSCMConfig:
     order: Order = 8
     # Units are cut into pieces of this many letters. None keeps them whole, as the paper does.
     unit_letters: PositiveInt | None = 1
+    smoothing: PositiveFloat = 1  # times the discounts of Kneser-Ney
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class NCMConfig:
 @dataclass(frozen=True)
 class CRFConfig:
     epochs: PositiveInt = 4
-    learning_rate: PositiveFloat = 0.2
+    learning_rate: PositiveFloat = 0.15
 
 
 @dataclass(frozen=True)
@@ -49,3 +50,24 @@ class Transliteration:
     def __post_init__(self) -> None:
         if not self.systems:
             raise ValueError("systems must name one or more")
+
+
+def recipe(preset: Preset, source: str, target: str) -> Transliteration:
+    """A preset's settings for one direction."""
+    sample = "sample:generated-names" if preset == "smoke" else "sample:names"
+    config = Transliteration(DataConfig(sample, source, target))
+    if preset == "paper":
+        return replace(
+            config,
+            systems=("jscm", "ncm"),
+            jscm=JSCMConfig(order=2, unit_letters=None),
+            ncm=NCMConfig(order=2),
+            rescoring=False,
+        )
+    if source == "zh":  # one Chinese name has many spellings, so a rare one counts for less
+        config = replace(config, jscm=JSCMConfig(smoothing=1.15), ncm=NCMConfig(order=6))
+    if preset == "smoke":
+        return replace(config, networks=("hmm",))
+    if preset == "base":
+        return replace(config, crf=CRFConfig(epochs=10, learning_rate=0.1))
+    return config

@@ -50,8 +50,7 @@ class TestFiles:
             if left_out := len(self._translated) - len(self._segments):
                 notice(f"{self._first} has no reference for {left_out:,} segments; none is scored.")
         self._count = len(self._segments if isinstance(first, Markup) else first)
-        # Editors add blank lines at the end of a file, where they cannot shift any other line.
-        self._filled = self._count if isinstance(first, Markup) else _last_filled_line(first)
+        self._filled = self._count if isinstance(first, Markup) else last_filled_line(first)
 
         if isinstance(given, Markup) and not given.sources:
             if source:
@@ -98,7 +97,7 @@ class TestFiles:
         lines = list(texts.values()) if isinstance(texts, dict) else texts
         if len(lines) == self._count:
             return lines
-        if _last_filled_line(lines) == self._filled:
+        if last_filled_line(lines) == self._filled:
             return (lines + [""] * self._count)[: self._count]
         if self._segments and len(lines) == len(self._translated):
             return self._lines(dict(zip(self._translated, lines, strict=True)), path)
@@ -176,7 +175,8 @@ def numbered(names: Sequence[str]) -> list[str]:
     return distinct
 
 
-def _last_filled_line(lines: Sequence[str]) -> int:
+def last_filled_line(lines: Sequence[str]) -> int:
+    """Editors add and drop blank lines at the end of a file, where they shift no other line."""
     return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
 
 

@@ -13,7 +13,8 @@ from numba import njit
 from jaxmt.combine.align import hmm
 from jaxmt.combine.align.hmm import forward_backward, viterbi
 from jaxmt.combine.align.links import UNLINKED
-from jaxmt.translit.pivot import Alignment, Pair
+from jaxmt.translit.names import Pair
+from jaxmt.translit.pivot import Alignment
 from jaxmt.translit.strings import code_points, offsets
 
 # A character writes about two letters, so staying on it is as likely as moving to the next.

@@ -25,7 +25,7 @@ def train_jscm(lessons: Lessons, config: JSCMConfig) -> LatticeSystem:
         for unit in sorted({*counts, *table.units[1:]})
     }
     text = [[token for unit in alignment for token in tokens[unit]] for alignment in alignments]
-    model = kneser_ney.estimate(text, len(ids) + 1, config.order)
+    model = kneser_ney.estimate(text, len(ids) + 1, config.order, config.smoothing)
     read = flatten([[kneser_ney.BOUNDARY], *(tokens[unit] for unit in table.units[1:])])
     return LatticeSystem(table, UnitLanguage(model, *read), np.zeros(len(table.units)))
 

@@ -36,8 +36,13 @@ class NgramModel(NamedTuple):
         return _score(*self, self.start, *flatten([[*each, BOUNDARY] for each in sequences]))
 
 
-def estimate(sequences: Sequence[Sequence[int]], vocabulary: int, order: int) -> NgramModel:
-    """Tokens run from 1 to `vocabulary` - 1. One that never occurs keeps some probability."""
+def estimate(
+    sequences: Sequence[Sequence[int]], vocabulary: int, order: int, smoothing: float = 1
+) -> NgramModel:
+    """Tokens run from 1 to `vocabulary` - 1. One that never occurs keeps some probability.
+
+    `smoothing` multiplies the discounts.
+    """
     text, first = flatten([[BOUNDARY, *each, BOUNDARY] for each in sequences])
     place = np.arange(len(text)) - np.repeat(first[:-1], np.diff(first))
 
@@ -65,7 +70,7 @@ def estimate(sequences: Sequence[Sequence[int]], vocabulary: int, order: int) ->
     for length, (parents, _, suffixes, raw, opens) in enumerate(levels, 1):
         nodes = slice(stop, stop := stop + len(parents))
         counts = np.where(opens | (length == order), raw, predecessors[nodes])
-        discounts = _discounts(counts)[np.minimum(counts, 3)]
+        discounts = _discounts(counts, smoothing)[np.minimum(counts, 3)]
         totals = np.bincount(parents, counts)[parents]
         back_off[parents] = np.bincount(parents, discounts)[parents] / totals
         own = (counts - discounts) / totals
@@ -77,12 +82,12 @@ def estimate(sequences: Sequence[Sequence[int]], vocabulary: int, order: int) ->
     return NgramModel(token.astype(np.int32), links.astype(np.int32), weights.astype(np.float32))
 
 
-def _discounts(counts: np.ndarray) -> np.ndarray:
-    """For counts of 0, 1, 2 and more. The clipping matters only on very short lists."""
+def _discounts(counts: np.ndarray, smoothing: float) -> np.ndarray:
+    """For counts of 0, 1, 2 and more. None may exceed its count."""
     n = np.bincount(np.minimum(counts, 5), minlength=6)[1:5] + 0.5
     k = np.arange(1, 4)
     estimates = k - (k + 1) * n[0] / (n[0] + 2 * n[1]) * n[1:] / n[:-1]
-    return np.append(0, np.clip(estimates, 0.1 * k, k))
+    return np.append(0, np.clip(smoothing * estimates, 0.1 * k, k))
 
 
 @njit(cache=True, nogil=True, inline="always")

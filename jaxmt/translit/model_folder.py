@@ -48,6 +48,15 @@ def checked_settings(folder: Path) -> dict[str, Any]:
     return manifest["settings"]
 
 
+def same_models(old: Path, new: Path) -> bool:
+    """Whether `old` is whole, and holds what `new` does."""
+    try:
+        checked_settings(old)
+    except UserError:
+        return False
+    return (old / MANIFEST).read_bytes() == (new / MANIFEST).read_bytes()
+
+
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

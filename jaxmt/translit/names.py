@@ -5,14 +5,12 @@ import unicodedata
 from typing import NamedTuple
 
 from jaxmt.text.normalize import simplify
-from jaxmt.text.script import HAN
+from jaxmt.text.script import HAN, has_han
 
 MAX_SYMBOLS = 64
 """Letters or characters in one part of a name."""
 
 MAX_PARTS = 16
-
-HAS_HAN = re.compile(f"[{HAN}]").search
 
 _PLAIN_HAN = re.compile(f"[{HAN}]+").fullmatch
 _SPACED_OUT = re.compile(r"\S(?: \S)+").fullmatch
@@ -26,6 +24,10 @@ _UNACCENTED = str.maketrans(
 )
 _CHINESE_GAPS = {" ": "·", "-": "-", ", ": "，"}
 _WORD_START = re.compile(r"(?:^|(?<=^\w')|(?<=^mc))\w")
+
+
+Pair = tuple[str, str]
+"""A name or a piece of one, and its form in the other script."""
 
 
 class Name(NamedTuple):
@@ -54,7 +56,7 @@ def fold(part: str) -> str:
     """A part as systems read it: in simplified script, or without accents and apostrophes."""
     if part.isascii():
         return part.replace("'", "")
-    if HAS_HAN(part):
+    if has_han(part):
         return simplify(part)
     decomposed = unicodedata.normalize("NFKD", part.casefold())
     return "".join(c for c in decomposed if not unicodedata.combining(c)).translate(_UNACCENTED)
@@ -70,7 +72,7 @@ def is_han(part: str) -> bool:
 
 
 def is_alphabetic(part: str) -> bool:
-    return part.replace("'", "").isalpha() and not HAS_HAN(part)
+    return part.replace("'", "").isalpha() and not has_han(part)
 
 
 def is_initial(part: str) -> bool:
@@ -97,7 +99,3 @@ def finished(text: str, *, chinese: bool) -> str:
         return " ".join(text.split())
     parts, gaps = split_name(text)
     return join_name([*map(capitalised, parts)], gaps, chinese=chinese) if parts else ""
-
-
-def is_chinese_code(language: str) -> bool:
-    return re.split("[-_]", language.lower())[0] in ("zh", "zho", "cmn")

@@ -12,18 +12,16 @@ import numpy as np
 from jaxtyping import Float, Int
 from numba import njit
 
+from jaxmt.translit.names import Pair
 from jaxmt.translit.phonemes import LIKE_LETTERS, phonemes
 from jaxmt.translit.strings import code_points, flatten, offsets
 
-Pair = tuple[str, str]
 Alignment = list[Pair]
 """A pair cut into units, in order. It is empty if the pair cannot be aligned."""
 
 MAX_LETTERS = 4
 MAX_CHARACTERS = 2  # in a unit: x is 克斯
-ROUNDS = 6
-DOUBT = 8.0
-"""A pair is unaligned if chance explains its letters better than its sounds do by these nats."""
+ROUNDS = 5
 
 _UNLIKE, _SILENT, _FLOOR = 0.05, 0.2, 1e-7
 
@@ -60,9 +58,10 @@ def align_by_phonemes(pairs: Sequence[Pair]) -> list[Alignment]:
     for last in train(corpus, emissions):
         emissions = last.emissions
     ends = _viterbi(*corpus, emissions)[first_of_character[1:] - 1].tolist()
+    # A translation or a slip: letters drawn at random explain it better than its sounds do.
     frequencies = np.bincount(spans[:, 1]) / len(codes)
     chance = np.add.reduceat(np.log(frequencies[spans[:, 1]]), first_letter[:-1])
-    plausible = last.likelihoods > np.exp(chance - DOUBT)
+    plausible = last.likelihoods > np.exp(chance)
     return [
         _units(pair, ends[start:stop]) if keep else []
         for pair, (start, stop), keep in zip(

@@ -10,25 +10,32 @@ from os import PathLike
 from pathlib import Path
 
 from jaxmt.combine.rescoring import Rescorer
-from jaxmt.combine.system import CombinedSystem, Merger
+from jaxmt.combine.system import MAX_RANK, CombinedSystem, Merger
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.nbest import Hypothesis, NBest, System
 from jaxmt.text.files import write_lines
+from jaxmt.text.script import means_chinese
 from jaxmt.translit import model_folder, names
-from jaxmt.translit.names import Name
+from jaxmt.translit.names import Name, Pair
 from jaxmt.translit.phonemes import pinyin
-from jaxmt.translit.pivot import Pair
 from jaxmt.translit.systems import SYSTEMS, SavedSystem
 
 MAX_NBEST = 100
+NETWORK_DEPTH = 5
 
 _NOTHING = Hypothesis("", 0.0)
 _SHOWN_FAILURES = 5
+_BLOCK_LINES = 8192  # bounds the memory of the members' lists
 
 
 def is_transliterator(folder: Path) -> bool:
     return (folder / model_folder.MANIFEST).is_file()
+
+
+def list_depth(merger: type) -> int:
+    """The candidates that each member offers. A network aligns them all, which is slow."""
+    return MAX_RANK if merger is Rescorer else NETWORK_DEPTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +63,9 @@ class Transliterator:
             raise UserError("The names must be a list of strings.")
         if not 1 <= n <= MAX_NBEST:
             raise UserError(f"An n-best list may hold from 1 to {MAX_NBEST} answers, not {n}.")
+        if len(lines) > _BLOCK_LINES:
+            blocks = (lines[at : at + _BLOCK_LINES] for at in range(0, len(lines), _BLOCK_LINES))
+            return [each for block in blocks for each in self.search(block, n, look_up=look_up)]
         listed = self.listed if look_up else {}
         split = [Name([*map(names.fold, parts)], gaps) for parts, gaps in map(_split, lines)]
         parts = dict.fromkeys(chain.from_iterable(name.parts for name in split))
@@ -105,12 +115,12 @@ class Transliterator:
 
     @cached_property
     def _to_chinese(self) -> bool:
-        return names.is_chinese_code(self.target)
+        return means_chinese(self.target)
 
     @cached_property
     def _system(self) -> System:
         return (
-            CombinedSystem(self.members, self.merger)
+            CombinedSystem(self.members, self.merger, list_depth(type(self.merger)))
             if self.merger
             else next(iter(self.members.values()))
         )

@@ -207,11 +207,13 @@ def _one_to_one(
     words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray
 ) -> Links:
     """Of several tokens on one position, the likeliest keeps the link."""
-    links, holder = viterbi(words, emission, null, jumps), np.empty(emission.shape[1], np.int64)
+    links = viterbi(words, emission, null, jumps)
+    holder = np.empty(emission.shape[1], np.int64)
     for i in range(len(holder)):
         holder[i] = UNLINKED
     for j in range(len(words) - 1, -1, -1):
-        if (position := links[j]) != UNLINKED:
+        position = links[j]
+        if position != UNLINKED:
             rival = holder[position]
             if rival == UNLINKED:
                 holder[position] = j

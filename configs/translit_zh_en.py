@@ -1,0 +1,11 @@
+"""Chinese forms of names back into English: the statistical systems of Gao and Duan, combined.
+
+python -m jaxmt.main --config configs/translit_zh_en.py
+"""
+
+from jaxmt.config.settings import Preset
+from jaxmt.config.transliteration import Transliteration, recipe
+
+
+def get_config(preset: Preset) -> Transliteration:
+    return recipe(preset, source="zh", target="en")

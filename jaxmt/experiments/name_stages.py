@@ -1,0 +1,140 @@
+"""The cached stages of a transliteration run: aligning, training, combining and decoding."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from jaxmt.combine.align import AlignerName
+from jaxmt.combine.combiner import Combiner
+from jaxmt.combine.rescoring import Rescorer, tune_rescorer
+from jaxmt.combine.system import Merger
+from jaxmt.combine.tuning import tune
+from jaxmt.config.settings import DataConfig
+from jaxmt.console import notice
+from jaxmt.experiments.stages import Stages
+from jaxmt.metrics.names import DEPTH
+from jaxmt.nbest import NBest
+from jaxmt.storage import json_digest
+from jaxmt.text.files import write_lines
+from jaxmt.text.script import means_chinese
+from jaxmt.translit.lessons import Lessons
+from jaxmt.translit.lists import NameLists
+from jaxmt.translit.systems import SYSTEMS, SavedSystem
+from jaxmt.translit.transliterator import Transliterator, list_depth
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """A system or a combination, ready to use."""
+
+    label: str
+    stage: Path
+    model: Transliterator  # with no listed answers
+    dev_acc: float  # over the parts of names; cross-validated where dev set its weights
+
+
+class NameStages:
+    def __init__(self, data: DataConfig, lists: NameLists, stages: Stages) -> None:
+        self._data, self._lists, self._stages = data, lists, stages
+        self._digest = json_digest([data.source, data.target, lists.train, lists.dev])
+        self._dev_lists = cache(self._decode_dev)
+        _, aligned = self._build({"step": "align"}, self._align)
+        self._symbols: str = aligned["symbols"]
+        self.skipped: list[list[str]] = aligned["skipped"]
+        self.dev_parts: int = aligned["dev_parts"]
+
+    def system(self, name: str, settings: Any, label: str | None = None) -> Contender:
+        kind = SYSTEMS[name]
+
+        def train(folder: Path) -> float:
+            notice(f"Training {label or kind.label}.")
+            system, dev = kind.train(self._lessons, settings), self._lessons.dev
+            system.save(folder)
+            found = zip(system.nbest(list(dev), 1), dev.values(), strict=True)
+            return sum(text in right for each, right in found for text, _ in each) / max(
+                len(dev), 1
+            )
+
+        folder, dev_acc = self._build({"system": name, "settings": settings}, train)
+        model = self._model({name: kind.load(folder)})
+        return Contender(label or kind.label, folder, model, dev_acc)
+
+    def rescoring(self, members: Sequence[Contender]) -> Contender:
+        def fit(outputs: dict[str, list[NBest]]) -> tuple[Merger, float]:
+            return tune_rescorer(outputs, list(self._lessons.dev.values()))
+
+        return self._combination("Rescoring", members, Rescorer, fit)
+
+    def network(self, members: Sequence[Contender], aligner: AlignerName) -> Contender:
+        def fit(outputs: dict[str, list[NBest]]) -> tuple[Merger, float]:
+            references = list(zip_longest(*self._lessons.dev.values(), fillvalue=""))
+            tuning = tune(outputs, references, "accuracy", "network", aligner, unit="character")
+            # The network is shown as it is, even where it loses; the run chooses later.
+            return replace(tuning.combiner, single=None), tuning.held_out_score / 100
+
+        return self._combination(f"Network, {aligner.upper()}", members, Combiner, fit)
+
+    def answers(self, contender: Contender, names: Sequence[str]) -> list[list[str]]:
+        """The best few for each name."""
+
+        def decode(_: Path) -> list[list[str]]:
+            return [[text for text, _ in each] for each in contender.model.search(names, DEPTH)]
+
+        return self._build({"of": contender.stage.name, "names": json_digest(names)}, decode)[1]
+
+    @cached_property
+    def _lessons(self) -> Lessons:
+        from_chinese = means_chinese(self._data.source)
+        return Lessons(self._lists.train, self._lists.dev, from_chinese=from_chinese)
+
+    def _align(self, _: Path) -> dict[str, Any]:
+        lessons = self._lessons
+        return {
+            "symbols": lessons.symbols,
+            "skipped": lessons.skipped,
+            "dev_parts": len(lessons.dev),
+        }
+
+    def _combination(
+        self,
+        label: str,
+        members: Sequence[Contender],
+        kind: type[Rescorer] | type[Combiner],
+        fit: Callable[[dict[str, list[NBest]]], tuple[Merger, float]],
+    ) -> Contender:
+        systems = {name: each for member in members for name, each in member.model.members.items()}
+
+        def make(folder: Path) -> float:
+            notice(f"Tuning the combination: {label}.")
+            depth = list_depth(kind)
+            merger, dev_acc = fit(
+                {name: self._dev_lists(each, depth) for name, each in systems.items()}
+            )
+            merger.save(folder / "merger.json")
+            return dev_acc
+
+        key = {"merger": label, "of": [member.stage.name for member in members]}
+        folder, dev_acc = self._build(key, make)
+        model = self._model(systems, kind.load(folder / "merger.json"))
+        return Contender(label, folder, model, dev_acc)
+
+    def _decode_dev(self, system: SavedSystem, depth: int) -> list[NBest]:
+        return system.nbest(list(self._lessons.dev), depth)
+
+    def _model(
+        self, members: dict[str, SavedSystem], merger: Merger | None = None
+    ) -> Transliterator:
+        return Transliterator(self._data.source, self._data.target, members, merger, self._symbols)
+
+    def _build(self, key: dict[str, Any], make: Callable[[Path], Any]) -> tuple[Path, Any]:
+        """The stage's folder, and what `make` returned when it filled it."""
+
+        def fill(folder: Path) -> None:
+            write_lines(folder / "result.json", [json.dumps(make(folder), ensure_ascii=False)])
+
+        folder = self._stages.build("names", {"lists": self._digest, **key}, fill)
+        return folder, json.loads((folder / "result.json").read_bytes())
