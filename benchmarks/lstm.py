@@ -27,7 +27,7 @@ from jaxmt.data.sequences import Pairs
 from jaxmt.inference.fairseq import import_fairseq
 from jaxmt.inference.model import Model
 from jaxmt.inference.translator import Translator
-from jaxmt.runtime.devices import describe_devices, on_cpu
+from jaxmt.runtime.devices import describe_devices, on_cpu, training_dtype
 from jaxmt.runtime.startup import keep_freed_memory
 from jaxmt.text.files import write_lines
 from jaxmt.text.pipeline import Pipeline
@@ -118,7 +118,7 @@ def even_lines(text: Text, count: int) -> Text:
 
 def encode(model: Model, text: Text) -> Pairs:
     source, target = map(encode_lines, (*model.sources, model.target), text)
-    return usable_pairs([source], target, max_length=1023)[0]
+    return usable_pairs([source], target, DataConfig(max_length=1023))[0]
 
 
 def never_ending(model: Model) -> Model:
@@ -131,11 +131,9 @@ def never_ending(model: Model) -> Model:
 
 def time_training(name: str, model: Model, text: Text, peer: Fairseq | None) -> None:
     theirs = peer.training_speed() if peer else None
-    for precision in "float32", "bfloat16":
-        config, started = (
-            TrainConfig(batch_tokens=BATCH_TOKENS, precision=precision),
-            time.perf_counter(),
-        )
+    for precision in dict.fromkeys(["float32", training_dtype("auto").name]):
+        config = TrainConfig(batch_tokens=BATCH_TOKENS, precision=precision)
+        started = time.perf_counter()
         trainer = Trainer(model, encode(model, text), config)
         compiling = time.perf_counter() - started
         trainer.advance(2)

@@ -1,5 +1,9 @@
 """Notices and progress bars. They go to standard error, since standard output holds results."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
 from rich import progress
 from rich.console import Console
 
@@ -22,3 +26,10 @@ def progress_bar() -> progress.Progress:
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
+
+
+@contextmanager
+def progress_task(description: str, total: int) -> Iterator[Callable[..., None]]:
+    """A function that updates a bar, with `completed` or `description`. Threads get a line each."""
+    with progress_bar() as bar:
+        yield partial(bar.update, bar.add_task(description, total=total))

@@ -5,10 +5,11 @@ from dataclasses import replace
 import jax
 import numpy as np
 
-from jaxmt.config.architecture import FusedConfig, LSTMConfig
+from jaxmt.config.architecture import FusedConfig, LSTMConfig, RNNSearchConfig, TransformerConfig
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.data.sequences import Pairs, Sequences
 from jaxmt.inference.model import Model
+from jaxmt.models.auxiliary import glyph_auxiliary
 from jaxmt.models.build import initial_params
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.vocabulary import SPECIALS
@@ -20,6 +21,10 @@ LSTM = LSTMConfig(
     source_embedding_dim=5, target_embedding_dim=7, encoder_dim=3, decoder_dim=6, output_dim=6
 )
 DEEP = replace(LSTM, layers=2, encoder_dim=4, decoder_dim=5, output_dim=7, tied=True)
+RNNSEARCH = RNNSearchConfig(
+    "rnnsearch", 5, 7, encoder_dim=3, decoder_dim=4, attention_dim=8, output_dim=2
+)
+TRANSFORMER = TransformerConfig("transformer", 1, 2, dim=8, heads=2, feedforward_dim=5, norm="pre")
 METHODS = ["average", "weight", "concat", "gate"]
 FUSIONS = [
     *(("N-1", method) for method in [*METHODS, "attention", "zoph"]),
@@ -62,3 +67,10 @@ def pairs(count, seed=0):
     sources = sentences(count, seed)
     targets = [ids[::-1] for ids in sources]
     return Pairs((Sequences.of(sources),), Sequences.of(targets), np.arange(count))
+
+
+def glyphs(weight):
+    """An auxiliary loss on random bitmaps of 9 dots, which the last word lacks."""
+    bitmaps = np.random.default_rng(0).integers(2, size=(SIZE, 9)).astype(np.float32)
+    present = np.isin(np.arange(SIZE), range(len(SPECIALS), SIZE - 1))
+    return glyph_auxiliary(bitmaps, present, LSTM.source_embedding_dim, weight, "float32")

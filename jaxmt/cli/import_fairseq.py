@@ -12,7 +12,7 @@ from jaxmt.errors import UserError
 
 def import_fairseq(
     checkpoint: Annotated[
-        Path, typer.Argument(help="An LSTM checkpoint, such as checkpoint_best.pt.")
+        Path, typer.Argument(help="An LSTM or Transformer, such as checkpoint_best.pt.")
     ],
     source_dict: Annotated[Path, typer.Option(help="Such as dict.zh.txt.")],
     target_dict: Annotated[Path, typer.Option(help="Such as dict.en.txt.")],

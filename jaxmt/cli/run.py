@@ -1,11 +1,11 @@
 """`jaxmt run`"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from jaxmt.cli import options
+from jaxmt.errors import UserError
 
 _SAMPLE_TRANSLATIONS = 4
 
@@ -19,20 +19,44 @@ def run(
         ),
     ],
     data: Annotated[
-        str | None, typer.Option(metavar="PATH", help="A folder of {train,dev,test}.{zh,en}.")
+        str | None,
+        typer.Option(
+            metavar="PATH", help="A folder of {train,dev,test}.{zh,en}, a table, or tfds:NAME."
+        ),
     ] = None,
-    workdir: Annotated[Path, typer.Option(help="Where runs and their stages go.")] = Path("runs"),
+    workdir: Annotated[
+        str,
+        typer.Option(metavar="DIR", help="Where runs and their stages go: a path or gs:// URL."),
+    ] = "runs",
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
     ] = None,
     encoding: options.Encoding = None,
+    pod: Annotated[
+        bool, typer.Option("--pod", help="Join the other hosts of a Slurm job or a TPU pod.")
+    ] = False,
+    coordinator: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Join hosts elsewhere: the first one.")
+    ] = None,
+    hosts: Annotated[int | None, typer.Option(help="How many hosts there are.")] = None,
+    host_index: Annotated[int | None, typer.Option(help="Which this is, from 0.")] = None,
 ) -> None:
     """Train, fuse and evaluate as a config says. Running it again resumes it."""
     from jaxmt.config.loading import load_config
+    from jaxmt.config.transliteration import Transliteration
 
     given = {"data.corpus": data, "data.encoding": encoding}
     shorthands = [f"{key}={value}" for key, value in given.items() if value is not None]
     name, experiment = load_config(config, [*shorthands, *(assignments or [])])
+
+    in_pod = pod or (coordinator, hosts, host_index) != (None, None, None)
+    if isinstance(experiment, Transliteration):
+        if in_pod:
+            raise UserError(f"{name} trains on one machine; leave out the options for pods.")
+        from jaxmt.experiments.transliteration import run_transliteration
+
+        run_transliteration(name, experiment, workdir)
+        return
 
     from jaxmt.runtime.startup import keep_freed_memory
 
@@ -40,5 +64,10 @@ def run(
 
     from jaxmt.experiments.runner import run_experiment
     from jaxmt.reports.terminal import print_evaluation
+    from jaxmt.runtime.hosts import join_hosts, this_host
 
-    print_evaluation(run_experiment(name, experiment, workdir), samples=_SAMPLE_TRANSLATIONS)
+    if in_pod:
+        join_hosts(coordinator, hosts, host_index)
+    evaluation, extras, _ = run_experiment(name, experiment, workdir)
+    if this_host().number == 0:
+        print_evaluation(evaluation, _SAMPLE_TRANSLATIONS, extras)

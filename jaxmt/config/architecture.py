@@ -36,6 +36,49 @@ class LSTMConfig:
 
 
 @dataclass(frozen=True)
+class RNNSearchConfig:
+    """Bahdanau et al.'s GRUs with additive attention. The defaults are their sizes."""
+
+    kind: Literal["rnnsearch"] = "rnnsearch"
+    source_embedding_dim: PositiveInt = 620
+    target_embedding_dim: PositiveInt = 620
+    encoder_dim: PositiveInt = 1000  # in each direction
+    decoder_dim: PositiveInt = 1000
+    attention_dim: PositiveInt = 1000
+    output_dim: PositiveInt = 500  # maxout units
+
+    @property
+    def feature_dim(self) -> int:
+        return self.output_dim
+
+
+@dataclass(frozen=True)
+class TransformerConfig:
+    """The defaults are those of fairseq's `--arch transformer`."""
+
+    kind: Literal["transformer"] = "transformer"
+    encoder_layers: PositiveInt = 6
+    decoder_layers: PositiveInt = 6
+    dim: Annotated[int, Field(ge=4, multiple_of=2)] = 512
+    heads: PositiveInt = 8
+    feedforward_dim: PositiveInt = 2048
+    norm: Literal["pre", "post"] = "post"  # before each sublayer, or after its residual sum
+    tied: bool = False  # the output layer is the target embedding
+
+    def __post_init__(self) -> None:
+        if self.dim % self.heads:
+            raise ValueError("dim must be a multiple of heads")
+
+    @property
+    def source_embedding_dim(self) -> int:
+        return self.dim
+
+    @property
+    def feature_dim(self) -> int:
+        return self.dim
+
+
+@dataclass(frozen=True)
 class FusedConfig:
     """Trained members, rewired into one network."""
 
@@ -56,4 +99,6 @@ class FusedConfig:
         return self.member_dim * (len(self.members) if self.method == "garmash" else 1)
 
 
-Architecture = Annotated[LSTMConfig | FusedConfig, Field(discriminator="kind")]
+_BY_KIND = Field(discriminator="kind")
+SingleConfig = Annotated[LSTMConfig | RNNSearchConfig | TransformerConfig, _BY_KIND]
+Architecture = Annotated[LSTMConfig | RNNSearchConfig | TransformerConfig | FusedConfig, _BY_KIND]

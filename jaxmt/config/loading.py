@@ -11,19 +11,35 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
-from jaxmt.config.settings import Experiment, FusionConfig, FusionStudy, Preset
+from jaxmt.config.architecture import RNNSearchConfig, TransformerConfig
+from jaxmt.config.settings import (
+    Experiment,
+    FusionConfig,
+    FusionStudy,
+    GlyphStudy,
+    MemberConfig,
+    Preset,
+)
+from jaxmt.config.transliteration import Transliteration
 from jaxmt.errors import UserError
 
 Settings = TypeVar("Settings")
+Config = Experiment | Transliteration
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a checkout keeps them beside it.
 _SHIPPED = [_PACKAGE / "shipped_configs", _PACKAGE.parent / "configs"]
 
+_OF_EVERY_KIND: list[Config] = [
+    FusionStudy(fusion=FusionConfig(), model=TransformerConfig()),
+    GlyphStudy(model=RNNSearchConfig(), partner=MemberConfig()),
+    Transliteration(),
+]
+
 _adapter: Any = cache(TypeAdapter)
 
 
-def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Experiment]:
+def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Config]:
     """The run's name and settings, for a path or shipped name with an optional `:PRESET`."""
     match = re.fullmatch(r"(.+):([\w-]+)", spec)
     name, preset = match.groups() if match else (spec, "default")
@@ -42,8 +58,12 @@ def override(config: Settings, assignments: Sequence[str]) -> Settings:
         if not equals:
             raise UserError(f"--set takes KEY=VALUE, not {assignment!r}.")
         if key not in (keys := list(_keys(values))):
+            if (unset := key.partition(".")[0]) in keys:
+                raise UserError(f"This config has no {unset}, so {key!r} cannot be set.")
             raise UserError(f"There is no setting {key!r}; {nearest(key, keys)}")
         *parents, leaf = key.split(".")
+        if leaf == "kind":
+            raise UserError(f"{key} cannot be set; choose a config of that architecture.")
         group = values
         for parent in parents:
             group = group[parent]
@@ -60,7 +80,8 @@ def checked(kind: Any, values: Any) -> Any:
         return _adapter(kind).validate_python(values)
     except ValidationError as error:
         fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"]))
+        # pydantic names the kind of a model as if it were a group of settings.
+        key = re.sub(r"(?<=model)\.[a-z]+", "", ".".join(map(str, fault["loc"])))
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         value = "" if isinstance(fault["input"], dict) else f" as {fault['input']!r}"
         subject = f"The setting {key}" if key else "A setting"
@@ -83,17 +104,17 @@ def _find(name: str) -> Path:
     return shipped[name]
 
 
-def _execute(path: Path, preset: str) -> Experiment:
+def _execute(path: Path, preset: str) -> Config:
     try:
         namespace = runpy.run_path(str(path))
         config = namespace["get_config"](preset) if "get_config" in namespace else None
     except Exception as error:  # the user's own code, which may fail in any way
         if misspelt := re.search(r"unexpected keyword argument '(\w+)'", str(error)):
-            keys = _keys(dataclasses.asdict(FusionStudy(fusion=FusionConfig())))
+            keys = [key for one in _OF_EVERY_KIND for key in _keys(dataclasses.asdict(one))]
             hint = nearest(misspelt[1], {part for key in keys for part in key.split(".")})
             raise UserError(f"{path} sets {misspelt[1]!r}, which is no setting; {hint}") from error
         raise UserError(f"{path} failed with {type(error).__name__}: {error}.") from error
-    if not isinstance(config, Experiment):
+    if not isinstance(config, Config):
         raise UserError(f"{path} must define get_config(preset), returning an Experiment.")
     return config
 

@@ -1,13 +1,15 @@
-"""The four presets of the LSTM translator and of its fusions."""
+"""The four presets of each architecture, and of fusing."""
 
 from dataclasses import replace
 
-from jaxmt.config.architecture import LSTMConfig, Topology
+from jaxmt.config.architecture import LSTMConfig, RNNSearchConfig, Topology, TransformerConfig
 from jaxmt.config.settings import (
     DataConfig,
     DecodeConfig,
     Experiment,
     FusionConfig,
+    GlyphConfig,
+    GlyphMethod,
     Preset,
     TextConfig,
     TrainConfig,
@@ -34,7 +36,7 @@ _SMOKE = Experiment(
     model=lstm_of_width(64),
     train=replace(
         _ADAM,
-        epochs=5,
+        epochs=3,
         batch_tokens=512,
         buckets=1,
         learning_rate=1e-2,
@@ -107,6 +109,86 @@ _AFTER_FUSION = {
     "paper": _PAPER.train,
 }
 
+_CHARACTERS = TextConfig("characters", vocabulary_size=6186)
+
+_RNNSEARCHES = {
+    "smoke": replace(_SMOKE, model=RNNSearchConfig("rnnsearch", 64, 32, 32, 64, 32, 32)),
+    "default": replace(
+        _DEFAULT,
+        model=RNNSearchConfig(
+            source_embedding_dim=256,
+            target_embedding_dim=128,
+            encoder_dim=96,
+            decoder_dim=192,
+            attention_dim=64,
+            output_dim=128,
+        ),
+    ),
+    "base": replace(_BASE, model=RNNSearchConfig("rnnsearch", 620, 512, 512, 512, 512, 256)),
+    # Cai and Xiong state neither their rate nor their dropout, nor how long they trained.
+    "paper": replace(
+        _PAPER,
+        data=DataConfig(max_length=120, max_target_length=80, placeholders=False),
+        model=RNNSearchConfig(),
+        train=TrainConfig(
+            epochs=1000,
+            batch_sentences=120,
+            buckets=8,
+            learning_rate=5e-4,
+            schedule="plateau",
+            plateau_shrink=0.5,
+            clip_norm=1,
+            dropout=0.5,
+        ),
+    ),
+}
+
+_TRANSFORMERS = {
+    "smoke": replace(
+        _SMOKE,
+        model=TransformerConfig("transformer", 1, 1, 64, 4, 128, "pre"),
+        train=replace(_SMOKE.train, learning_rate=5e-3, dropout=0),
+    ),
+    "default": replace(
+        _DEFAULT,
+        model=TransformerConfig(
+            encoder_layers=3, decoder_layers=2, dim=128, heads=4, feedforward_dim=512, norm="pre"
+        ),
+        train=replace(_DEFAULT.train, learning_rate=3e-3, embedding_rate=3, warmup_steps=200),
+    ),
+    "base": replace(
+        _BASE,
+        model=TransformerConfig(heads=4, feedforward_dim=1024, norm="pre", tied=True),
+        train=replace(
+            _BASE.train,
+            epochs=60,
+            learning_rate=1e-3,
+            embedding_rate=1,
+            schedule="inverse_sqrt",
+            warmup_steps=2000,
+            patience=8,
+        ),
+    ),
+    # The base model of Vaswani et al.
+    "paper": Experiment(
+        data=DataConfig(max_length=256, placeholders=False),
+        source=TextConfig(vocabulary_size=32000),
+        target=TextConfig(vocabulary_size=32000),
+        model=TransformerConfig(tied=True),
+        train=TrainConfig(
+            epochs=1000,
+            max_steps=100_000,
+            batch_tokens=25_000,
+            buckets=8,
+            learning_rate=(512 * 4000) ** -0.5,
+            schedule="inverse_sqrt",
+            warmup_steps=4000,
+            label_smoothing=0.1,
+        ),
+        decode=DecodeConfig(beam=4, length_penalty=0.6, max_len_a=1, max_len_b=50),
+    ),
+}
+
 
 def baseline(preset: Preset) -> Experiment:
     """One LSTM translator."""
@@ -122,3 +204,19 @@ def fused(preset: Preset, topology: Topology, method: str) -> Experiment:
         train=_AFTER_FUSION[preset],
     )
     return replace(baseline(preset), fusion=fusion)
+
+
+def rnnsearch(preset: Preset, glyphs: GlyphMethod = "none") -> Experiment:
+    """RNNSearch on characters, with one of Cai and Xiong's uses of their shapes."""
+    return replace(_RNNSEARCHES[preset], source=_CHARACTERS, glyphs=GlyphConfig(glyphs))
+
+
+def transformer(preset: Preset) -> Experiment:
+    return _TRANSFORMERS[preset]
+
+
+def mixed(preset: Preset) -> Experiment:
+    """An LSTM on subwords, a Transformer on characters and their glyphs, and their fusion."""
+    partner = replace(transformer(preset).member, source=_CHARACTERS)
+    glyphs = rnnsearch(preset, "auxiliary").glyphs
+    return replace(fused(preset, "N-N", "concat"), partner=replace(partner, glyphs=glyphs))

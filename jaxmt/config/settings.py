@@ -5,16 +5,18 @@ from typing import Annotated, Literal, cast, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from jaxmt.config.architecture import LSTMConfig, Topology
+from jaxmt.config.architecture import LSTMConfig, SingleConfig, Topology
 from jaxmt.errors import UserError
 
 Preset = Literal["smoke", "default", "base", "paper"]
 Precision = Literal["auto", "float32", "bfloat16"]
 Units = Literal["subwords", "characters", "words", "tokens"]
+GlyphMethod = Literal["none", "full", "partial", "auxiliary"]
 Mixing = Literal["probabilities", "log-probabilities"]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 PositiveFloat = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegativeFloat = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Seed = Annotated[int, Field(ge=0, le=2_000_000_000)]
 
 MAX_BEAM = 100
 MAX_TOKENS = 4096
@@ -27,7 +29,12 @@ class DataConfig:
     target: str = "en"
     encoding: str | None = None  # by default each file's is detected
     max_length: Annotated[int, Field(gt=0, le=MAX_TOKENS)] = 128  # longer training pairs go
+    max_target_length: PositiveInt | None = None  # a lower limit for the target side
     placeholders: bool = True  # carry URLs, long numbers and tags through, and teach copying
+
+    def __post_init__(self) -> None:
+        if self.source == self.target:
+            raise ValueError("source and target must differ, so set both to turn the direction")
 
 
 @dataclass(frozen=True)
@@ -39,8 +46,22 @@ class TextConfig:
 
 
 @dataclass(frozen=True)
+class GlyphConfig:
+    """How the source embedding uses its characters' shapes (Cai and Xiong)."""
+
+    # "full" and "partial" start the embedding from the bitmap; "auxiliary" learns to draw it.
+    method: GlyphMethod = "none"
+    size: Annotated[int, Field(ge=2, le=128)] | None = None  # dots a side; by default, to fit
+    font: str | None = None  # a TrueType or OpenType file; by default Noto Sans SC
+    scale: PositiveFloat = 1  # the value of a dot of ink in a substituted embedding
+    centered: bool = False  # subtract the mean bitmap before substituting
+    weight: NonNegativeFloat = 10  # of the auxiliary loss
+    shuffled: bool = False  # a control: each character gets another's bitmap
+
+
+@dataclass(frozen=True)
 class TrainConfig:
-    seed: NonNegativeInt = 1
+    seed: Seed = 1
     init_from: str | None = None  # a saved model to fine-tune; its shape and vocabularies stay
     # "frequencies" starts an untied output layer from the words' counts, which learns far faster.
     init: Literal["fairseq", "frequencies"] = "fairseq"
@@ -49,6 +70,7 @@ class TrainConfig:
     batch_tokens: PositiveInt = 4096  # rows times the longer side's length, over all devices
     batch_sentences: PositiveInt | None = None  # if set, batches have this many rows instead
     buckets: Annotated[int, Field(gt=0, le=32)] = 5  # batch shapes; each is compiled once
+    accumulate: PositiveInt = 1  # take each batch in this many parts, to save memory
     optimizer: Literal["adam", "nag", "adadelta"] = "adam"
     learning_rate: PositiveFloat = 1e-3
     embedding_rate: PositiveFloat = 1  # times learning_rate; a word's vector gets few updates
@@ -66,7 +88,26 @@ class TrainConfig:
     select_by: Literal["loss", "bleu"] = "loss"  # the dev measure that picks the saved model
     patience: PositiveInt | None = None  # stop after this many validations without a new best
     keep_checkpoints: PositiveInt = 5  # the newest; the best is kept too
+    save_minutes: PositiveFloat = 5  # the longest time without a checkpoint
     log_every: PositiveInt = 50
+
+    @property
+    def essentials(self) -> "TrainConfig":
+        """Without the settings that change nothing that is learnt, rounding aside."""
+        return replace(self, accumulate=1, save_minutes=1, log_every=1)
+
+
+@dataclass(frozen=True)
+class MemberConfig:
+    """All that makes one translator, besides its corpus and its target vocabulary."""
+
+    source: TextConfig = TextConfig()
+    model: SingleConfig = LSTMConfig()
+    glyphs: GlyphConfig = GlyphConfig()
+    train: TrainConfig = TrainConfig()
+
+    def reseeded(self, offset: int) -> "MemberConfig":
+        return replace(self, train=replace(self.train, seed=self.train.seed + offset))
 
 
 @dataclass(frozen=True)
@@ -83,6 +124,8 @@ class FusionConfig:
     def __post_init__(self) -> None:
         if len(self.models) == 1:
             raise ValueError("models must name two or more")
+        if self.train.init_from:
+            raise ValueError("train.init_from fine-tunes a model; fusion.models names members")
 
     @property
     def name(self) -> str:
@@ -105,6 +148,14 @@ class DecodeConfig:
     max_len_a: Annotated[float, Field(ge=0, le=MAX_TOKENS)] | None = None
     max_len_b: Annotated[int, Field(ge=0, le=MAX_TOKENS)] | None = None
     print_unknown: bool = False  # let the search choose <unk>, as fairseq does
+    # Either of these replaces beam search by sampling.
+    temperature: PositiveFloat | None = None
+    top_k: PositiveInt | None = None  # sample from only this many likeliest tokens
+    seed: Seed = 1  # of the sampling
+
+    @property
+    def samples(self) -> bool:
+        return self.temperature is not None or self.top_k is not None
 
 
 @dataclass(frozen=True)
@@ -114,11 +165,17 @@ class Experiment:
     data: DataConfig = DataConfig()
     source: TextConfig = TextConfig()
     target: TextConfig = TextConfig()
-    model: LSTMConfig = LSTMConfig()
+    model: SingleConfig = LSTMConfig()
+    glyphs: GlyphConfig = GlyphConfig()
     train: TrainConfig = TrainConfig()
+    partner: MemberConfig | None = None  # if set, every second member of the fusion is this
     fusion: FusionConfig | None = None
     decode: DecodeConfig = DecodeConfig()
     bleu: Literal["cased", "uncased", "multi-bleu"] = "uncased"
+
+    @property
+    def member(self) -> MemberConfig:
+        return MemberConfig(self.source, self.model, self.glyphs, self.train)
 
 
 @dataclass(frozen=True)
@@ -128,3 +185,13 @@ class FusionStudy(Experiment):
     fusions: tuple[str, ...] = ()  # such as "N-N concat"
     ensembled: tuple[str, ...] = ()  # trained again from fresh members, to ensemble the two
     random_start: tuple[str, ...] = ()  # trained again as the paper starts them
+
+
+@dataclass(frozen=True)
+class GlyphStudy(Experiment):
+    """Each use of glyphs beside the baselines. `glyphs` serves them all, its method aside."""
+
+    words: TextConfig = TextConfig("words", 30000)  # the source of the word baseline
+    seeds: PositiveInt = 3  # of the character baseline, auxiliary learning and its control
+    other_seeds: PositiveInt = 1
+    rare_count: PositiveInt = 10  # a character is rare if training has it at most this often

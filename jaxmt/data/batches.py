@@ -27,10 +27,16 @@ class Batch(NamedTuple):
 
 
 class Batches:
-    """Which pairs share a batch does not depend on the number of devices."""
+    """One host's share of every batch, with rows that divide into `parts`.
 
-    def __init__(self, pairs: Pairs, config: TrainConfig, devices: int = 1) -> None:
-        self._pairs, self._config, self._devices = pairs, config, devices
+    Which pairs share a batch does not depend on the number of parts or of hosts.
+    """
+
+    def __init__(
+        self, pairs: Pairs, config: TrainConfig, parts: int = 1, host: int = 0, hosts: int = 1
+    ) -> None:
+        self._pairs, self._config = pairs, config
+        self._share, self._multiple = slice(host, None, hosts), parts * hosts
         lengths = pairs.source_lengths[pairs.usable], pairs.target.lengths[pairs.usable]
         self.buckets = [
             bucket._replace(members=pairs.usable[bucket.members])
@@ -39,11 +45,9 @@ class Batches:
         self.per_epoch = sum(map(self._count, self.buckets))
 
     def examples(self) -> list[Batch]:
-        """A batch of each shape, the longest first."""
-        return [
-            self._batch(bucket, bucket.members[: self._rows(bucket)], step=0)
-            for bucket in reversed(self.buckets)
-        ]
+        """A batch of each shape, the one with most target positions first."""
+        batches = [self._batch(b, b.members[: self._rows(b)], step=0) for b in self.buckets]
+        return sorted(batches, key=lambda batch: -batch.targets.size)
 
     def starting_at(self, step: int) -> Iterator[Batch]:
         """Batches without end."""
@@ -72,10 +76,12 @@ class Batches:
         return -(-len(bucket.members) // self._rows(bucket))
 
     def _batch(self, bucket: Bucket, indices: np.ndarray, step: int) -> Batch:
-        rows = -(-self._rows(bucket) // self._devices) * self._devices
+        all_rows = -(-self._rows(bucket) // self._multiple) * self._multiple
         random = np.random.default_rng([self._config.seed, 1, step])
+        seeds = random.integers(2**32, size=all_rows, dtype=np.uint32)[self._share]
+        indices, rows = indices[self._share], len(seeds)
         return Batch(
             tuple(side.pad(indices, rows, bucket.source_length) for side in self._pairs.sources),
             self._pairs.target.pad(indices, rows, bucket.target_length),
-            random.integers(2**32, size=rows, dtype=np.uint32),
+            seeds,
         )

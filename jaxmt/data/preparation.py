@@ -1,29 +1,33 @@
 """From a corpus's training text to the pairs that training draws."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 
-from jaxmt.data.copying import copying_lessons
-from jaxmt.data.corpus import Parallel
-from jaxmt.data.sequences import Pairs, Sequences, longest
+from jaxmt.config.settings import DataConfig
+from jaxmt.data.sequences import Pairs, Sequences, longest, sequence_writer
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.spans import protect_pair
 
+Pair = tuple[str, str]
+
 _CHUNK_LINES = 50_000
+_FEW_CHUNKS = 3  # that take less time to tokenise than workers take to start
 _CAP_SLACK = 10
 
 
-def training_text(train: Parallel, *, placeholders: bool) -> tuple[list[str], list[str]]:
-    """The sources and targets. With placeholders, lessons in copying them follow the corpus."""
-    sources, targets = train.sources * len(train.references), sum(train.references, [])  # noqa: RUF017
-    if placeholders:
-        lessons = copying_lessons(sources, targets)
-        for index, pair in enumerate(zip(sources, targets, strict=True)):
-            sources[index], targets[index] = protect_pair(*pair)
-        sources += [source for source, _ in lessons]
-        targets += [target for _, target in lessons]
-    return sources, targets
+def even_sample(pairs: Iterable[Pair], most: int) -> list[Pair]:
+    """Every pair, or every second, or fourth, and so on: the first of these to fit `most`."""
+    sample, stride = list[Pair](), 1
+    for index, pair in enumerate(pairs):
+        if index % stride == 0:
+            sample.append(pair)
+            if len(sample) > most:
+                sample, stride = sample[::2], 2 * stride
+    return sample
 
 
 def encode_lines(pipeline: Pipeline, lines: Sequence[str]) -> Sequences:
@@ -31,17 +35,53 @@ def encode_lines(pipeline: Pipeline, lines: Sequence[str]) -> Sequences:
     return Sequences.join(pipeline.encode(lines[at : at + _CHUNK_LINES]) for at in starts)
 
 
+def encode_corpus(
+    pairs: Iterable[Pair], lessons: list[Pair], pipelines: Sequence[Pipeline], folders: list[Path]
+) -> None:
+    """Write the ids that each pipeline gives, a chunk at a time, on every core.
+
+    The last pipeline is the target's. The lessons follow the corpus, and have their placeholders.
+    """
+    from joblib import Parallel, delayed
+
+    chunks = _chunks(iter(pairs))
+    first, protect = list(islice(chunks, _FEW_CHUNKS)), pipelines[-1].placeholders
+    work = chain(((chunk, protect) for chunk in chain(first, chunks)), [(lessons, False)])
+    workers = Parallel(-1 if len(first) == _FEW_CHUNKS else 1, return_as="generator", batch_size=1)
+    with ExitStack() as stack:
+        writers = [stack.enter_context(sequence_writer(folder)) for folder in folders]
+        for sides in workers(delayed(_encode_chunk)(pipelines, *each) for each in work):
+            for write, side in zip(writers, sides, strict=True):
+                write(side)
+
+
+def _chunks(pairs: Iterator[Pair]) -> Iterator[list[Pair]]:
+    return iter(lambda: list(islice(pairs, _CHUNK_LINES)), [])
+
+
+def _encode_chunk(
+    pipelines: Sequence[Pipeline], pairs: list[Pair], protect: bool
+) -> list[Sequences]:
+    pairs = [protect_pair(*pair) for pair in pairs] if protect else pairs
+    return [encode_lines(side, [pair[not side.is_source] for pair in pairs]) for side in pipelines]
+
+
 def usable_pairs(
-    sources: Sequence[Sequences], target: Sequences, max_length: int
+    sources: Sequence[Sequences], target: Sequences, config: DataConfig
 ) -> tuple[Pairs, str]:
     """The pairs fit to train on, and a sentence that counts those left out."""
     sides = [*sources, target]
     blank = np.any([side.lengths == 1 for side in sides], axis=0)
-    overlong = ~blank & (longest(sides) - 1 > max_length)
+    overlong = longest(sides) - 1 > config.max_length
+    limits = f"{config.max_length} tokens (data.max_length)"
+    if config.max_target_length:
+        overlong |= target.lengths - 1 > config.max_target_length
+        limits += f" or {config.max_target_length} target tokens"
+    overlong &= ~blank
     pairs = Pairs(tuple(sources), target, np.flatnonzero(~blank & ~overlong))
     return pairs, (
         f"{len(pairs.usable):,} training pairs; dropped {blank.sum():,} with a blank side "
-        f"and {overlong.sum():,} over {max_length} tokens (data.max_length)."
+        f"and {overlong.sum():,} over {limits}."
     )
 
 

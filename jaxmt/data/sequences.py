@@ -1,6 +1,7 @@
 """Many token sequences in two flat arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -9,6 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from jaxmt.text.vocabulary import EOS, PAD
+
+_FILES = {"tokens.i32": "<i4", "offsets.i64": "<i8"}
+_COUNTED_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,13 @@ class Sequences:
     @cached_property
     def lengths(self) -> np.ndarray:
         """Each sequence's length as a model sees it, with its end-of-sentence id."""
-        return np.diff(self.offsets) + 1
+        return np.diff(self.offsets).astype(np.int32) + 1
 
     def counts(self, vocabulary_size: int) -> np.ndarray:
         """How often a model meets each id."""
-        counts = np.bincount(self.tokens[self.offsets[0] :], minlength=vocabulary_size)
+        counts = np.zeros(vocabulary_size, np.int64)
+        for at in range(self.offsets[0], len(self.tokens), _COUNTED_AT_ONCE):
+            counts += np.bincount(self.tokens[at : at + _COUNTED_AT_ONCE], minlength=len(counts))
         counts[EOS] = len(self)
         return counts
 
@@ -55,14 +61,30 @@ class Sequences:
         padded[: len(indices)] = np.where(columns < ends, body, np.where(columns == ends, EOS, PAD))
         return padded
 
-    def save(self, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
-        np.save(folder / "tokens.npy", self.tokens)
-        np.save(folder / "offsets.npy", self.offsets)
-
     @classmethod
     def load(cls, folder: Path) -> "Sequences":
-        return cls(np.load(folder / "tokens.npy", mmap_mode="r"), np.load(folder / "offsets.npy"))
+        """What `sequence_writer` wrote. It stays on disk, and is read as batches need it."""
+        tokens, offsets = (
+            np.memmap(folder / name, dtype, "r").view(np.ndarray) for name, dtype in _FILES.items()
+        )
+        return cls(tokens, offsets)
+
+
+@contextmanager
+def sequence_writer(folder: Path) -> Iterator[Callable[[Sequences], None]]:
+    """A function that appends sequences to the files of `folder`."""
+    folder.mkdir(exist_ok=True)
+    with (folder / "tokens.i32").open("wb") as tokens, (folder / "offsets.i64").open("wb") as ends:
+
+        def write(chunk: Sequences) -> None:
+            start = tokens.tell() // chunk.tokens.itemsize
+            tokens.write(chunk.tokens[1:].astype("<i4").tobytes())
+            ends.write((chunk.offsets[1:] - 1 + start).astype("<i8").tobytes())
+
+        empty = Sequences.of([])
+        tokens.write(empty.tokens.astype("<i4").tobytes())
+        ends.write(empty.offsets.astype("<i8").tobytes())
+        yield write
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from jaxmt.inference.checkpoints import checkpoint_steps
 from jaxmt.inference.translator import Translator
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
+from jaxmt.runtime.hosts import gathered
 from jaxmt.training.log import read_log
 
 _LEGIBLE_CHARACTERS = 50  # of a source and its translation together, for an attention map
@@ -51,7 +52,7 @@ def assess(
     facts = {"parameters": translator.parameter_count, **(facts or {})}
     if speed:
         timing = timings[last]
-        if timing.compiled:
+        if any(gathered(timing.compiled)):
             with _stopwatch() as timing:
                 translator.search(sources[last], beam=beam, batch_size=batch_size)
         facts = {**facts, "lines/s": len(sources[last]) / timing.seconds}

@@ -1,21 +1,30 @@
 """The stages that prepare a corpus: vocabularies, and the training text as ids."""
 
+from collections.abc import Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
+from threading import RLock
 
 import numpy as np
 
 from jaxmt.config.settings import DataConfig, TextConfig
 from jaxmt.console import notice
+from jaxmt.data.copying import copying_lessons
 from jaxmt.data.corpus import Corpus
-from jaxmt.data.preparation import encode_lines, training_text, usable_pairs
+from jaxmt.data.preparation import Pair, encode_corpus, even_sample, usable_pairs
 from jaxmt.data.sequences import Pairs, Sequences
 from jaxmt.errors import UserError
 from jaxmt.experiments.stages import Stages
 from jaxmt.metrics.evaluation import TestSet
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import is_chinese
+from jaxmt.text.spans import protect_pair
 from jaxmt.text.vocabulary import UNK
+
+_SAMPLE_PAIRS = 2_000_000  # that a vocabulary is counted on
+_SUBWORD_PAIRS = 200_000  # more changes subwords little
+_CHECKED_PAIRS = 1000
 
 
 class PreparedCorpus:
@@ -34,54 +43,74 @@ class PreparedCorpus:
         self.key = {
             "train": self._train_digest,
             "dev": self._corpus.digest(["dev"]),
-            "max_length": config.max_length,
+            "max_length": [config.max_length, config.max_target_length],
         }
-        self._text = cache(self._read_text)
-        self.pairs = cache(self._encode_pairs)
+        self._sample, self._lessons = cache(self._read_sample), cache(self._make_lessons)
+        self._pairs, self._one_at_a_time = cache(self._encode_pairs), RLock()
 
     def pipeline(self, config: TextConfig, *, is_source: bool) -> Pipeline:
         language = self._config.source if is_source else self._config.target
         placeholders = self._config.placeholders
 
         def fit(folder: Path) -> None:
-            lines = self._text(placeholders)[not is_source]
+            pairs = self._sample()
+            if config.units == "subwords":
+                pairs = pairs[:: 1 + len(pairs) // _SUBWORD_PAIRS]
+            if placeholders:
+                pairs = [*(protect_pair(*pair) for pair in pairs), *self._lessons()]
+            lines = [pair[not is_source] for pair in pairs]
             options = {"is_source": is_source, "placeholders": placeholders}
             Pipeline.fit(lines, config, language, **options).save(folder)
 
         side = [language, is_source, placeholders]
         key = {"train": self._train_digest, "text": config, "side": side}
-        return Pipeline.load(self._stages.build("vocabulary", key, fit))
+        with self._one_at_a_time:
+            return Pipeline.load(self._stages.build("vocabulary", key, fit))
+
+    def pairs(self, sources: tuple[Pipeline, ...], target: Pipeline) -> Pairs:
+        with self._one_at_a_time:
+            return self._pairs(sources, target)
 
     def _encode_pairs(self, sources: tuple[Pipeline, ...], target: Pipeline) -> Pairs:
-        sides = [self._encoded(pipeline) for pipeline in (*sources, target)]
-        self._text.cache_clear()
-        pairs, summary = usable_pairs(sides[:-1], sides[-1], self._config.max_length)
+        pipelines = (*sources, target)
+
+        def folders(stage: Path) -> list[Path]:
+            return [stage / f"side-{index}" for index in range(len(pipelines))]
+
+        def encode(stage: Path) -> None:
+            self._check_suited(pipelines)
+            lessons = self._lessons() if target.placeholders else []
+            self._sample.cache_clear()
+            encode_corpus(self._corpus.pairs("train"), lessons, pipelines, folders(stage))
+
+        key = {"train": self._train_digest, "pipelines": [each.digest for each in pipelines]}
+        *read, written = map(Sequences.load, folders(self._stages.build("encode", key, encode)))
+        pairs, summary = usable_pairs(read, written, self._config)
         if not len(pairs.usable):
             raise UserError(f"{self._corpus.files['train'][0]} leaves {summary}")
         notice(summary)
         return pairs
 
-    def _encoded(self, pipeline: Pipeline) -> Sequences:
-        def encode(folder: Path) -> None:
-            lines = self._text(pipeline.placeholders)[not pipeline.is_source]
-            encoded, path = (
-                encode_lines(pipeline, lines),
-                self._corpus.files["train"][not pipeline.is_source],
-            )
+    def _check_suited(self, pipelines: Sequence[Pipeline]) -> None:
+        """A saved model may meet a corpus that it cannot read."""
+        pairs, files = self._sample(), self._corpus.files["train"]
+        for pipeline in pipelines:
+            path = files[0 if pipeline.is_source else -1]
+            lines = [pair[not pipeline.is_source] for pair in islice(pairs, _CHECKED_PAIRS)]
             if is_chinese(lines) != pipeline.chinese:
                 raise UserError(
                     f"{path} is not in the model's language; check data.source and data.target."
                 )
-            unknown = np.mean(encoded.tokens == UNK)
+            unknown = np.mean(Sequences.of(pipeline.encode(lines)).tokens == UNK)
             if pipeline.units == "tokens" and unknown > 0.5:
                 raise UserError(
                     f"The vocabulary lacks {unknown:.0%} of the tokens in {path}; "
                     "tokenise the file as the model expects, with spaces between tokens."
                 )
-            encoded.save(folder)
 
-        key = {"train": self._train_digest, "pipeline": pipeline.digest}
-        return Sequences.load(self._stages.build("encode", key, encode))
+    def _read_sample(self) -> list[Pair]:
+        return even_sample(self._corpus.pairs("train"), _SAMPLE_PAIRS)
 
-    def _read_text(self, placeholders: bool) -> tuple[list[str], list[str]]:
-        return training_text(self._corpus.read("train"), placeholders=placeholders)
+    def _make_lessons(self) -> list[Pair]:
+        sample = self._sample()
+        return copying_lessons([pair[0] for pair in sample], [pair[1] for pair in sample])

@@ -1,56 +1,73 @@
 """What each kind of config trains, and which systems it compares."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from jaxmt.config.settings import FusionConfig, FusionStudy, fusion_named
+from jaxmt.experiments.together import together
 from jaxmt.experiments.workbench import Trained, Workbench
 from jaxmt.inference.checkpoints import load_model
-from jaxmt.metrics.evaluation import SystemOutput
+from jaxmt.metrics.evaluation import Evaluation, SystemOutput
+from jaxmt.reports.plots import Plot
+from jaxmt.reports.tables import Table
 from jaxmt.training.log import read_log
+
+Extras = Mapping[str, Sequence[Table | Plot]]
 
 
 class Outcome(NamedTuple):
     product: Trained  # the model that the run leaves
     outputs: list[SystemOutput]
     baseline: list[str]
+    extras: Callable[[Evaluation], Extras] = lambda evaluation: {}
 
 
-def carry_out(bench: Workbench) -> Outcome:
-    config = bench.config
-    if config.train.init_from:
-        return _fine_tune(bench, config.train.init_from)
-    if config.fusion is None:
-        model = bench.member("baseline", config.train.seed)
-        return Outcome(model, [bench.output(model)], [])
-    if isinstance(config, FusionStudy):
-        return _fusion_study(bench, config, config.fusion)
-    members = _members(bench, config.fusion)
-    fused = bench.fused(config.fusion.name, members, config.fusion)
+def single(bench: Workbench) -> Outcome:
+    model = bench.member("baseline", bench.config.member)
+    return Outcome(model, [bench.output(model)], [])
+
+
+def fine_tuning(bench: Workbench, spec: str) -> Outcome:
+    origin = Trained("before", load_model(spec))
+    tuned = bench.continued("fine-tuned", origin, bench.config.train, "train")
+    return Outcome(tuned, [bench.output(origin), bench.output(tuned)], [origin.name])
+
+
+def one_fusion(bench: Workbench, fusion: FusionConfig) -> Outcome:
+    members = _members(bench, fusion)
+    fused = bench.fused(fusion.name, members, fusion)
     outputs = [*map(bench.output, members), bench.output(*members, name="ensemble")]
     return Outcome(fused, [*outputs, bench.output(fused)], [member.name for member in members])
 
 
-def _fine_tune(bench: Workbench, spec: str) -> Outcome:
-    origin = Trained("before", load_model(spec))
-    tuned = bench.continued("fine-tuned", origin, bench.config.train)
-    return Outcome(tuned, [bench.output(origin), bench.output(tuned)], [origin.name])
-
-
-def _members(bench: Workbench, fusion: FusionConfig, skip: int = 0) -> list[Trained]:
-    if fusion.models:
-        return [Trained(f"member {n}", load_model(spec)) for n, spec in enumerate(fusion.models, 1)]
-    seed, indices = bench.config.train.seed, range(skip, skip + fusion.members)
-    return [bench.member(f"member {index + 1}", seed + index) for index in indices]
-
-
-def _fusion_study(bench: Workbench, study: FusionStudy, fusion: FusionConfig) -> Outcome:
+def fusion_study(bench: Workbench, study: FusionStudy, fusion: FusionConfig) -> Outcome:
     """Tables 1 to 5 and figure 6 of Tan, Yin and Duan, with a control for the extra training."""
     members = _members(bench, fusion)
-    controls = [
-        bench.continued(f"control {at + 1}", member, _reseeded(fusion, at).train)
-        for at, member in enumerate(members)
-    ]
+    controls = together(
+        partial(
+            bench.continued, f"control {at + 1}", one, _reseeded(fusion, at).train, "fusion.train"
+        )
+        for at, one in enumerate(members)
+    )
+    # Saved members have no twins to train, so they are fused again with another seed.
+    others = _members(bench, fusion, skip=len(members)) if study.ensembled else []
+    named = {name: fusion_named(name, fusion) for name in [*study.fusions, *study.ensembled]}
+    jobs = {name: (members, config) for name, config in named.items()}
+    sections: dict[str, str] = {name: config.topology for name, config in named.items()}
+    for name in study.random_start:
+        label = f"{name}, random start"
+        jobs[label] = members, replace(fusion_named(name, fusion), start="random")
+        sections[label] = "Started as in the paper"
+    if study.partner:
+        label, twin = f"{fusion.name} of like members", study.member.reseeded(1)
+        jobs[label] = [members[0], bench.member("like member", twin)], fusion
+        sections[label] = "Member 1, and the same with another seed"
+    jobs |= {f"{name} 2": (others, _reseeded(named[name], 1)) for name in study.ensembled}
+    trained = together(partial(bench.fused, name, *job) for name, job in jobs.items())
+    fused = dict(zip(jobs, trained, strict=True))
+
     outputs = []
     for section, models, ensemble in [
         ("Baselines", members, "ensemble"),
@@ -58,37 +75,31 @@ def _fusion_study(bench: Workbench, study: FusionStudy, fusion: FusionConfig) ->
     ]:
         outputs += [bench.output(model, section=section) for model in models]
         outputs.append(bench.output(*models, name=ensemble, section=section))
+    outputs += [bench.output(fused[name], section=section) for name, section in sections.items()]
+    ensembles = {f"2 x {name}": [fused[name], fused[f"{name} 2"]] for name in study.ensembled}
+    if others and not fusion.models:
+        ensembles["all their members"] = members + others
+    for name, models in ensembles.items():
+        outputs.append(bench.output(*models, name=name, section="Ensembles of two fused models"))
 
-    fused = {}
-    for name in dict.fromkeys([*study.fusions, *study.ensembled]):
-        config = fusion_named(name, fusion)
-        fused[name] = bench.fused(name, members, config)
-        outputs.append(bench.output(fused[name], section=config.topology))
-    for name in study.random_start:
-        config = replace(fusion_named(name, fusion), start="random")
-        model = bench.fused(f"{name}, random start", members, config)
-        outputs.append(bench.output(model, section="Started as in the paper"))
-
-    if study.ensembled:
-        # Saved members have no twins to train, so they are fused again with another seed.
-        others = _members(bench, fusion, skip=fusion.members)
-        section = "Ensembles of two fused models"
-        for name in study.ensembled:
-            twin = bench.fused(f"{name} 2", others, _reseeded(fusion_named(name, fusion), 1))
-            outputs.append(bench.output(fused[name], twin, name=f"2 x {name}", section=section))
-        if not fusion.models:
-            outputs.append(
-                bench.output(*members, *others, name="all their members", section=section)
-            )
-
-    best = min(fused.values(), key=_dev_loss, default=members[0])
+    best = min((fused[name] for name in named), key=dev_loss, default=members[0])
     return Outcome(best, outputs, [member.name for member in members])
+
+
+def dev_loss(trained: Trained) -> float:
+    assert trained.stage is not None
+    return min(record["dev_loss"] for record in read_log(trained.stage) if "dev_loss" in record)
+
+
+def _members(bench: Workbench, fusion: FusionConfig, skip: int = 0) -> list[Trained]:
+    if fusion.models:
+        return [Trained(f"member {n}", load_model(spec)) for n, spec in enumerate(fusion.models, 1)]
+    kinds = bench.config.member, bench.config.partner or bench.config.member
+    return together(
+        partial(bench.member, f"member {index + 1}", kinds[index % 2].reseeded(index))
+        for index in range(skip, skip + fusion.members)
+    )
 
 
 def _reseeded(fusion: FusionConfig, offset: int) -> FusionConfig:
     return replace(fusion, train=replace(fusion.train, seed=fusion.train.seed + offset))
-
-
-def _dev_loss(trained: Trained) -> float:
-    assert trained.stage is not None
-    return min(record["dev_loss"] for record in read_log(trained.stage) if "dev_loss" in record)

@@ -3,35 +3,46 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
+from threading import Lock
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.inference.model import Model
 from jaxmt.metrics.evaluation import SystemOutput
-from jaxmt.storage import new_folder
+from jaxmt.storage import move_aside, new_folder, writing
 from jaxmt.text.files import write_lines
 
 _FROM_TRAINING = ("checkpoints", "log.jsonl", "tensorboard")
+_GLYPHS = "glyphs.npz"
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._linking = path, Lock()
+
+    @classmethod
+    def apart_from(cls, path: Path, origins: Iterable[str]) -> "RunFolder":
+        """A run that replaced a model that it starts from could never be run again."""
+        places = [Path(re.sub(r":\w+$", "", spec)).expanduser().resolve() for spec in origins]
+        while any(place.is_relative_to(path.resolve()) for place in places):
+            notice(f"This run starts from a model in {path}, so it leaves that folder as it is.")
+            path = path.with_name(f"{path.name}-continued")
+        return cls(path)
 
     def follow(self, stage: Path) -> None:
         """Link to a stage's checkpoints and logs, so that `RUN:last` works while it trains."""
-        self.path.mkdir(exist_ok=True)
-        for name in _FROM_TRAINING:
-            link = self.path / name
-            if link.is_symlink():
-                link.unlink()
-            elif link.exists():
-                raise UserError(f"{link} is in the way of this run; move it, or change --workdir.")
-            link.symlink_to(os.path.relpath(stage / name, self.path))
+        with self._linking, writing(self.path):
+            self.path.mkdir(exist_ok=True)
+            for link in (self.path / name for name in (*_FROM_TRAINING, _GLYPHS)):
+                if link.is_symlink():
+                    link.unlink()
+                elif link.exists():
+                    raise UserError(f"{link} is in the way; move it, or change --workdir.")
+                if link.name in _FROM_TRAINING or (stage / link.name).exists():
+                    link.symlink_to(os.path.relpath(stage / link.name, self.path))
 
     def publish(self, model: Model) -> None:
         """Save `model/`. One that differs is moved aside, never overwritten."""
@@ -40,9 +51,7 @@ class RunFolder:
             with suppress(UserError):
                 if Model.load(folder).digest == model.digest:
                     return
-            aside = next(p for n in count(1) if not (p := self.path / f"model-old-{n}").exists())
-            folder.rename(aside)
-            notice(f"This run's model differs from the one in {folder}, which is now {aside}.")
+            move_aside(folder)
         model.save(folder)
 
     def write_translations(self, outputs: Sequence[SystemOutput]) -> None:

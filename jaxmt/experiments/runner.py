@@ -1,58 +1,96 @@
 """A config, carried out: its model, its table and its report."""
 
 from pathlib import Path
+from typing import NamedTuple
 
-from jaxmt.config.settings import Experiment, FusionStudy, fusion_named
+from jaxmt.config.settings import Experiment, FusionStudy, GlyphStudy, fusion_named
 from jaxmt.console import notice
-from jaxmt.experiments.plans import carry_out
+from jaxmt.experiments import plans
+from jaxmt.experiments.glyph_study import glyph_study
 from jaxmt.experiments.run_folder import RunFolder
+from jaxmt.experiments.stages import Stages
 from jaxmt.experiments.workbench import Workbench
 from jaxmt.metrics.evaluation import Evaluation, evaluate
 from jaxmt.models.build import fused_class
 from jaxmt.reports.folder import write_report
-from jaxmt.runtime.devices import describe_devices
+from jaxmt.runtime.devices import describe_devices, idle_gpu_warning
+from jaxmt.runtime.hosts import on_first
 from jaxmt.runtime.startup import enable_compile_cache
 from jaxmt.text.words import is_tokenized
+from jaxmt.training.fusing import check_members
 
 
-def run_experiment(name: str, config: Experiment, workdir: Path) -> Evaluation:
-    """Do whatever stages `workdir` lacks, and fill `workdir / name`."""
-    _check_methods(config)
+class Finished(NamedTuple):
+    evaluation: Evaluation
+    extras: plans.Extras  # a study's own tables and plots
+    folder: Path
+
+
+def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finished:
+    """Do whatever stages `workdir` lacks, and fill its folder `name`."""
+    _check_fusions(config)
     enable_compile_cache()
-    bench, folder = Workbench(config, workdir), RunFolder(workdir / name)
-    notice(f"Running {name} on {describe_devices()}.")
+    stages = Stages(workdir)
+    bench, mirror = Workbench(config, stages), stages.mirror
+    origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
+    folder = RunFolder.apart_from(mirror.local / name, filter(None, origins))
+    notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
     bench.on_training = folder.follow
-    product, outputs, baseline = carry_out(bench)
-    if product.stage:
-        folder.follow(product.stage)
-    folder.publish(bench.for_use(product))
-    folder.write_translations(outputs)
+    outcome = _carry_out(bench)
+    evaluation = _evaluate(bench, outcome)
+    extras = outcome.extras(evaluation)
 
-    test_sets = bench.corpus.test_sets
+    def publish() -> None:
+        mirror.pull(folder.path)
+        if outcome.product.stage:
+            folder.follow(outcome.product.stage)
+        folder.publish(bench.for_use(outcome.product))
+        folder.write_translations(outcome.outputs)
+        write_report(evaluation, folder.path, name, extras=extras)
+        mirror.push(folder.path)
+
+    on_first(publish)
+    shown = mirror.shown(folder.path)
+    notice(f"Built {len(stages.built)} stages and reused {len(stages.reused)}.")
+    notice(f"The model, {outcome.product.name}, is in {shown}/model, beside report.html.")
+    return Finished(evaluation, extras, folder.path)
+
+
+def _carry_out(bench: Workbench) -> plans.Outcome:
+    config = bench.config
+    if config.train.init_from:
+        return plans.fine_tuning(bench, config.train.init_from)
+    if isinstance(config, GlyphStudy):
+        return glyph_study(bench, config)
+    if config.fusion is None:
+        return plans.single(bench)
+    if isinstance(config, FusionStudy):
+        return plans.fusion_study(bench, config, config.fusion)
+    return plans.one_fusion(bench, config.fusion)
+
+
+def _evaluate(bench: Workbench, outcome: plans.Outcome) -> Evaluation:
+    test_sets, bleu = bench.corpus.test_sets, bench.config.bleu
     # multi-bleu counts what spaces separate, so raw English must be tokenised for it.
-    raw = not product.model.target.chinese and not is_tokenized(
+    raw = not outcome.product.model.target.chinese and not is_tokenized(
         test_sets[0].references[0], chinese=False
     )
-    tokenize = "13a" if config.bleu == "multi-bleu" and raw else None
-    evaluation = evaluate(
-        outputs,
+    return evaluate(
+        outcome.outputs,
         test_sets,
-        baseline=baseline,
-        bleu=config.bleu,
+        baseline=outcome.baseline,
+        bleu=bleu,
         significance=True,
-        tokenize=tokenize,
+        tokenize="13a" if bleu == "multi-bleu" and raw else None,
     )
-    write_report(evaluation, folder.path, name)
-    built, reused = len(bench.stages.built), len(bench.stages.reused)
-    notice(f"Built {built} stages and reused {reused}. See {folder.path / 'report.html'}.")
-    notice(f"The model, {product.name}, is in {folder.path / 'model'}.")
-    return evaluation
 
 
-def _check_methods(config: Experiment) -> None:
-    """Refuse a misspelt fusion now, and not after its members have trained."""
+def _check_fusions(config: Experiment) -> None:
+    """Refuse an impossible fusion now, and not after its members have trained."""
     if config.fusion is not None:
         study = config if isinstance(config, FusionStudy) else FusionStudy()
         named = [*study.fusions, *study.ensembled, *study.random_start]
         for fusion in [config.fusion, *(fusion_named(name, config.fusion) for name in named)]:
             fused_class(fusion.topology, fusion.method)
+            if not fusion.models:
+                check_members([config.model, (config.partner or config).model], fusion)

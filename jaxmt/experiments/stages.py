@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,44 +11,96 @@ from filelock import FileLock, Timeout
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.storage import json_digest
+from jaxmt.experiments.mirror import Mirror
+from jaxmt.runtime.hosts import gathered, on_first, this_host
+from jaxmt.storage import json_digest, writing
 from jaxmt.text.files import write_lines
 
 # A stage's version rises when a change to the code changes its result.
-VERSIONS = {"vocabulary": 1, "encode": 1, "train": 1, "fuse": 1, "evaluate": 1}
+VERSIONS = {"vocabulary": 1, "encode": 1, "train": 1, "fuse": 1, "evaluate": 1, "names": 1}
+
+_SEAL = "stage.json"  # written last, with the key and the size of each file
+_DISPENSABLE = ("lock", "tensorboard", _SEAL)
 
 
 class Stages:
-    def __init__(self, workdir: Path) -> None:
-        self.root = workdir / "stages"
+    def __init__(self, workdir: str | Path) -> None:
+        self.mirror = Mirror(workdir)
+        self.root = self.mirror.local / "stages"
         self.built: set[Path] = set()
         self.reused: set[Path] = set()
-        try:
+        with writing(workdir):
             self.root.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UserError(f"Cannot write {workdir}: {str(error.strerror).lower()}.") from error
 
     def folder(self, kind: str, key: dict[str, Any]) -> Path:
         return self.root / f"{kind}-{json_digest([VERSIONS[kind], key])[:16]}"
 
-    def build(self, kind: str, key: dict[str, Any], make: Callable[[Path], None]) -> Path:
-        """The stage's folder, after `make` has filled it. `make` may find an unfinished attempt."""
+    def build(
+        self,
+        kind: str,
+        key: dict[str, Any],
+        make: Callable[[Path], None],
+        *,
+        collective: bool = False,
+    ) -> Path:
+        """The stage's folder, after `make` has filled it. `make` may find an unfinished attempt.
+
+        The first host makes a stage. All hosts call a collective `make`, and the first writes.
+        """
         folder = self.folder(kind, key)
-        folder.mkdir(exist_ok=True)
-        lock = FileLock(folder / "lock")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            notice(f"Waiting for another run to finish {folder}.")
-            lock.acquire()
-        try:
-            if not (folder / "stage.json").exists():
-                make(folder)
-                record = json.dumps(key, default=asdict, ensure_ascii=False, indent=1)
-                write_lines(folder / "stage.json", [record])
+        if len(set(gathered(folder.name))) > 1:
+            raise UserError("The hosts differ in their settings or their data.")
+        guarded = writing(folder)
+        with ExitStack() as held:
+            if on_first(lambda: guarded(self._claim)(folder, held)):
+                if collective:
+                    self._fetch(folder)
+                    guarded(make)(folder)
+                else:
+                    on_first(lambda: guarded(make)(folder))
+                on_first(lambda: self._seal(folder, key))
                 self.built.add(folder)
             elif folder not in self.built:
                 self.reused.add(folder)
-        finally:
-            lock.release()
+            self._fetch(folder)
         return folder
+
+    def _claim(self, folder: Path, held: ExitStack) -> bool:
+        """Lock the stage, and say whether it needs making."""
+        folder.mkdir(exist_ok=True)
+        lock = FileLock(folder / "lock")
+        try:
+            held.enter_context(lock.acquire(timeout=0))
+        except Timeout:
+            notice(f"Waiting for another run to finish {folder}.")
+            held.enter_context(lock)
+        self.mirror.pull(folder)
+        if not (folder / _SEAL).exists():
+            return True
+        with suppress(ValueError, KeyError):
+            if json.loads((folder / _SEAL).read_bytes())["files"].items() <= _sizes(folder).items():
+                return False
+        notice(f"Files in {folder} are missing or cut short, so it is made again.")
+        (folder / _SEAL).unlink()
+        return True
+
+    def _seal(self, folder: Path, key: dict[str, Any]) -> None:
+        record = {"key": key, "files": _sizes(folder)}
+        text = json.dumps(record, default=asdict, ensure_ascii=False, indent=1)
+        write_lines(folder / _SEAL, [text])
+        self.mirror.push(folder)
+
+    def _fetch(self, folder: Path) -> None:
+        if this_host().number:
+            self.mirror.pull(folder)
+        if not all(gathered(folder.is_dir() or self.mirror.shown(folder) != str(folder))):
+            raise UserError(f"Not every host sees {folder}; --workdir must be shared, or a URL.")
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {
+        path.as_posix(): (folder / path).stat().st_size
+        for path in files
+        if path.parts[0] not in _DISPENSABLE
+    }

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxmt.config.settings import Experiment, FusionConfig, TrainConfig
+from jaxmt.config.settings import DecodeConfig, Experiment, FusionConfig, MemberConfig, TrainConfig
 from jaxmt.console import notice
 from jaxmt.experiments.assessment import assess
 from jaxmt.experiments.corpus_stages import PreparedCorpus
@@ -18,10 +18,13 @@ from jaxmt.inference.model import Model, shared_pipelines
 from jaxmt.inference.translator import Translator
 from jaxmt.metrics.evaluation import SystemOutput
 from jaxmt.metrics.trace import Trace
+from jaxmt.runtime.hosts import on_first
 from jaxmt.storage import json_digest
 from jaxmt.text.files import write_lines
-from jaxmt.training.fresh_start import fresh_model
+from jaxmt.training.faults import explained_faults
+from jaxmt.training.fresh_start import fresh_model, widened
 from jaxmt.training.fusing import fuse
+from jaxmt.training.glyph_features import GlyphFeatures
 from jaxmt.training.log import read_log
 from jaxmt.training.loop import train
 from jaxmt.training.trainer import Trainer
@@ -34,49 +37,57 @@ class Trained(NamedTuple):
 
 
 class Workbench:
-    def __init__(self, config: Experiment, workdir: Path) -> None:
-        self.config, self.stages = config, Stages(workdir)
-        self.corpus = PreparedCorpus(config.data, self.stages)
+    def __init__(self, config: Experiment, stages: Stages) -> None:
+        self.config, self.stages = config, stages
+        self.corpus = PreparedCorpus(config.data, stages)
         self.on_training: Callable[[Path], None] = lambda stage: None
 
-    def member(self, name: str, seed: int) -> Trained:
-        """The config's translator, trained from a random start."""
-        config, settings = self.config, replace(self.config.train, seed=seed)
+    def member(self, name: str, config: MemberConfig) -> Trained:
+        """A translator, trained from a random start."""
         source = self.corpus.pipeline(config.source, is_source=True)
-        target = self.corpus.pipeline(config.target, is_source=False)
+        target = self.corpus.pipeline(self.config.target, is_source=False)
+        glyphs = GlyphFeatures.of(config, source)
 
-        def start() -> Model:
+        def start(folder: Path) -> Trainer:
             pairs = self.corpus.pairs((source,), target)
-            return fresh_model(config.model, source, target, pairs, settings)
+            model = fresh_model(config.model, source, target, pairs, config.train)
+            if glyphs is None:
+                return self._trainer(model, key, config.train)
+            on_first(lambda: glyphs.record(folder, name))
+            auxiliaries = glyphs.auxiliaries()
+            return self._trainer(glyphs.started(model), key, config.train, auxiliaries=auxiliaries)
 
         key = {"model": config.model, "pipelines": [source.digest, target.digest]}
-        return self._train("train", name, key, start, settings)
+        key |= {"glyphs": glyphs.key} if glyphs else {}
+        group = "partner.train" if self._is_partner(config) else "train"
+        return self._train("train", name, key, start, config.train, group)
 
-    def continued(self, name: str, origin: Trained, settings: TrainConfig) -> Trained:
+    def continued(self, name: str, origin: Trained, settings: TrainConfig, group: str) -> Trained:
         """A trained model, trained further from a fresh optimiser and schedule."""
-        key = {"from": origin.model.digest}
-        return self._train(
-            "train", name, key, lambda: origin.model, replace(settings, init_from=None)
-        )
+        key, settings = {"from": origin.model.digest}, replace(settings, init_from=None)
+
+        def start(folder: Path) -> Trainer:
+            return self._trainer(origin.model, key, settings)
+
+        return self._train("train", name, key, start, settings, group)
 
     def fused(self, name: str, members: Sequence[Trained], config: FusionConfig) -> Trained:
         models = [member.model for member in members]
 
-        def start() -> Model:
-            return fuse(
-                models, config, self.corpus.pairs(shared_pipelines(models)[0], models[0].target)
-            )
+        def start(folder: Path) -> Trainer:
+            pairs = self.corpus.pairs(shared_pipelines(models)[0], models[0].target)
+            model = fuse(models, config, pairs)
+            return self._trainer(model, key, config.train, freeze_members=config.freeze_members)
 
         # The members stand in the key by their digests, and the training settings apart.
         how = {k: v for k, v in vars(config).items() if k not in ("members", "models", "train")}
         key = {"members": [model.digest for model in models], "fusion": how}
-        return self._train("fuse", name, key, start, config.train, config.freeze_members)
+        return self._train("fuse", name, key, start, config.train, "fusion.train")
 
     def for_use(self, trained: Trained) -> Model:
-        """The model with the config's decoding settings, which play no part in training."""
-        given = {
-            key: value for key, value in asdict(self.config.decode).items() if value is not None
-        }
+        """The model with the decoding settings that the config changes. Training ignores them."""
+        usual = asdict(DecodeConfig())
+        given = {k: value for k, value in asdict(self.config.decode).items() if value != usual[k]}
         return replace(trained.model, decode=replace(trained.model.decode, **given))
 
     def output(self, *parts: Trained, name: str = "", section: str = "") -> SystemOutput:
@@ -89,12 +100,12 @@ class Workbench:
             record = {
                 key: getattr(found, key) for key in ("hypotheses", "facts", "provenance", "traces")
             }
-            write_lines(folder / "output.json", [json.dumps(record, default=np.ndarray.tolist)])
+            text = json.dumps(record, default=np.ndarray.tolist)
+            on_first(lambda: write_lines(folder / "output.json", [text]))
 
         key = {"models": [model.digest for model in models], "test": self.corpus.test_digest}
-        record = json.loads(
-            (self.stages.build("evaluate", key, translate) / "output.json").read_bytes()
-        )
+        stage = self.stages.build("evaluate", key, translate, collective=True)
+        record = json.loads((stage / "output.json").read_bytes())
         traces = [
             Trace(source, target, np.array(attention), weights and np.array(weights))
             for source, target, attention, weights in record.pop("traces")
@@ -108,33 +119,44 @@ class Workbench:
         curve = [each | {"step": each["step"] + origin["earlier_updates"]} for each in log]
         return replace(output, facts={**output.facts, **facts}, curve=curve)
 
+    def _is_partner(self, config: MemberConfig) -> bool:
+        return self.config.partner is not None and config.model == self.config.partner.model
+
+    def _full_key(self, key: dict[str, Any], settings: TrainConfig) -> dict[str, Any]:
+        return key | {"data": self.corpus.key, "train": settings}
+
+    def _trainer(
+        self, model: Model, key: dict[str, Any], settings: TrainConfig, **options: Any
+    ) -> Trainer:
+        provenance = {
+            "config": json.loads(json.dumps(self._full_key(key, settings), default=asdict)),
+            "data_hash": json_digest(self.corpus.key),
+            "seed": settings.seed,
+            "earlier_updates": model.provenance.get("updates", 0),
+        }
+        pairs = self.corpus.pairs(model.sources, model.target)
+        # Hosts may round a warm start differently, and their weights must begin equal.
+        params = on_first(lambda: model.params)
+        model = replace(widened(model, pairs), provenance=provenance, params=params)
+        return Trainer(model, pairs, settings, **options)
+
     def _train(
         self,
         kind: str,
         name: str,
         key: dict[str, Any],
-        start: Callable[[], Model],
+        start: Callable[[Path], Trainer],
         settings: TrainConfig,
-        freeze_members: bool = False,
+        group: str,
     ) -> Trained:
-        # How often a run logs changes nothing that it learns.
-        key = key | {"data": self.corpus.key, "train": replace(settings, log_every=1)}
-
         def make(folder: Path) -> None:
-            model = start()
-            provenance = {
-                "config": json.loads(json.dumps(key | {"train": settings}, default=asdict)),
-                "data_hash": json_digest(self.corpus.key),
-                "seed": settings.seed,
-                "earlier_updates": model.provenance.get("updates", 0),
-            }
-            model = replace(model, provenance=provenance)
-            pairs = self.corpus.pairs(model.sources, model.target)
-            trainer = Trainer(model, pairs, settings, freeze_members=freeze_members)
-            size = f"{model.parameter_count:,} parameters"
-            notice(f"{name}: {size}, up to {trainer.total_steps:,} steps.")
-            train(trainer, self.corpus.dev, folder, name)
+            with explained_faults(group):
+                trainer = start(folder)
+                size = f"{trainer.model.parameter_count:,} parameters"
+                notice(f"{name}: {size}, up to {trainer.total_steps:,} steps.")
+                train(trainer, self.corpus.dev, folder, name, lambda: mirror.push(folder))
 
-        self.on_training(self.stages.folder(kind, key))
-        folder = self.stages.build(kind, key, make)
+        key, mirror = self._full_key(key, settings.essentials), self.stages.mirror
+        on_first(lambda: self.on_training(self.stages.folder(kind, key)))
+        folder = self.stages.build(kind, key, make, collective=True)
         return Trained(name, load_model(f"{folder}:best"), folder)

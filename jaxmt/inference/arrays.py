@@ -1,12 +1,18 @@
 """Trees of arrays on disk, by Orbax, with a digest that shows any damage."""
 
 import hashlib
+import json
+import os
+import re
+import zlib
 from pathlib import Path
 
 import jax
 import numpy as np
 import orbax.checkpoint as ocp
 from jaxtyping import PyTree
+
+_CHECKSUMS = "files.json"
 
 
 class DamagedError(Exception):
@@ -23,16 +29,41 @@ def array_digest(tree: PyTree) -> str:
 
 def save_arrays(folder: Path, tree: PyTree) -> None:
     # Host arrays carry no sharding, so any machine can read them back.
-    with ocp.PyTreeCheckpointer() as checkpointer:
-        checkpointer.save(folder.resolve(), jax.device_get(tree))
+    try:
+        with _checkpointer() as checkpointer:
+            checkpointer.save(folder.resolve(), jax.device_get(tree))
+    except ValueError as error:  # how TensorStore reports a full disk
+        if not (found := re.search(r"os_error_code='(\d+)'", str(error))):
+            raise
+        raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
+    (folder / "commit_success.txt").write_text("")  # where Orbax notes the folder's own path
+    files = (path for path in folder.rglob("*") if path.is_file())
+    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+    (folder / _CHECKSUMS).write_text(json.dumps(checksums))
 
 
 def load_arrays(folder: Path, digest: str) -> PyTree:
     try:
-        with ocp.PyTreeCheckpointer() as checkpointer:
+        # Orbax would find damage too, but its other reads would then fail aloud.
+        for name, checksum in json.loads((folder / _CHECKSUMS).read_bytes()).items():
+            if _checksum(folder / name) != checksum:
+                raise DamagedError(name)
+        with _checkpointer() as checkpointer:
             tree = checkpointer.restore(folder.resolve())
     except Exception as error:  # Orbax and TensorStore raise many kinds, plain Exception among them
         raise DamagedError(f"{folder.name} cannot be read") from error
     if array_digest(tree) != digest:
         raise DamagedError(f"{folder.name} holds other values than were saved")
     return tree
+
+
+def _checksum(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
+
+
+def _checkpointer() -> ocp.Checkpointer:
+    """One that waits for no other host, since each holds the arrays whole."""
+    own = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)

@@ -51,10 +51,10 @@ def _steps(run: Path, choice: str) -> list[int]:
     if choice.isdecimal() and int(choice) in steps:
         return [int(choice)]
     if choice == "best":
-        return [_progress(run, steps[-1], "best_step")]
+        return [recorded(run, steps[-1], "best_step") or steps[-1]]  # 0 until a validation
     if match := re.fullmatch(r"avg([1-9]\d*)", choice):
         # The best checkpoint may be far older than the rest, and is then not among "the last".
-        recent = _progress(run, steps[-1], "recent_steps")
+        recent = recorded(run, steps[-1], "recent_steps")
         if int(match[1]) > len(recent):
             raise UserError(
                 f"{run} keeps only its last {len(recent)} checkpoints, too few for {choice}."
@@ -64,7 +64,8 @@ def _steps(run: Path, choice: str) -> list[int]:
     raise UserError(f"{run} has no checkpoint {choice!r}; use best, last, avgN or one of {listed}.")
 
 
-def _progress(run: Path, step: int, key: str) -> Any:
+def recorded(run: Path, step: int, key: str) -> Any:
+    """One value of the progress that a checkpoint notes."""
     path = checkpoint_folder(run, step) / "progress.json"
     try:
         return json.loads(path.read_bytes())[key]

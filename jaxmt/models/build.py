@@ -9,17 +9,20 @@ from flax.traverse_util import path_aware_map
 from jax.typing import DTypeLike
 from jaxtyping import Array, PyTree
 
-from jaxmt.config.architecture import Architecture, LSTMConfig, Topology
+from jaxmt.config.architecture import Architecture, FusedConfig, Topology
 from jaxmt.config.loading import nearest
 from jaxmt.errors import UserError
 from jaxmt.models.fusion import FUSIONS
 from jaxmt.models.lstm import LSTM
 from jaxmt.models.rivals import Garmash, Zoph
+from jaxmt.models.rnnsearch import RNNSearch
 from jaxmt.models.seq2seq import Seq2Seq
 from jaxmt.models.topologies import Fused, NToN, NToOne, OneToN
+from jaxmt.models.transformer import Transformer
 
 Path = tuple[str, ...]
 
+_SINGLES = {"lstm": LSTM, "rnnsearch": RNNSearch, "transformer": Transformer}
 _TOPOLOGIES: dict[str, type[Fused]] = {"N-1": NToOne, "N-N": NToN, "1-N": OneToN}
 _RIVALS: dict[str, dict[str, type[Fused]]] = {"N-1": {"zoph": Zoph}, "N-N": {"garmash": Garmash}}
 
@@ -37,8 +40,8 @@ def build_network(
     target_size: int,
     dtype: DTypeLike = jnp.float32,
 ) -> Seq2Seq:
-    if isinstance(architecture, LSTMConfig):
-        return LSTM(architecture, source_sizes[0], target_size, dtype)
+    if not isinstance(architecture, FusedConfig):
+        return _SINGLES[architecture.kind](architecture, source_sizes[0], target_size, dtype)
     members = tuple(
         build_network(member, [source_sizes[index] for index in sources], target_size, dtype)
         for member, sources in zip(architecture.members, architecture.sources, strict=True)

@@ -1,4 +1,6 @@
-"""Linear layers and embeddings, started as fairseq's LSTM starts them."""
+"""Linear layers and embeddings. Unless told otherwise they start as fairseq's LSTM does."""
+
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
@@ -11,6 +13,8 @@ from jaxmt.models.recurrence import Matrix
 from jaxmt.text.vocabulary import PAD
 
 VOCABULARY_BLOCK = 128
+
+Start = Callable[[Array, tuple[int, ...]], Array]
 
 
 def padded_size(vocabulary_size: int) -> int:
@@ -27,10 +31,12 @@ class Linear(nn.Module):
     outputs: int
     dtype: DTypeLike = jnp.float32
     use_bias: bool = True
+    start: Start = uniform
+    bias_start: Start = uniform
 
     def setup(self) -> None:
-        self.kernel = self.param("kernel", uniform, (self.inputs, self.outputs))
-        self.bias = self.param("bias", uniform, (self.outputs,)) if self.use_bias else 0.0
+        self.kernel = self.param("kernel", self.start, (self.inputs, self.outputs))
+        self.bias = self.param("bias", self.bias_start, (self.outputs,)) if self.use_bias else 0.0
 
     def matrix(self) -> Matrix:
         return Matrix(self.kernel.astype(self.dtype))
@@ -42,10 +48,11 @@ class Linear(nn.Module):
 class Embedding(nn.Module):
     vocabulary_size: int
     dim: int
+    start: Start = uniform
 
     def setup(self) -> None:
         shape = (padded_size(self.vocabulary_size), self.dim)
-        self.table = self.param("table", lambda key: uniform(key, shape).at[PAD].set(0))
+        self.table = self.param("table", lambda key: self.start(key, shape).at[PAD].set(0))
 
     def __call__(self, tokens: Int[Array, "*batch"]) -> Float[Array, "*batch dim"]:
         return self.table.at[tokens].get(mode="promise_in_bounds").astype(jnp.float32)

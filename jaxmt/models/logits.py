@@ -3,9 +3,10 @@
 import jax
 import jax.numpy as jnp
 from flax import struct
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
-from jaxmt.models.layers import Linear
+from jaxmt.models.layers import Embedding, Linear
 from jaxmt.models.products import input_gradient, product, weight_gradient
 from jaxmt.text.vocabulary import PAD
 
@@ -23,6 +24,11 @@ class Logits(struct.PyTreeNode):
     @classmethod
     def of(cls, layer: Linear, inputs: Array, vocabulary_size: int) -> "Logits":
         return cls(inputs, layer.matrix().weight, jnp.asarray(layer.bias), vocabulary_size)
+
+    @classmethod
+    def tied(cls, embedding: Embedding, inputs: Array, dtype: DTypeLike) -> "Logits":
+        kernel = embedding.table.T.astype(dtype)
+        return cls(inputs, kernel, jnp.zeros(kernel.shape[1]), embedding.vocabulary_size)
 
     @property
     def real(self) -> Array:

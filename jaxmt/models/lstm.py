@@ -10,11 +10,11 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxmt.config.architecture import LSTMConfig
 from jaxmt.models.attention import Memory
+from jaxmt.models.bidirectional import State, read_both_ways
 from jaxmt.models.layers import Embedding, Linear, padded_size, uniform
 from jaxmt.models.logits import Logits
 from jaxmt.models.noise import NO_NOISE, Noise
-from jaxmt.models.products import product
-from jaxmt.models.recurrence import Matrix, recur
+from jaxmt.models.recurrence import Matrix
 from jaxmt.models.seq2seq import Decoded, Recurrent, Sources, Tokens
 from jaxmt.text.vocabulary import PAD
 
@@ -45,8 +45,6 @@ def lstm_cell(gates: Float[Array, "*batch 4*dim"], c: Float[Array, "*batch dim"]
 
 
 class EncoderLayer(nn.Module):
-    """Both directions in one scan. Padding leaves the state as it is."""
-
     dim: int
     directions: int
     dtype: DTypeLike
@@ -61,17 +59,11 @@ class EncoderLayer(nn.Module):
         # fairseq trains two biases; a merged one would move half as fast under SGD.
         bias = self.param("biases", uniform, (2, n, 1, gates)).sum(0)
 
-        def advance(matrix: Matrix, cell: Cell, inputs: tuple[Array, Array]) -> tuple[Cell, Array]:
-            projected, real = inputs
-            h, c = lstm_cell(projected + bias + matrix(cell[0]), cell[1])
-            return (jnp.where(real, h, cell[0]), jnp.where(real, c, cell[1])), h
+        def cell(matrix: Matrix, state: State, projected: Array) -> State:
+            return lstm_cell(projected + bias + matrix(state[0]), state[1])
 
-        orders = [1, -1][:n]
-        projected = jnp.stack([product(x[::way], kernel[at]) for at, way in enumerate(orders)], 1)
-        real = jnp.stack([mask[::way, :, None] for way in orders], 1)
         zeros = jnp.zeros((n, x.shape[1], self.dim))
-        (h, c), outputs = recur(advance, Matrix(recurrent), (zeros, zeros), (projected, real))
-        states = jnp.concatenate([outputs[::way, at] for at, way in enumerate(orders)], -1)
+        states, (h, c) = read_both_ways(cell, Matrix(recurrent), (zeros, zeros), kernel, x, mask)
         return states, (jnp.concatenate(h, -1), jnp.concatenate(c, -1))
 
 
@@ -191,6 +183,5 @@ class LSTM(Recurrent):
         if self.config.output_dim != self.config.decoder_dim:
             features = noise.drop(self.readout(features), "readout")
         if self.config.tied:
-            kernel = self.decoder.embedding.table.T.astype(self.dtype)
-            return Logits(features, kernel, jnp.zeros(kernel.shape[1]), self.target_size)
+            return Logits.tied(self.decoder.embedding, features, self.dtype)
         return Logits.of(self.output, features, self.target_size)

@@ -36,7 +36,14 @@ def _rows(x: Array, weight: Array) -> Float[Array, "*group rows dim"]:
 
 
 def _contract(subscripts: str, x: Array, weight: Array) -> Array:
-    result = jnp.einsum(subscripts, _rows(x, weight), weight, preferred_element_type=jnp.float32)
+    result = jnp.einsum(
+        subscripts,
+        _rows(x, weight),
+        weight,
+        preferred_element_type=jnp.float32,
+        # Left to themselves, accelerators round float32 operands.
+        precision="highest" if weight.dtype == jnp.float32 else None,
+    )
     return result.reshape(*x.shape[:-1], -1)
 
 

@@ -26,9 +26,23 @@ class Decoded(NamedTuple):
     member_weights: Float[Array, "*positions members"] | None = None
 
 
+class Journal(NamedTuple):
+    """Part of a decoder's state that search leaves where it is, even between sentences.
+
+    It is too large to move with the hypotheses, so the rest of the state must say what to read.
+    """
+
+    entries: PyTree
+
+
+def shifted(targets: Tokens) -> Tokens:
+    """The decoder's inputs: the end-of-sentence id, then each target but the last."""
+    return jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=EOS)
+
+
 class Seq2Seq(nn.Module):
-    def encode(self, sources: Sources, noise: Noise = NO_NOISE) -> tuple[PyTree, PyTree]:
-        """The memory and the decoder's first state. Every leaf has the batch axis first."""
+    def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
+        """The memory, and a first state good for `steps`. Every leaf has the batch axis first."""
         raise NotImplementedError
 
     def decode(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:
@@ -58,7 +72,7 @@ class Seq2Seq(nn.Module):
 
     def __call__(self, sources: Sources) -> Array:
         """The first token's log-probabilities. This touches every weight, so `init` runs it."""
-        memory, state = self.encode(sources)
+        memory, state = self.start(sources, steps=1)
         state = jax.tree.map(lambda leaf: leaf[:, None], state)
         _, decoded = self.step(memory, state, jnp.full((len(sources[0]), 1), EOS))
         return self.log_probs(decoded.features)
@@ -66,6 +80,10 @@ class Seq2Seq(nn.Module):
 
 class Recurrent(Seq2Seq):
     """A network whose decoder is a cell, so that training and search share `advance`."""
+
+    def encode(self, sources: Sources, noise: Noise = NO_NOISE) -> tuple[PyTree, PyTree]:
+        """The memory and the first state."""
+        raise NotImplementedError
 
     def matrices(self) -> PyTree:
         """The weights that `advance` multiplies by."""
@@ -84,10 +102,13 @@ class Recurrent(Seq2Seq):
         """The part of a step that no later step needs, which training also does at once."""
         return decoded
 
+    def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
+        return self.encode(sources)
+
     def unroll(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:
         """What `advance` gives along the targets, with time as the first axis."""
         memory, state = self.encode(sources, noise)
-        previous = jnp.pad(targets.T[:-1], ((1, 0), (0, 0)), constant_values=EOS)
+        previous = shifted(targets).T
         noise = noise.fork("decoder").over_time(len(previous))
 
         def advance(constants: Any, state: PyTree, inputs: Any) -> tuple[PyTree, Decoded]:

@@ -66,9 +66,9 @@ class Fused(Seq2Seq):
 class NToN(Fused):
     """Independent translators of any kind, whose attentional states are fused (section 2.2)."""
 
-    def encode(self, sources: Sources, noise: Noise = NO_NOISE) -> tuple[PyTree, PyTree]:
-        encoded = [member.encode(*inputs) for member, *inputs in self.each_member(sources, noise)]
-        memories, states = zip(*encoded, strict=True)
+    def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
+        members = self.each_member(sources, NO_NOISE)
+        memories, states = zip(*(one.start(own, steps) for one, own, _ in members), strict=True)
         return memories, states
 
     def decode(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:

@@ -97,6 +97,21 @@ def attention_plot(trace: Trace) -> str:
         return _data_url(axes)
 
 
+def bitmap_plot(strips: Mapping[str, np.ndarray], characters: Sequence[str]) -> str:
+    """A row of [characters, size, size] bitmaps for each name."""
+    with _figure(0.55 * len(characters), 0.55 * len(strips)) as axes:
+        for row, bitmaps in enumerate(strips.values()):
+            for column, bitmap in enumerate(bitmaps):
+                extent = column - 0.45, column + 0.45, row + 0.45, row - 0.45
+                axes.imshow(bitmap, "Greys", vmin=0, vmax=1, extent=extent, interpolation="none")
+        axes.set(xlim=(-0.5, len(characters) - 0.5), ylim=(len(strips) - 0.5, -0.5))
+        axes.set_xticks(range(len(characters)), characters)
+        axes.set_yticks(range(len(strips)), list(strips))
+        axes.tick_params(length=0, labeltop=True, labelbottom=False)
+        axes.spines[:].set_visible(False)
+        return _data_url(axes)
+
+
 def agreement_plot(shares: np.ndarray, names: Sequence[str]) -> str:
     side = len(names) * _CELL_INCHES * (1.3 if len(names) <= 12 else 1)
     with _figure(side, side) as axes:

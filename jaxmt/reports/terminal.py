@@ -3,7 +3,8 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from rich.cells import cell_len
 
@@ -17,13 +18,17 @@ from jaxmt.text.files import write_lines
 _GAP = "  "
 
 
-def print_evaluation(evaluation: Evaluation, samples: int = 0) -> None:
-    """Print the scores, their signatures, and that many sample translations."""
+def print_evaluation(
+    evaluation: Evaluation, samples: int = 0, extras: Mapping[str, Sequence[object]] | None = None
+) -> None:
+    """Print the scores, their signatures, a study's own tables, and some sample translations."""
     lines = [as_text(scores_table(evaluation))]
     if analysis.seed_spreads(evaluation):
         lines += ["", as_text(seeds_table(evaluation))]
     if evaluation.labels["bleu"] == "multi-bleu":
         lines += ["", as_text(orders_table(evaluation))]
+    for exhibit in chain.from_iterable((extras or {}).values()):
+        lines += ["", as_text(exhibit)] if isinstance(exhibit, Table) else []
     for passage in passages.samples(evaluation, samples):
         width = max(cell_len(printable(row.label)) for row in passage.rows)
         lines += ["", printable(passage.place)]

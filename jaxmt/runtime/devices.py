@@ -1,5 +1,6 @@
 """What the hardware is good at, and spreading a step over it."""
 
+import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from jaxmt.config.settings import Precision
 
 DEVICE_AXIS = "devices"
+_NVIDIA_DEVICE = Path("/dev/nvidiactl")
 
 
 def on_cpu() -> bool:
@@ -19,7 +21,16 @@ def on_cpu() -> bool:
 
 
 def describe_devices() -> str:
-    return f"{jax.device_count()} x {jax.devices()[0].device_kind}"
+    hosts = f", over {jax.process_count()} hosts" if jax.process_count() > 1 else ""
+    return f"{jax.device_count()} x {jax.devices()[0].device_kind}{hosts}"
+
+
+def idle_gpu_warning() -> str:
+    """A sentence, if the machine has a GPU that JAX could not open."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or os.environ.get("JAX_PLATFORMS")
+    if hidden or not on_cpu() or not _NVIDIA_DEVICE.exists():
+        return ""
+    return " This machine has an NVIDIA GPU that JAX cannot use; pip install 'jax[cuda12]'."
 
 
 def training_dtype(precision: Precision) -> np.dtype:

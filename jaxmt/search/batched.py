@@ -1,8 +1,10 @@
 """Search and forced decoding of any number of lines, in a bounded number of shapes."""
 
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
@@ -16,7 +18,9 @@ from jaxmt.data.sequences import Sequences, longest
 from jaxmt.models.layers import padded_size
 from jaxmt.models.seq2seq import Decoded, Sources, Tokens
 from jaxmt.runtime.devices import on_cpu
+from jaxmt.runtime.hosts import gathered, this_host
 from jaxmt.search.beam import beam_search
+from jaxmt.search.choices import Best, Sampled
 from jaxmt.search.scorers import Scorer
 from jaxmt.text.vocabulary import BOS, PAD, UNK
 
@@ -50,6 +54,7 @@ def search_lines(
 ) -> list[list[Candidate]]:
     """Each line's `keep` best candidates. Caps follow the first source's lengths."""
     limits = _CPU if on_cpu() else _ACCELERATOR
+    beam = keep if config.samples else config.beam  # the best of more samples would be no sample
     allowed = np.arange(padded_size(vocabulary_size)) < vocabulary_size
     allowed[[PAD] if config.print_unknown else [BOS, PAD, UNK]] = False
 
@@ -57,7 +62,14 @@ def search_lines(
         tokens = (config.max_len_a or 0) * (lengths - 1) + (config.max_len_b or 0)
         return np.clip(tokens, 1, MAX_TOKENS).astype(np.int32)
 
-    def search(lines: np.ndarray, rows: int, length: int) -> list[list[Candidate]]:
+    def chooser(lines: np.ndarray, rows: int) -> Best | Sampled:
+        if not config.samples:
+            return Best()
+        seeds = [zlib.crc32(str([config.seed, sources[0][line]]).encode()) for line in lines]
+        padded = np.pad(np.array(seeds, np.uint32), (0, rows - len(lines)))
+        return Sampled(padded, config.temperature or 1.0, config.top_k)
+
+    def search(scorer: Scorer, lines: np.ndarray, rows: int, length: int) -> list[list[Candidate]]:
         caps = np.pad(cap(sources[0].lengths[lines]), (0, rows - len(lines)))
         found = beam_search(
             scorer,
@@ -65,9 +77,10 @@ def search_lines(
             caps,
             allowed,
             float(config.length_penalty),
-            beam=config.beam,
+            chooser(lines, rows),
+            beam=beam,
             width=int(cap(np.array(length))),
-            lanes=min(rows, max(1, limits.hypotheses // config.beam)),
+            lanes=min(rows, max(1, limits.hypotheses // beam)),
         )
         tokens, scores = (np.asarray(array)[: len(lines)] for array in found)
         sizes = (tokens != PAD).sum(-1).tolist()
@@ -82,7 +95,7 @@ def search_lines(
             for row, (size, most) in enumerate(zip(sizes, caps.tolist(), strict=False))
         ]
 
-    return _in_batches(search, longest(sources), limits.search_tokens, batch_size)
+    return _in_batches(search, scorer, longest(sources), limits.search_tokens, batch_size)
 
 
 def score_lines(
@@ -90,13 +103,13 @@ def score_lines(
 ) -> list[float]:
     """Each target's total log-probability, its end included."""
 
-    def score(lines: np.ndarray, rows: int, length: int) -> list[float]:
+    def score(scorer: Scorer, lines: np.ndarray, rows: int, length: int) -> list[float]:
         padded = tuple(side.pad(lines, rows, length) for side in sources)
         totals = _total_log_probs(scorer, padded, target.pad(lines, rows, length))
         return np.asarray(totals)[: len(lines)].tolist()
 
     limits = _CPU if on_cpu() else _ACCELERATOR
-    return _in_batches(score, longest([*sources, target]), limits.forced_tokens, batch_size)
+    return _in_batches(score, scorer, longest([*sources, target]), limits.forced_tokens, batch_size)
 
 
 def trace_lines(scorer: Scorer, sources: tuple[Sequences, ...], target: Sequences) -> list[Decoded]:
@@ -120,18 +133,24 @@ def _decoded(scorer: Scorer, sources: Sources, targets: Tokens) -> Decoded:
 
 
 def _in_batches(
-    work: Callable[[np.ndarray, int, int], list[Result]],
+    work: Callable[[Scorer, np.ndarray, int, int], list[Result]],
+    scorer: Scorer,
     lengths: np.ndarray,
     max_tokens: int,
     max_rows: int | None,
 ) -> list[Result]:
-    """`work(lines, rows, length)` for each batch, with the results back in the lines' order."""
-    batches = list(_batches(lengths, max_tokens, max_rows))
+    """`work(scorer, lines, rows, length)` for each batch, with the results in the lines' order."""
+    # Hosts take the batches in turn, and so do their devices, each with a copy of the weights.
+    host = this_host()
+    batches = list(_batches(lengths, max_tokens, max_rows))[host.number :: host.total]
+    copies = [jax.device_put(scorer, device) for device in jax.local_devices()[: len(batches)]]
     results: dict[int, Result] = {}
     # Threads overlap one shape's compiling, and the host's work, with another batch's run.
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        for (lines, *_), found in zip(batches, pool.map(lambda b: work(*b), batches), strict=True):
+    with ThreadPoolExecutor(min(3 + len(copies), os.cpu_count() or 1)) as pool:
+        done = pool.map(lambda batch, copy: work(copy, *batch), batches, cycle(copies))
+        for (lines, *_), found in zip(batches, done, strict=True):
             results.update(zip(lines.tolist(), found, strict=True))
+    results = {line: found for share in gathered(results) for line, found in share.items()}
     return [results[line] for line in range(len(lengths))]
 
 

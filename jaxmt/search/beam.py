@@ -1,9 +1,10 @@
-"""Beam search by fairseq's rules, for a whole batch in one `while_loop`.
+"""Beam search by fairseq's rules, or sampling, for a whole batch in one `while_loop`.
 
 Sentences finish at different steps, and shapes under jit cannot shrink. So the search runs in a
 fixed number of lanes, and a lane whose sentence is done takes the next one that is waiting.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxmt.models.logits import IMPOSSIBLE
-from jaxmt.models.seq2seq import Sources
+from jaxmt.models.seq2seq import Journal, Sources
+from jaxmt.search.choices import Best, Position, Sampled
 from jaxmt.search.scorers import Scorer
-from jaxmt.search.top_k import blockwise_top_k
 from jaxmt.text.vocabulary import EOS, PAD
 
 
@@ -42,6 +43,7 @@ def beam_search(
     caps: Int[Array, " batch"],
     allowed: Bool[Array, " vocabulary"],
     length_penalty: float,
+    choose: Best | Sampled = Best(),  # noqa: B008
     *,
     beam: int,
     width: int,
@@ -51,38 +53,39 @@ def beam_search(
 
     No cap may exceed `width`.
     """
-    memory, first_state = scorer.start(sources)
+    memory, first_state = scorer.start(sources, steps=width + 1)
     count, batch = jnp.sum(caps > 0), len(caps)
     allowed = allowed.at[EOS].set(False)  # ending is weighed apart from continuing
 
     def begin(sentence: Array) -> _Lanes:
         zeros = jnp.zeros(lanes, jnp.int32)
         state = jax.tree.map(lambda x: x[:, None].repeat(beam, 1), _rows(first_state, sentence))
-        only_first = jnp.full((lanes, beam), -jnp.inf).at[:, 0].set(0)
+        scores = jnp.tile(choose.first_scores(beam), (lanes, 1))
         tokens, previous = jnp.full((lanes, beam, width), PAD), jnp.full((lanes, beam), EOS)
-        return _Lanes(sentence, zeros, zeros, tokens, previous, only_first, state)
+        return _Lanes(sentence, zeros, zeros, tokens, previous, scores, state)
 
     def advance(carry: tuple[_Lanes, Finished]) -> tuple[_Lanes, Finished]:
         now, results = carry
         own_memory = memory if lanes == batch else _rows(memory, now.sentence)
         state, log_probs = scorer.step(own_memory, now.state, now.previous)
 
-        totals = jnp.where(allowed, log_probs + now.scores[..., None], -jnp.inf)
-        scores, choices = blockwise_top_k(totals.reshape(lanes, -1), beam)
         at_cap = now.length >= _rows(caps, now.sentence)
+        position = Position(now.sentence, now.length, now.scores, allowed, at_cap)
+        parents, words, scores, may_end = choose(log_probs, position)
         scores = jnp.where(at_cap[:, None], -jnp.inf, scores)
-        may_end = ((now.length > 0) & (now.sentence < count))[:, None]
+        may_end &= ((now.length > 0) & (now.sentence < count))[:, None]
         endings = jnp.where(may_end, log_probs[..., EOS] + now.scores, -jnp.inf)
         results, finished = _record(results, now, endings, scores, length_penalty)
 
-        parents, words = jnp.divmod(choices, len(allowed))
-        tokens, state = jax.vmap(_rows)((now.tokens, state), parents)
+        tokens, state = _outside_journals(
+            lambda x: jax.vmap(_rows)(x, parents), (now.tokens, state)
+        )
         tokens = jnp.where(jnp.arange(width) == now.length[:, None, None], words[..., None], tokens)
         going_on = _Lanes(now.sentence, now.length + 1, finished, tokens, words, scores, state)
 
         done = at_cap | (finished >= beam)
         fresh = begin(now.sentence.max() + jnp.cumsum(done))
-        return jax.tree.map(partial(jax.vmap(jnp.where), done), fresh, going_on), results
+        return _outside_journals(partial(jax.vmap(jnp.where), ~done), going_on, fresh), results
 
     nothing = Finished(jnp.full((batch, beam, width), PAD), jnp.full((batch, beam), -jnp.inf))
     start = begin(jnp.arange(lanes)), nothing
@@ -111,6 +114,16 @@ def _record(
         results.scores.at[places].set(normalized, mode="drop"),
     )
     return results, now.finished + ends.sum(1)
+
+
+def _outside_journals(change: Callable[..., Array], tree: PyTree, *others: PyTree) -> PyTree:
+    def is_journal(part: PyTree) -> bool:
+        return isinstance(part, Journal)
+
+    def changed(leaf: PyTree, *rest: PyTree) -> PyTree:
+        return leaf if is_journal(leaf) else change(leaf, *rest)
+
+    return jax.tree.map(changed, tree, *others, is_leaf=is_journal)
 
 
 def _rows(tree: PyTree, indices: Array) -> PyTree:

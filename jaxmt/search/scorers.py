@@ -15,7 +15,7 @@ from jaxmt.models.seq2seq import Decoded, Seq2Seq, Sources, Tokens
 class Scorer(Protocol):
     """A pytree, so that jit takes its weights as arguments."""
 
-    def start(self, sources: Sources) -> tuple[PyTree, PyTree]:
+    def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
         """The memory and first state of each sentence."""
 
     def step(
@@ -33,8 +33,8 @@ class ModelScorer(struct.PyTreeNode):
     network: Seq2Seq = struct.field(pytree_node=False)
     pipelines: tuple[int, ...] = struct.field(pytree_node=False)  # the sources that it reads
 
-    def start(self, sources: Sources) -> tuple[PyTree, PyTree]:
-        return self._bound.encode(self._own(sources))
+    def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
+        return self._bound.start(self._own(sources), steps)
 
     def step(self, memory: PyTree, state: PyTree, tokens: Array) -> tuple[PyTree, Array]:
         state, decoded = self._bound.step(memory, state, tokens)
@@ -59,8 +59,8 @@ class EnsembleScorer(struct.PyTreeNode):
     weights: Float[Array, " members"]  # summing to 1
     mixing: Mixing = struct.field(pytree_node=False)
 
-    def start(self, sources: Sources) -> tuple[PyTree, PyTree]:
-        memories, states = zip(*(member.start(sources) for member in self.members), strict=True)
+    def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
+        memories, states = zip(*(one.start(sources, steps) for one in self.members), strict=True)
         return memories, states
 
     def step(self, memory: PyTree, state: PyTree, tokens: Array) -> tuple[PyTree, Array]:

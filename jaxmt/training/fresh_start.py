@@ -1,4 +1,4 @@
-"""A new model, fitted to a corpus in all but its weights."""
+"""A model before it trains, fitted to its corpus in all but its weights."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from jaxmt.data.sequences import Pairs
 from jaxmt.inference.model import Model
 from jaxmt.text.pipeline import Pipeline
 
-_OUTPUT_GAIN = 4
+_OUTPUT_GAIN = {"lstm": 4}  # its features are small at first; the others' are not
 
 
 def fresh_model(
@@ -31,5 +31,14 @@ def fresh_model(
     output = model.params["output"]
     counts = pairs.target.counts(len(output["bias"])) + 1
     prior = np.log(counts / counts.sum()).astype(np.float32)
-    output = {"kernel": _OUTPUT_GAIN * output["kernel"], "bias": prior}
+    output = {"kernel": _OUTPUT_GAIN.get(architecture.kind, 1) * output["kernel"], "bias": prior}
     return replace(model, params=model.params | {"output": output})
+
+
+def widened(model: Model, pairs: Pairs) -> Model:
+    """The model, allowing lines as long as this corpus has. An imported one keeps its own rules."""
+    if model.source_limit is None:
+        return model
+    slope = max(model.decode.max_len_a or 0, fit_length_cap(pairs)[0])
+    limit = max(model.source_limit, fit_source_limit(pairs))
+    return replace(model, decode=replace(model.decode, max_len_a=slope), source_limit=limit)

@@ -3,23 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jaxmt.config.architecture import FusedConfig, LSTMConfig
+from jaxmt.config.architecture import Architecture, FusedConfig, LSTMConfig
 from jaxmt.config.settings import FusionConfig
 from jaxmt.data.sequences import Pairs
 from jaxmt.errors import UserError
 from jaxmt.inference.model import Model, shared_pipelines
-from jaxmt.training.warm_start import warm_start
+from jaxmt.training.activations import output_map
+from jaxmt.training.warm_start import warm_start, with_output
 
 
 def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
     """`pairs` has a source for each of the members' shared pipelines."""
     architectures = tuple(member.architecture for member in members)
-    alike = len(set(architectures)) == 1 and isinstance(architectures[0], LSTMConfig)
-    if config.topology != "N-N" and not alike:
-        raise UserError(
-            f"{config.topology} fusion needs LSTM members of one shape; "
-            "fusion.topology=N-N takes any."
-        )
+    check_members(architectures, config)
     sources, reads = shared_pipelines(members)
     warm = config.start == "warm"
     architecture = FusedConfig(
@@ -28,4 +24,16 @@ def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
     trained = {f"members_{index}": member.params for index, member in enumerate(members)}
     blank = replace(members[0], architecture=architecture, sources=sources)
     model = blank.initialized(config.train.seed, known=trained)
-    return warm_start(model, members, pairs) if warm else model
+    if warm:
+        return warm_start(model, members, pairs)
+    # The paper draws the output layer afresh only where it fuses decoders.
+    return with_output(model, output_map(members[0])) if config.topology == "N-1" else model
+
+
+def check_members(architectures: Sequence[Architecture], config: FusionConfig) -> None:
+    alike = len(set(architectures)) == 1 and isinstance(architectures[0], LSTMConfig)
+    if config.topology != "N-N" and not alike:
+        raise UserError(
+            f"{config.topology} fusion needs LSTM members of one shape; "
+            "fusion.topology=N-N takes any."
+        )

@@ -7,6 +7,7 @@ from typing import Any
 
 from tensorboardX import SummaryWriter
 
+from jaxmt.runtime.hosts import this_host
 from jaxmt.text.files import write_lines
 
 Record = dict[str, Any]
@@ -22,18 +23,25 @@ def read_log(run: Path) -> list[Record]:
 
 
 class Log:
+    """Only the first host's writes anything."""
+
     def __init__(self, run: Path, resumed_at: int) -> None:
         """Forget what lies after `resumed_at`, since those steps are taken again."""
-        self._path = run / "log.jsonl"
+        self._path, self._board = run / "log.jsonl", None
+        if this_host().number:
+            return
         kept = [record for record in read_log(run) if record["step"] <= resumed_at]
         write_lines(self._path, map(json.dumps, kept))
         self._board = SummaryWriter(str(run / "tensorboard"), purge_step=resumed_at + 1)
 
     def write(self, step: int, **values: float) -> None:
+        if not self._board:
+            return
         with self._path.open("a") as file:
             print(json.dumps({"step": step, **values}), file=file)
         for name, value in values.items():
             self._board.add_scalar(name, value, step)
 
     def close(self) -> None:
-        self._board.close()
+        if self._board:
+            self._board.close()

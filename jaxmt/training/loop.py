@@ -1,57 +1,88 @@
 """The training loop: steps, logging, validation and checkpoints, for any network."""
 
+import time
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from jaxmt.console import notice, progress_bar
+from jaxmt.config.settings import Precision
+from jaxmt.console import notice, progress_task
 from jaxmt.data.corpus import Parallel
 from jaxmt.inference.model import Model
 from jaxmt.inference.translator import Translator
 from jaxmt.metrics.scores import bleu
-from jaxmt.training.checkpoints import latest_checkpoint, save_checkpoint
+from jaxmt.runtime.hosts import on_first
+from jaxmt.training.checkpoints import Checkpoint, last_whole_step, load_checkpoint, save_checkpoint
+from jaxmt.training.faults import finite_loss
+from jaxmt.training.interrupts import Request, Stopped, deferred_signals, is_signalled
 from jaxmt.training.log import Log
 from jaxmt.training.schedule import after_validation, is_over
-from jaxmt.training.trainer import Trainer, finite_loss
+from jaxmt.training.trainer import Trainer
 
 
-def train(trainer: Trainer, dev: Parallel, run: Path, name: str) -> None:
-    """Train to the end, from `run`'s last checkpoint if it has one."""
+def train(
+    trainer: Trainer, dev: Parallel, run: Path, name: str, saved: Callable[[], None] = lambda: None
+) -> None:
+    """Train to the end, from `run`'s last checkpoint if it has one. Each save calls `saved`."""
     config, per_epoch = trainer.config, trainer.batches.per_epoch
-    if checkpoint := latest_checkpoint(run):
-        trainer.restore(checkpoint)
-        notice(f"{name}: resuming from step {trainer.progress.step:,}.")
-    validate_every = config.validate_every or per_epoch
+    if last := on_first(lambda: last_whole_step(run)):
+        trainer.restore(load_checkpoint(run, last))
+        notice(f"{name}: resuming from step {last:,}.")
+    validate_every, saved_at = config.validate_every or per_epoch, time.monotonic()
 
-    with closing(Log(run, trainer.progress.step)) as log, progress_bar() as bar:
-        task = bar.add_task(name, total=trainer.total_steps, completed=trainer.progress.step)
+    def save(checkpoint: Checkpoint) -> None:
+        nonlocal saved_at
+        on_first(lambda: save_checkpoint(run, checkpoint))
+        on_first(saved)
+        saved_at = time.monotonic()
+
+    def tick() -> Request:
+        update(completed=trainer.progress.step)
+        if is_signalled():
+            return Request.STOP
+        return Request(time.monotonic() - saved_at > 60 * config.save_minutes)
+
+    with (
+        deferred_signals(),
+        closing(Log(run, trainer.progress.step)) as log,
+        progress_task(name, trainer.total_steps) as update,
+    ):
         while not is_over(config, trainer.progress, trainer.total_steps):
             step = trainer.progress.step
             due = min(_next_multiple(step, validate_every), trainer.total_steps)
-            stop = min(_next_multiple(step, config.log_every), due)
-            measures = trainer.advance(stop - step, lambda: bar.advance(task))
-            log.write(stop, epoch=stop / per_epoch, **measures)
-            bar.update(task, description=f"{name}: loss {measures['loss']:.2f}")
-            if stop == due:
+            measures = trainer.advance(
+                min(_next_multiple(step, config.log_every), due) - step, tick
+            )
+            step = trainer.progress.step
+            log.write(step, epoch=step / per_epoch, **measures)
+            update(description=f"{name}: loss {measures['loss']:.2f}")
+            if step == due:
                 checkpoint = trainer.checkpoint()
-                loss, score = validate(checkpoint.model, dev)
-                trainer.progress = after_validation(
-                    config, trainer.progress, finite_loss(loss, stop), score
+                loss, score = validate(checkpoint.model, dev, config.precision)
+                progress = after_validation(
+                    config, trainer.progress, finite_loss(loss, step), score
                 )
-                log.write(stop, epoch=stop / per_epoch, dev_loss=loss, dev_bleu=score)
-                save_checkpoint(run, checkpoint._replace(progress=trainer.progress))
+                trainer.progress = progress
+                log.write(step, epoch=step / per_epoch, dev_loss=loss, dev_bleu=score)
+                save(checkpoint._replace(progress=progress))
+                speed = progress.tokens / progress.seconds
                 notice(
-                    f"{name}: epoch {stop / per_epoch:.3g}, step {stop:,}: dev loss {loss:.3f}, "
-                    f"greedy BLEU {score:.1f}, {measures['tokens_per_second']:,.0f} tokens/s."
+                    f"{name}: epoch {step / per_epoch:.3g}, step {step:,}: dev loss {loss:.3f}, "
+                    f"greedy BLEU {score:.1f}, {speed:,.0f} tokens/s."
                 )
+            elif trainer.request:
+                save(trainer.checkpoint())
+            if trainer.request == Request.STOP:
+                notice(f"{name}: saved step {step:,}.")
+                raise Stopped
 
 
-def validate(model: Model, dev: Parallel) -> tuple[float, float]:
+def validate(model: Model, dev: Parallel, precision: Precision) -> tuple[float, float]:
     """The loss of the first reference, and the uncased BLEU of greedy search."""
-    translator = Translator([model])
+    translator = Translator([model], precision=precision)
     best = [one.candidates[0].text for one in translator.search(dev.sources, beam=1)]
-    return translator.loss(dev.sources, dev.references[0]), bleu(
-        best, dev.references, lowercase=True
-    )
+    score = bleu(best, dev.references, lowercase=True)
+    return translator.loss(dev.sources, dev.references[0]), score
 
 
 def _next_multiple(step: int, period: int) -> int:

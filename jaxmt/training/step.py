@@ -1,30 +1,26 @@
 """One update, as a pure function, compiled for every device and batch shape."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from threading import Lock
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, PyTree
 
 from jaxmt.config.settings import TrainConfig
 from jaxmt.data.batches import Batch
+from jaxmt.models.auxiliary import Term
 from jaxmt.models.noise import Noise
 from jaxmt.models.seq2seq import Seq2Seq
 from jaxmt.runtime.devices import DEVICE_AXIS, data_parallel
 from jaxmt.text.vocabulary import PAD
-
-
-class TrainState(NamedTuple):
-    params: PyTree  # the trainable ones
-    frozen: PyTree
-    optimizer: optax.OptState
+from jaxmt.training.state import Optimizer, TrainState
 
 
 class Knobs(NamedTuple):
@@ -44,93 +40,89 @@ class Knobs(NamedTuple):
         return self.embedding_rate if path.endswith("embedding/table") else self.learning_rate
 
 
-class Totals(NamedTuple):
-    loss: Array
+class Objective(NamedTuple):
+    network: Seq2Seq
+    terms: tuple[tuple[str, Term], ...] = ()
+    parts: int = 1  # of a batch, taken one after another
+
+
+class Report(NamedTuple):
+    """What a step tells every host alike."""
+
+    losses: dict[str, Array]  # the mean cross-entropy as "loss", and each auxiliary term
     tokens: Array
-
-
-class Optimizer(NamedTuple):
-    """The direction of an update, which the step scales by the learning rate."""
-
-    name: str
-    momentum: float
-    clip_norm: float
-    weight_decay: float
-
-    @classmethod
-    def of(cls, config: TrainConfig) -> "Optimizer":
-        return cls(config.optimizer, config.momentum, config.clip_norm, config.weight_decay)
-
-    def transformation(self) -> optax.GradientTransformation:
-        direction = {
-            "adam": optax.scale_by_adam(b2=0.98),
-            "nag": optax.trace(self.momentum, nesterov=True),
-            "adadelta": optax.scale_by_adadelta(rho=0.95, eps=1e-6),
-        }[self.name]
-        decay = [optax.add_decayed_weights(self.weight_decay)] if self.weight_decay else []
-        return optax.chain(optax.clip_by_global_norm(self.clip_norm), direction, *decay)
+    request: Array
 
 
 def gradients(
-    network: Seq2Seq, state: TrainState, batch: Batch, knobs: Knobs
-) -> tuple[PyTree, Totals]:
-    """The gradient of the mean loss over every device's target tokens."""
-
-    def summed_loss(params: PyTree) -> Any:
-        variables = {"params": whole_params(state._replace(params=params))}
-        noise = Noise(jnp.asarray(batch.seeds), knobs.dropout)
-        arguments = batch.sources, batch.targets, knobs.label_smoothing, noise
-        return network.apply(variables, *arguments, method="cross_entropy")
-
-    loss, summed = jax.value_and_grad(summed_loss)(state.params)
+    objective: Objective, state: TrainState, batch: Batch, knobs: Knobs
+) -> tuple[PyTree, dict[str, Array], Array]:
+    """The gradient of the loss over every device's tokens, its terms, and the target tokens."""
+    counts = {"loss": jnp.sum(batch.targets != PAD)}
+    for name, term in objective.terms:
+        counts[name] = term.apply(state.auxiliary(name), batch.sources, method="count")
     # Devices hold unequal numbers of tokens, so a mean of their means would be wrong.
-    totals = Totals(loss, jnp.sum(batch.targets != PAD))
-    summed, totals = jax.lax.psum((summed, totals), DEVICE_AXIS)
-    return jax.tree.map(lambda gradient: gradient * (1 / totals.tokens), summed), totals
+    counts = jax.lax.psum(counts, DEVICE_AXIS)
+
+    def loss(params: PyTree, part: Batch) -> tuple[Array, dict[str, Array]]:
+        """This part's share of each term's mean, and their weighted sum."""
+        now, noise = state._replace(params=params), Noise(jnp.asarray(part.seeds), knobs.dropout)
+        network = objective.network.bind({"params": now.model})
+        summed = network.cross_entropy(part.sources, part.targets, knobs.label_smoothing, noise)
+        total = summed / counts["loss"]
+        means = {"loss": total}
+        for name, term in objective.terms:
+            variables = now.auxiliary(name)
+            summed = term.bind(variables)(now.model, part.sources)
+            means[name] = summed / jnp.maximum(counts[name], 1)
+            total += variables["constants"]["weight"] * means[name]
+        return total, means
+
+    gradient, means = jax.lax.psum(
+        _summed_over_parts(partial(jax.grad(loss, has_aux=True), state.params), batch, objective),
+        DEVICE_AXIS,
+    )
+    return gradient, means, counts["loss"]
 
 
 def train_step(
-    network: Seq2Seq, optimizer: Optimizer, state: TrainState, batch: Batch, knobs: Knobs
-) -> tuple[TrainState, Totals]:
-    mean, totals = gradients(network, state, batch, knobs)
-    direction, moments = optimizer.transformation().update(mean, state.optimizer, state.params)
-    params = {
-        path: weight - knobs.rate_of(path) * direction[path]
-        for path, weight in state.params.items()
-    }
-    return TrainState(params, state.frozen, moments), totals
+    objective: Objective,
+    optimizer: Optimizer,
+    state: TrainState,
+    own: tuple[Batch, Array],
+    knobs: Knobs,
+) -> tuple[TrainState, Report]:
+    """`own` is what differs by device: its rows, and its host's request."""
+    batch, request = own
+    gradient, losses, tokens = gradients(objective, state, batch, knobs)
+    direction, moments = optimizer.transformation().update(gradient, state.optimizer, state.params)
+    updates = {path: -knobs.rate_of(path) * move for path, move in direction.items()}
+    state = TrainState(optax.apply_updates(state.params, updates), state.frozen, moments)
+    return state, Report(losses, tokens, jax.lax.pmax(request, DEVICE_AXIS))
 
 
-def initial_state(
-    params: PyTree, optimizer: Optimizer, is_frozen: Callable[[str], bool]
-) -> TrainState:
-    """Split the weights by their paths, such as "members_0/encoder/embedding/table"."""
-    flat = flatten_dict(params, sep="/")
-    frozen = {path: flat.pop(path) for path in list(flat) if is_frozen(path)}
-    moments = jax.eval_shape(optimizer.transformation().init, flat)
-    # Every optimiser here starts from zeros, and making them on the host compiles nothing.
-    return TrainState(flat, frozen, jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), moments))
-
-
-def whole_params(state: TrainState) -> PyTree:
-    return unflatten_dict(state.params | state.frozen, sep="/")
-
-
-def compile_steps(
-    network: Seq2Seq, config: TrainConfig, state: TrainState, examples: Sequence[Batch]
-) -> Callable[[TrainState, Batch, Knobs], tuple[TrainState, Totals]]:
-    """The step for sharded batches of the examples' shapes, which compile side by side."""
-    step, knobs = _parallel_step(network, Optimizer.of(config)), Knobs.of(config, 0)
-    with ThreadPoolExecutor(min(len(examples), os.cpu_count() or 1)) as pool:
-        programs = pool.map(lambda batch: step.lower(state, batch, knobs).compile(), examples)
-        compiled = dict(zip(map(_shape, examples), programs, strict=True))
-    return lambda state, batch, knobs: compiled[_shape(batch)](state, batch, knobs)
+def compiled_step(
+    objective: Objective, config: TrainConfig, state: TrainState, examples: Sequence[Any]
+) -> Any:
+    """The step, after the examples' shapes have compiled side by side."""
+    (step, lock), knobs = _parallel_step(objective, Optimizer.of(config)), Knobs.of(config, 0)
+    with lock, ThreadPoolExecutor(min(len(examples), os.cpu_count() or 1)) as pool:
+        list(pool.map(lambda own: step.lower(state, own, knobs).compile(), examples))
+    return step
 
 
 @cache
-def _parallel_step(network: Seq2Seq, optimizer: Optimizer) -> Any:
-    return data_parallel(partial(train_step, network, optimizer))
+def _parallel_step(objective: Objective, optimizer: Optimizer) -> tuple[Any, Lock]:
+    """With a lock, so that of two like trainings side by side only one compiles."""
+    return data_parallel(partial(train_step, objective, optimizer)), Lock()
 
 
-def _shape(batch: Batch) -> tuple[tuple[int, ...], ...]:
-    return batch.sources[0].shape, batch.targets.shape
+def _summed_over_parts(measure: Any, batch: Batch, objective: Objective) -> PyTree:
+    if objective.parts == 1:
+        return measure(batch)
+    parts = batch.shard(objective.parts)
+    shapes = jax.eval_shape(measure, jax.tree.map(lambda x: x[0], parts))
+    zeros = jax.tree.map(jnp.zeros_like, shapes)
+    return jax.lax.scan(
+        lambda sums, part: (optax.tree.add(sums, measure(part)), None), zeros, parts
+    )[0]

@@ -28,23 +28,29 @@ def warm_start(fused: Model, members: Sequence[Model], pairs: Pairs) -> Model:
     params, gain = jax.tree.map(np.array, fused.params), 1.0
     if "fusion" in params:
         params["fusion"], gain = FUSIONS.get(config.method, Fusion).as_mean(params["fusion"])
-    if config.method != "garmash":  # with an even gate, that is the members' ensemble already
-        sample = Sample.of(pairs)
-        probe = activations.features if config.topology == "N-N" else activations.lstm_internals
-        seen = [
-            sample.through(reads).collect(member, probe)
-            for member, reads in zip(members, config.sources, strict=True)
-        ]
-        if config.topology == "N-1":
-            _join_encoders(params, seen, gain)
-            head = activations.output_map(members[0])
-        else:
-            head = _join_decoders(replace(fused, params=params), members, seen, sample, pairs)
-        spare = len(params["output"]["bias"]) - len(head[1])
-        params["output"] = _layer(
-            (np.pad(head[0], ((0, 0), (0, spare))), np.pad(head[1], (0, spare)))
-        )
-    return replace(fused, params=jax.tree.map(lambda x: np.asarray(x, np.float32), params))
+    fused = replace(fused, params=params)
+    if config.method == "garmash":  # with an even gate, that is the members' ensemble already
+        return _in_float32(fused)
+    sample = Sample.of(pairs)
+    probe = activations.features if config.topology == "N-N" else activations.lstm_internals
+    seen = [
+        sample.through(reads).collect(member, probe)
+        for member, reads in zip(members, config.sources, strict=True)
+    ]
+    if config.topology == "N-1":
+        _join_encoders(params, seen, gain)
+        return with_output(fused, activations.output_map(members[0]))
+    return with_output(fused, _join_decoders(fused, members, seen, sample, pairs))
+
+
+def with_output(fused: Model, head: Affine) -> Model:
+    spare = len(fused.params["output"]["bias"]) - len(head[1])
+    output = _layer((np.pad(head[0], ((0, 0), (0, spare))), np.pad(head[1], (0, spare))))
+    return _in_float32(replace(fused, params=fused.params | {"output": output}))
+
+
+def _in_float32(model: Model) -> Model:
+    return replace(model, params=jax.tree.map(lambda x: np.asarray(x, np.float32), model.params))
 
 
 def _join_encoders(params: Params, seen: list[Vectors], gain: float) -> None:

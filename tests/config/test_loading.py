@@ -5,7 +5,7 @@ import pytest
 
 from jaxmt.config.architecture import FusedConfig
 from jaxmt.config.loading import load_config
-from jaxmt.config.settings import Preset
+from jaxmt.config.settings import Experiment, Preset
 from jaxmt.errors import UserError
 from jaxmt.models.build import build_network, initial_params
 from tests import tiny
@@ -17,20 +17,23 @@ SHIPPED = sorted(path.stem for path in (ROOT / "configs").glob("*.py"))
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_config_loads_with_every_preset_and_builds_its_model(name):
     configs = {preset: load_config(f"{name}:{preset}")[1] for preset in get_args(Preset)}
-    config = configs["smoke"]
+    if not isinstance(config := configs["smoke"], Experiment):
+        return
     architecture = config.model
     if fusion := config.fusion:
         assert (fusion.start, configs["paper"].fusion.start) == ("warm", "random")
         architecture = FusedConfig(
-            fusion.topology, fusion.method, (config.model,) * 2, ((0,),) * 2, True, 9
+            fusion.topology,
+            fusion.method,
+            (config.model, (config.partner or config).model),
+            ((0,),) * 2,
+            True,
+            9,
         )
     network = build_network(architecture, [30], 200)
     params = jax.eval_shape(lambda: initial_params(network, 1, 0))
-    assert jax.eval_shape(network.apply, {"params": params}, (tiny.padded([[4]]),)).shape == (
-        1,
-        1,
-        256,
-    )
+    log_probs = jax.eval_shape(network.apply, {"params": params}, (tiny.padded([[4]]),))
+    assert log_probs.shape == (1, 1, 256)
 
 
 def test_each_fusion_has_the_config_of_its_name_and_a_place_in_the_study():
@@ -64,6 +67,12 @@ def test_assignments_take_the_type_of_their_setting():
         ("nn_concat", "train.dropout=1", "train.dropout is not valid"),
         ("nn_concat", "train.optimizer=sgd", "'adam', 'nag' or 'adadelta'"),
         ("nn_concat", "fusion.models=one", "two or more"),
+        ("nn_concat", "fusion.train.init_from=a", "fusion.models names members"),
+        ("nn_concat", "data.source=en", "source and target must differ"),
+        ("nn_concat", "train.seed=99999999999", "train.seed is not valid"),
+        ("baseline", "fusion.method=gate", "This config has no fusion"),
+        ("transformer", "model.heads=0", "setting model.heads is not valid"),
+        ("transformer", "model.heads=3", "multiple of heads"),
         ("nn_concat", "epochs", "KEY=VALUE"),
         ("nn_concat:smok", "train.seed=1", "did you mean 'smoke'"),
         ("configs/nn_concta.py", "train.seed=1", "did you mean 'nn_concat'"),

@@ -21,7 +21,7 @@ def workdir(smoke_run, tmp_path):
 
 
 def run(workdir, config, *assignments):
-    return run_experiment(*load_config(f"{config}:smoke", assignments), workdir)
+    return run_experiment(*load_config(f"{config}:smoke", assignments), workdir).evaluation
 
 
 def stages(workdir, kind=""):
@@ -109,3 +109,52 @@ def test_english_to_chinese_with_words_learns_and_writes_unspaced_text(tmp_path)
     languages = ["data.source=en", "data.target=zh", "data.placeholders=false"]
     run(tmp_path, "baseline", *languages, "source.units=words", "target.units=words")
     assert jaxmt.load(tmp_path / "baseline-smoke").translate(["We buy apples."]) == ["我们买苹果。"]
+
+
+def test_a_run_that_starts_from_its_own_folder_leaves_it_and_can_be_run_again(workdir):
+    settings = [f"train.init_from={workdir}/nn_concat-smoke:best", "train.max_steps=2"]
+    origin = Model.load(workdir / "nn_concat-smoke/model").digest
+    run(workdir, "nn_concat", *settings)
+    before = stages(workdir)
+    run(workdir, "nn_concat", *settings)
+
+    assert stages(workdir) == before
+    assert Model.load(workdir / "nn_concat-smoke/model").digest == origin
+    assert Model.load(workdir / "nn_concat-smoke-continued/model").digest != origin
+
+
+def test_finished_stages_that_lost_files_are_made_again(workdir, capsys):
+    expected = bleu(run(workdir, "baseline"), "baseline")
+    for pattern in "stages/*/output.json", "stages/*/subwords.model", "stages/train*/log.jsonl":
+        for path in workdir.glob(pattern):
+            path.write_bytes(path.read_bytes()[:100])
+    assert bleu(run(workdir, "baseline"), "baseline") == expected
+    assert capsys.readouterr().err.count("is made again") == 4
+
+
+def test_a_mixed_fusion_keeps_both_source_pipelines_and_no_glyph_network(workdir):
+    evaluation = run(workdir, "nn_mixed")
+    model = Model.load(workdir / "nn_mixed-smoke/model")
+
+    assert [member.kind for member in model.architecture.members] == ["lstm", "transformer"]
+    assert [source.units for source in model.sources] == ["subwords", "characters"]
+    assert all(bleu(evaluation, name) > 90 for name in ["member 2", "ensemble", "N-N concat"])
+    assert "glyph_loss" in evaluation["member 2"].system.curve[0]
+    assert set(model.params["members_1"]) == {"encoder", "decoder"}
+    assert jaxmt.load(workdir / "nn_mixed-smoke").translate(["我买书。"]) == ["I buy books."]
+
+
+def test_the_glyph_study_counts_its_auxiliary_network_only_in_training(tmp_path):
+    settings = ["seeds=1", "train.epochs=1", "words.units=characters", "rare_count=200"]
+    evaluation, extras, folder = run_experiment(
+        *load_config("glyph_study:smoke", settings), tmp_path
+    )
+
+    facts = {result.system.group: result.system.facts for result in evaluation.results}
+    assert len({each["parameters"] for each in facts.values()}) == 1
+    added = {name: each["in training"] - each["parameters"] for name, each in facts.items()}
+    drawing = 64 * 256 + 256
+    assert list(added.values()) == [0, 0, 0, 0, drawing, drawing]
+    assert len({result.system.curve[-1]["dev_loss"] for result in evaluation.results}) == 5
+    page = (folder / "report.html").read_text("utf-8")
+    assert [exhibit[0] in page for exhibit in extras["Glyphs"][::2]] == [True, True]

@@ -14,13 +14,13 @@ import pytest
 import jaxmt
 from jaxmt.errors import UserError
 from jaxmt.inference.fairseq import import_fairseq
-from jaxmt.inference.torch_archive import read_torch_archive
+from jaxmt.inference.fairseq.torch_archive import read_torch_archive
 from jaxmt.text.files import read_lines
 
 
-@pytest.fixture(scope="module")
-def fixture(outside_data):
-    return outside_data / "peers/fairseq-lstm"
+@pytest.fixture(scope="module", params=["lstm", "transformer"])
+def fixture(outside_data, request):
+    return outside_data / f"peers/fairseq-{request.param}"
 
 
 @pytest.fixture(scope="module")

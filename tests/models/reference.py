@@ -88,20 +88,94 @@ def lstm_features(params, config, source, target):
         yield decoder.combine(s, [context(params, states, s)], [params["context"]])
 
 
-def lstm_logits(params, config, features):
-    if config.output_dim != config.decoder_dim:
+def own_logits(params, config, features):
+    if config.kind == "lstm" and config.output_dim != config.decoder_dim:
         features = affine(params["readout"], features)
-    if config.tied:
+    if getattr(config, "tied", False):
         return params["decoder"]["embedding"]["table"] @ features
     return affine(params["output"], features)
+
+
+def gru(gates, candidate, h, inputs):
+    (w_z, w_r, w), (u_z, u_r) = np.split(inputs, 3), np.split(gates, 2, axis=1)
+    z, r = expit(w_z + h @ u_z), expit(w_r + h @ u_r)
+    return (1 - z) * h + z * np.tanh(w + (r * h) @ candidate)
+
+
+def rnnsearch_features(params, config, source, target):
+    """Appendix A of Bahdanau et al."""
+    encoder = params["encoder"]
+    x = encoder["embedding"]["table"][[*source, EOS]].astype(float)
+    states = np.zeros((2, len(x), config.encoder_dim))
+    for way, order in enumerate([range(len(x)), reversed(range(len(x)))]):
+        h = np.zeros(config.encoder_dim)
+        for j in order:
+            inputs = x[j] @ encoder["input"][way] + encoder["bias"][way, 0]
+            states[way, j] = h = gru(encoder["gates"][way], encoder["candidate"][way], h, inputs)
+    annotations, s = np.hstack(states), np.tanh(affine(params["bridge"], states[1, 0]))
+    for y in params["embedding"]["table"][[EOS, *target]]:
+        hidden = [
+            np.tanh(affine(params["query"], s) + affine(params["keys"], h)) for h in annotations
+        ]
+        c = softmax(hidden @ params["energy"]) @ annotations
+        inputs = affine(params["input"], y) + affine(params["context"], c)
+        s = gru(params["gates"]["kernel"], params["candidate"]["kernel"], s, inputs)
+        yield affine(params["readout"], np.hstack([s, c, y])).reshape(2, -1).max(0)
+
+
+def transformer_features(params, config, source, target):
+    """Each position is computed from its prefix alone, so none can see a later one."""
+
+    def norm(layer, x):
+        x = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5)
+        return x * layer["scale"] + layer["bias"]
+
+    def attention(layer, x, memory):
+        keys, values = np.hsplit(affine(layer["key_value"], memory), 2)
+        heads = (np.hsplit(one, config.heads) for one in (affine(layer["query"], x), keys, values))
+        mixed = [
+            softmax(q @ k.T / q.shape[1] ** 0.5, 1) @ v for q, k, v in zip(*heads, strict=True)
+        ]
+        return affine(layer["output"], np.hstack(mixed))
+
+    def sublayer(layer, name, x, memory):
+        if name == "feedforward":
+            return affine(layer["contract"], np.maximum(0, affine(layer["expand"], x)))
+        if name == "source":
+            return attention(layer[name], x, memory)
+        seen = [x if memory is None else x[: t + 1] for t in range(len(x))]
+        return np.vstack([attention(layer[name], x[[t]], keys) for t, keys in enumerate(seen)])
+
+    def stack(side, depth, ids, memory=None):
+        half = config.dim // 2
+        angles = np.outer(2 + np.arange(len(ids)), 10000 ** (-np.arange(half) / (half - 1)))
+        x = side["embedding"]["table"][ids] * np.sqrt(config.dim)
+        x = x + np.hstack([np.sin(angles), np.cos(angles)])
+        for layer in (side[f"layers_{index}"] for index in range(depth)):
+            for name in ["own", *["source"] * (memory is not None), "feedforward"]:
+                if config.norm == "pre":
+                    x = x + sublayer(layer, name, norm(layer[f"norms_{name}"], x), memory)
+                else:
+                    x = norm(layer[f"norms_{name}"], x + sublayer(layer, name, x, memory))
+        return norm(side["norm"], x) if config.norm == "pre" else x
+
+    memory = stack(params["encoder"], config.encoder_layers, [*source, EOS])
+    return stack(params["decoder"], config.decoder_layers, [EOS, *target], memory)
+
+
+FEATURES = {
+    "lstm": lstm_features,
+    "rnnsearch": rnnsearch_features,
+    "transformer": transformer_features,
+}
 
 
 def log_probs(model, source, target):
     """[len(target) + 1, vocabulary]: the next token's distribution after each prefix."""
     params, config, size = model.params, model.architecture, len(model.target.vocabulary)
-    if config.kind == "lstm":
-        features = lstm_features(params, config, source, target)
-        return np.array([log_softmax(lstm_logits(params, config, x)[:size]) for x in features])
+    if config.kind != "fused":
+        features = FEATURES[config.kind](params, config, source, target)
+        return np.array([log_softmax(own_logits(params, config, x)[:size]) for x in features])
     members = [params[f"members_{index}"] for index in range(len(config.members))]
     if config.method == "garmash":
         return np.array(list(_garmash(params, config, members, source, target, size)))
@@ -127,7 +201,7 @@ def _fuse_decoders(params, config, features):
 
 def _side_by_side(config, members, source, target):
     shapes = zip(members, config.members, strict=True)
-    return zip(*(lstm_features(*member, source, target) for member in shapes), strict=True)
+    return zip(*(FEATURES[c.kind](p, c, source, target) for p, c in shapes), strict=True)
 
 
 def _n_to_n(params, config, members, source, target):
@@ -138,7 +212,7 @@ def _n_to_n(params, config, members, source, target):
 def _garmash(params, config, members, source, target, size):
     for features in _side_by_side(config, members, source, target):
         each = [
-            softmax(logits[:size]) for logits in map(lstm_logits, members, config.members, features)
+            softmax(logits[:size]) for logits in map(own_logits, members, config.members, features)
         ]
         gate = odds("gate", params["fusion"], _widened(config, features), None)
         yield np.log(np.average(each, axis=0, weights=gate))

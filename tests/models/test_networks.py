@@ -17,6 +17,10 @@ ARCHITECTURES = {
     "lstm": tiny.LSTM,
     "deep tied lstm": tiny.DEEP,
     "one-way lstm": replace(tiny.LSTM, bidirectional=False),
+    "rnnsearch": tiny.RNNSEARCH,
+    "transformer": tiny.TRANSFORMER,
+    "post-norm tied transformer": replace(tiny.TRANSFORMER, norm="post", tied=True),
+    "all architectures": tiny.fused("N-N", "concat", (tiny.LSTM, tiny.TRANSFORMER, tiny.RNNSEARCH)),
     **{" ".join(fusion): tiny.fused(*fusion) for fusion in tiny.FUSIONS},
     "three deep encoders": tiny.fused("N-1", "attention", (tiny.DEEP,) * 3, aligned=False),
     "three deep decoders": tiny.fused("1-N", "gate", (tiny.DEEP,) * 3),
@@ -28,7 +32,7 @@ SOURCES, TARGETS = tiny.sentences(3, seed=1), tiny.sentences(3, seed=2)
 
 @jax.jit
 def forced_and_stepwise(scorer, sources, targets):
-    memory, state = scorer.start((sources,))
+    memory, state = scorer.start((sources,), targets.shape[1])
     state = jax.tree.map(lambda x: x[:, None].repeat(2, 1), state)
     previous = jnp.pad(targets.T[:-1], ((1, 0), (0, 0)), constant_values=EOS)[..., None].repeat(
         2, 2
@@ -75,7 +79,17 @@ def loss_and_gradient(model, dtype="float32", noise=Noise(), spare=1):  # noqa: 
 
 
 @pytest.mark.parametrize(
-    "name", ["lstm", "deep tied lstm", "N-1 attention", "N-1 zoph", "1-N gate", "N-N garmash"]
+    "name",
+    [
+        "lstm",
+        "rnnsearch",
+        "transformer",
+        "deep tied lstm",
+        "N-1 attention",
+        "N-1 zoph",
+        "1-N gate",
+        "N-N garmash",
+    ],
 )
 def test_the_gradient_is_the_slope_of_the_equations_loss(name):
     model = tiny.model(ARCHITECTURES[name])

@@ -69,7 +69,7 @@ def test_beam_search_follows_fairseqs_rules(beam, penalty, batch_size):
 
 
 def test_lanes_that_take_over_waiting_sentences_change_nothing(monkeypatch):
-    translator, lines = Translator([willing_to_end(0)]), tiny.lines(SOURCES)
+    translator, lines = Translator([tiny.model(seed=2)]), tiny.lines(SOURCES)
     all_at_once = translator.search(lines, 3, beam=3)
     assert len({len(one.candidates[-1].text) for one in all_at_once}) > 1  # lanes end apart
 
@@ -109,3 +109,45 @@ def test_blockwise_top_k_is_exact(k):
     values, indices = jax.jit(blockwise_top_k, static_argnums=1)(scores, k)
     np.testing.assert_array_equal(indices, np.argsort(-scores)[:, :k])
     np.testing.assert_array_equal(values, -np.sort(-scores)[:, :k])
+
+
+def test_a_transformers_cache_follows_its_hypotheses_through_reordering_and_lane_changes(
+    monkeypatch,
+):
+    model = tiny.model(tiny.TRANSFORMER)
+    for limits in "_CPU", "_ACCELERATOR":
+        monkeypatch.setattr(batched, limits, batched._CPU._replace(hypotheses=9))
+
+    def distribution(source, prefix):
+        return reference.log_probs(model, source, prefix)[-1]
+
+    assert_searches_alike(Translator([model]), distribution, beam=3)
+
+
+@pytest.mark.parametrize(("temperature", "top_k"), [(1.0, None), (0.5, 3)])
+def test_samples_follow_the_tempered_and_truncated_distribution(temperature, top_k):
+    model, source = willing_to_end(0), SOURCES[0]
+    translator, words = Translator([model]), tiny.lines([[i] for i in range(UNK + 1, tiny.SIZE)])
+    logits = reference.log_probs(model, source, [])[0, UNK + 1 :] / temperature
+    logits[np.argsort(-logits)[top_k or len(logits) :]] = -np.inf
+    settings = {"temperature": temperature, "top_k": top_k}
+
+    lists = [translator.search(tiny.lines([source]), 100, seed=n, **settings) for n in range(20)]
+
+    samples = [one for [found] in lists for one in found.candidates]
+    shares = [np.mean([one.text[0] == word for one in samples]) for word in words]
+    assert len(samples) == 2000
+    np.testing.assert_allclose(shares, np.exp(log_softmax(logits)), atol=0.035)
+    texts = [one.text for one in samples[:100]]
+    totals = [one.score * (len(one.text.split()) + 1) for one in samples[:100]]
+    np.testing.assert_allclose(
+        translator.score(tiny.lines([source] * 100), texts), totals, atol=1e-3
+    )
+
+
+def test_sampling_ignores_batching_and_from_the_top_one_is_greedy_search():
+    translator, lines = Translator([willing_to_end(0)]), tiny.lines(SOURCES)
+    sampled = translator.translate(lines, temperature=1)
+    assert translator.translate(lines[::-1], temperature=1, batch_size=4)[::-1] == sampled
+    assert translator.translate(lines, temperature=1, seed=2) != sampled
+    assert translator.translate(lines, top_k=1) == translator.translate(lines, beam=1)

@@ -1,4 +1,5 @@
 import shutil
+import signal
 from dataclasses import replace
 
 import jax
@@ -10,6 +11,9 @@ from jaxmt.data.corpus import Parallel
 from jaxmt.errors import UserError
 from jaxmt.inference.checkpoints import checkpoint_steps, load_model
 from jaxmt.training import loop
+from jaxmt.training.checkpoints import last_whole_step
+from jaxmt.training.faults import explained_faults
+from jaxmt.training.interrupts import is_signalled
 from jaxmt.training.log import read_log
 from jaxmt.training.trainer import Trainer
 from tests import tiny
@@ -31,7 +35,9 @@ DEV = Parallel(tiny.lines(HELD_OUT), [tiny.lines(ids[::-1] for ids in HELD_OUT)]
 
 
 def train(run, config=CONFIG, model=None, **options):
-    loop.train(Trainer(model or tiny.model(), PAIRS, config, **options), DEV, run, "tiny")
+    with explained_faults("my"):
+        trainer = Trainer(model or tiny.model(), PAIRS, config, auxiliaries=[tiny.glyphs(1)])
+        loop.train(trainer, DEV, run, "tiny", **options)
     return run
 
 
@@ -54,7 +60,7 @@ def test_training_lowers_the_dev_loss_and_logs_it(run):
 def test_a_run_resumed_from_before_a_damaged_checkpoint_ends_the_same(run, tmp_path, capsys):
     copy = shutil.copytree(run, tmp_path / "copy")
     shutil.rmtree(copy / "checkpoints/40")
-    for path in (copy / "checkpoints/32/optimizer").rglob("d/*"):
+    for path in (copy / "checkpoints/32/trainer").rglob("d/*"):
         path.write_bytes(path.read_bytes()[:10])
 
     train(copy)  # from step 24, across the end of an epoch of 13 steps
@@ -64,6 +70,36 @@ def test_a_run_resumed_from_before_a_damaged_checkpoint_ends_the_same(run, tmp_p
     assert [r["step"] for r in read_log(copy)] == [r["step"] for r in read_log(run)]
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_between_validations_and_the_run_then_ends_the_same(run, tmp_path, number):
+    with pytest.raises(SystemExit) as stopped:
+        train(tmp_path, saved=lambda: is_signalled() or signal.raise_signal(number))
+    assert stopped.value.code == 128 + number
+    assert 8 < checkpoint_steps(tmp_path)[-1] < 16
+
+    train(tmp_path, replace(CONFIG, save_minutes=1e-9))
+
+    np.testing.assert_array_equal(weights(f"{tmp_path}:last"), weights(f"{run}:last"))
+    assert (
+        set(checkpoint_steps(run))
+        < set(checkpoint_steps(tmp_path))
+        <= {*checkpoint_steps(run), *range(33, 40)}
+    )
+
+
+def test_a_damaged_new_best_leaves_the_one_before_to_resume_from(tmp_path, monkeypatch):
+    losses = iter([2, 3, 3, 1])
+    monkeypatch.setattr(loop, "validate", lambda *_: (next(losses), 0))
+    train(tmp_path, replace(CONFIG, max_steps=4, validate_every=1, keep_checkpoints=1))
+    (tmp_path / "checkpoints/4/progress.json").write_text("")
+    assert last_whole_step(tmp_path) == 3
+
+
+def test_a_batch_too_large_for_the_device_names_the_setting():
+    with pytest.raises(UserError, match=r"raise my\.accumulate"), explained_faults("my"):
+        jax.jit(lambda x: x + jax.numpy.zeros((2**25, 2**25)))(1.0).block_until_ready()
+
+
 def test_an_average_is_the_mean_of_the_last_checkpoints(run):
     expected = (weights(f"{run}:32") + weights(f"{run}:40")) / 2
     np.testing.assert_allclose(weights(f"{run}:avg2"), expected, atol=1e-7)
@@ -71,7 +107,7 @@ def test_an_average_is_the_mean_of_the_last_checkpoints(run):
 
 def test_the_best_checkpoint_outlives_newer_ones_and_patience_ends_the_run(tmp_path, monkeypatch):
     losses = iter([3, 1, 2, 2, 2, 2])
-    monkeypatch.setattr(loop, "validate", lambda model, dev: (next(losses), 0))
+    monkeypatch.setattr(loop, "validate", lambda *_: (next(losses), 0))
     train(tmp_path, replace(CONFIG, validate_every=1, keep_checkpoints=2, patience=4))
 
     assert checkpoint_steps(tmp_path) == [2, 5, 6]
@@ -84,7 +120,7 @@ def test_the_best_checkpoint_outlives_newer_ones_and_patience_ends_the_run(tmp_p
 def test_a_loss_that_is_not_finite_stops_the_run_and_names_the_setting(tmp_path):
     model = tiny.model()
     model.params["keys"]["kernel"][0, 0] = np.nan
-    with pytest.raises(UserError, match="learning_rate"):
+    with pytest.raises(UserError, match=r"my\.learning_rate"):
         train(tmp_path, model=model)
     assert checkpoint_steps(tmp_path) == []
 

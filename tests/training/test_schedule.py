@@ -9,14 +9,17 @@ from jaxmt.training.schedule import Progress, after_validation, is_over, learnin
 @pytest.mark.parametrize(
     ("schedule", "expected"),
     [
-        ("linear", [0.5, 1, 0.75, 0.5, 0.25]),
+        ("linear", [0.5, 1, 6 / 7, 5 / 7, 4 / 7]),
         ("inverse_sqrt", [0.5, 1, (2 / 3) ** 0.5, (2 / 4) ** 0.5, (2 / 5) ** 0.5]),
         ("constant", [0.5, 1, 1, 1, 1]),
     ],
 )
-def test_the_rate_warms_up_and_then_follows_its_schedule(schedule, expected):
-    config = TrainConfig(learning_rate=1, schedule=schedule, warmup_steps=2)
-    rates = [learning_rate(config, Progress(step), total_steps=5) for step in range(5)]
+@pytest.mark.parametrize("warmup", [2, 1000])
+def test_the_rate_warms_up_for_at_most_a_quarter_of_the_run_then_follows_its_schedule(
+    schedule, expected, warmup
+):
+    config = TrainConfig(learning_rate=1, schedule=schedule, warmup_steps=warmup)
+    rates = [learning_rate(config, Progress(step), total_steps=8) for step in range(5)]
     assert rates == pytest.approx(expected)
 
 

@@ -1,0 +1,84 @@
+"""A work folder on cloud storage, which has no locks, links, renames or memory maps.
+
+Each host works in a local copy, and folders travel whole. A folder's index is written last, so a
+reader sees it as it was before an upload or after, and never in between.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from etils import epath
+from platformdirs import user_cache_path
+
+from jaxmt.errors import UserError
+from jaxmt.runtime.hosts import this_host
+from jaxmt.storage import json_digest
+
+_INDEX = ".index.json"
+
+Listing = dict[str, list[int]]  # each file's size and time of change, by its relative path
+
+
+class Mirror:
+    """Of a URL such as gs://bucket/runs. A plain path is its own copy, and nothing travels."""
+
+    def __init__(self, workdir: str | Path) -> None:
+        self.local, self._remote = Path(workdir).expanduser(), None
+        if "://" in str(workdir):
+            name = f"{json_digest(workdir)[:16]}-{this_host().number}"
+            self.local = user_cache_path("jaxmt") / "workdirs" / name
+            self._remote = epath.Path(str(workdir).removeprefix("file://"))
+
+    def shown(self, folder: Path) -> str:
+        """Where the user finds a local folder."""
+        return str(self._remote / folder.relative_to(self.local) if self._remote else folder)
+
+    def pull(self, folder: Path) -> None:
+        """Make a local folder as it was last pushed, if it ever was."""
+        if not self._remote:
+            return
+        with self._reaching(folder) as remote:
+            wanted, held = _index(remote), _listing(folder)
+            for name in held.keys() - wanted.keys() if wanted else ():
+                (folder / name).unlink()
+            for name, (size, changed) in wanted.items():
+                if held.get(name) != [size, changed]:
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (remote / name).copy(folder / name, overwrite=True)
+                    os.utime(folder / name, ns=(changed, changed))
+        for path in sorted(folder.rglob("*"), reverse=True):
+            if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
+                path.rmdir()
+
+    def push(self, folder: Path) -> None:
+        if not self._remote:
+            return
+        with self._reaching(folder) as remote:
+            stored, held = _index(remote), _listing(folder)
+            for name in held:
+                if stored.get(name) != held[name]:
+                    (remote / name).parent.mkdir(parents=True, exist_ok=True)
+                    epath.Path(folder / name).copy(remote / name, overwrite=True)
+            (remote / _INDEX).write_text(json.dumps(held))
+            for name in stored.keys() - held.keys():
+                (remote / name).unlink(missing_ok=True)
+
+    @contextmanager
+    def _reaching(self, folder: Path) -> Iterator[epath.Path]:
+        try:
+            yield epath.Path(self.shown(folder))
+        except Exception as error:  # each storage service has errors of its own
+            raise UserError(f"Cannot copy to or from {self.shown(folder)}: {error}.") from error
+
+
+def _index(remote: epath.Path) -> Listing:
+    return json.loads((remote / _INDEX).read_text()) if (remote / _INDEX).exists() else {}
+
+
+def _listing(folder: Path) -> Listing:
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    found = {path.relative_to(folder).as_posix(): path.stat() for path in files}
+    return {name: [s.st_size, s.st_mtime_ns] for name, s in found.items() if name != "lock"}

@@ -1,0 +1,1 @@
+"""The shapes of characters: their bitmaps, and how much of them an embedding holds."""

@@ -1,0 +1,67 @@
+"""Further terms of the loss, whose networks exist only in training."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, PyTree
+
+from jaxmt.models.layers import Linear
+from jaxmt.models.seq2seq import Sources
+
+
+class Term(nn.Module):
+    """A sum over some of a batch's tokens, which the trainer divides by their `count`."""
+
+    dtype: DTypeLike = jnp.float32
+
+    def __call__(self, model_params: PyTree, sources: Sources) -> Float[Array, ""]:
+        raise NotImplementedError
+
+    def count(self, sources: Sources) -> Array:
+        raise NotImplementedError
+
+
+class Auxiliary(NamedTuple):
+    name: str  # in the log
+    term: Term
+    weight: float
+    variables: PyTree  # "params" are trained; "constants" reach the step as arguments
+
+
+class GlyphTerm(Term):
+    """mean((sigmoid(W e + b) - glyph)^2) for each source token that has a glyph (Cai and Xiong)."""
+
+    @nn.compact
+    def __call__(self, model_params: PyTree, sources: Sources) -> Float[Array, ""]:
+        glyphs, present = (self.get_variable("constants", name) for name in ("glyphs", "present"))
+        table, tokens = source_embedding(model_params), sources[0].ravel()
+        weights = present[tokens]
+        if len(tokens) > len(glyphs):  # then each entry once, by its count, is less work
+            tokens, weights = np.arange(len(glyphs)), jnp.zeros(len(glyphs)).at[tokens].add(weights)
+        drawing = Linear(table.shape[1], glyphs.shape[1], self.dtype, name="drawing")
+        errors = nn.sigmoid(drawing(table[tokens])) - glyphs[tokens]
+        return (weights * jnp.square(errors).mean(-1)).sum()
+
+    def count(self, sources: Sources) -> Array:
+        return self.get_variable("constants", "present")[sources[0]].sum()
+
+
+def glyph_auxiliary(
+    glyphs: np.ndarray, present: np.ndarray, dim: int, weight: float, dtype: DTypeLike
+) -> Auxiliary:
+    """The network starts by drawing the mean glyph, so that only what differs moves a vector."""
+    ink = np.clip(glyphs[present].mean(0), 0.01, 0.99)
+    kernel = np.random.default_rng(0).uniform(-0.1, 0.1, (dim, len(ink))).astype(np.float32)
+    variables = {
+        "params": {"drawing": {"kernel": kernel, "bias": np.log(ink / (1 - ink))}},
+        "constants": {"glyphs": glyphs, "present": present.astype(np.float32)},
+    }
+    return Auxiliary("glyph_loss", GlyphTerm(dtype), weight, variables)
+
+
+def source_embedding(params: PyTree) -> Float[Array, "padded dim"]:
+    """Every architecture keeps it in this place."""
+    return params["encoder"]["embedding"]["table"]

@@ -1,0 +1,37 @@
+"""Reading a source in one or both directions, in one scan, with any recurrent cell."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PyTree
+
+from jaxmt.models.products import product
+from jaxmt.models.recurrence import recur
+
+State = tuple[Float[Array, "directions batch dim"], ...]  # the first part is the cell's output
+
+
+def read_both_ways(
+    cell: Callable[[Any, State, Array], State],
+    matrices: PyTree,
+    first: State,
+    kernel: Float[Array, "directions inputs gates"],
+    x: Float[Array, "source batch inputs"],
+    mask: Bool[Array, "source batch"],
+) -> tuple[Float[Array, "source batch context"], State]:
+    """Scan `cell(matrices, state, x @ kernel)`. Padding leaves the state as it is.
+
+    Gives the directions' outputs side by side, and the final state.
+    """
+
+    def advance(matrices: PyTree, state: State, inputs: tuple[Array, Array]) -> tuple[State, Array]:
+        projected, real = inputs
+        new = cell(matrices, state, projected)
+        return tuple(jnp.where(real, *parts) for parts in zip(new, state, strict=True)), new[0]
+
+    orders = [1, -1][: len(kernel)]
+    projected = jnp.stack([product(x[::way], kernel[at]) for at, way in enumerate(orders)], 1)
+    real = jnp.stack([mask[::way, :, None] for way in orders], 1)
+    final, outputs = recur(advance, matrices, first, (projected, real))
+    return jnp.concatenate([outputs[::way, at] for at, way in enumerate(orders)], -1), final

@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jaxmt.config.settings import TextConfig
+from jaxmt.data import preparation
+from jaxmt.data.generated import generate_pairs
+from jaxmt.data.sequences import Sequences
+from jaxmt.text.pipeline import Pipeline
+from jaxmt.text.spans import PLACEHOLDERS
+
+
+@given(st.integers(0, 200), st.integers(1, 20))
+def test_a_sample_has_the_smallest_stride_that_fits(count, most):
+    strides = (list(range(0, count, 2**power)) for power in range(9))
+    expected = next(sample for sample in strides if len(sample) <= most)
+    assert preparation.even_sample(iter(range(count)), most) == expected
+
+
+@pytest.mark.parametrize("chunk", [7, 1000])  # in workers, and in this process
+def test_a_corpus_encoded_in_chunks_is_its_lines_in_order(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(preparation, "_CHUNK_LINES", chunk)
+    plain, lesson = [*generate_pairs(40), ("", "")], (PLACEHOLDERS[3], PLACEHOLDERS[3])
+    expected = [*plain, (f"书{PLACEHOLDERS[0]}", f"books {PLACEHOLDERS[0]}"), lesson]
+    sides = list(zip(*expected, strict=True))
+    pipelines = [
+        Pipeline.fit(lines, TextConfig("characters"), "", is_source=not at, placeholders=True)
+        for at, lines in enumerate(sides)
+    ]
+    folders = [tmp_path / "source", tmp_path / "target"]
+
+    preparation.encode_corpus([*plain, ("书{n}", "books {n}")], [lesson], pipelines, folders)
+
+    for folder, pipeline, lines in zip(folders, pipelines, sides, strict=True):
+        stored = Sequences.load(folder)
+        assert [stored[index] for index in range(len(stored))] == pipeline.encode(lines)

@@ -1,0 +1,147 @@
+"""Real processes: on several hosts, and killed at random."""
+
+import os
+import random
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import jax
+import numpy as np
+import pytest
+
+from jaxmt.data.generated import generate_pairs
+from jaxmt.inference.checkpoints import checkpoint_steps
+from jaxmt.inference.model import Model
+from jaxmt.text.files import write_lines
+from tests.conftest import ROOT
+
+KILLS = int(os.environ.get("JAXMT_TEST_KILLS", 2))
+ENVIRONMENT = os.environ | {"JAX_PLATFORMS": "cpu", "PYTHON": sys.executable}
+SETTINGS = {
+    "data.placeholders": False,
+    "train.batch_sentences": 7,
+    "train.epochs": 4,
+    "train.validate_every": 50,
+    "train.dropout": 0.2,
+    "train.precision": "float32",
+    "train.optimizer": "nag",  # Adam would magnify rounding where a gradient is nearly zero
+    "train.momentum": 0.9,
+    "train.save_minutes": 0.001,
+}
+
+
+@pytest.fixture(scope="module")
+def arguments(tmp_path_factory):
+    """A short run on 201 pairs, which neither its batches nor two hosts divide evenly."""
+    folder = tmp_path_factory.mktemp("corpus")
+    for name, pairs in ("train", generate_pairs(201)), ("dev", generate_pairs(5, seed=1)):
+        for language, lines in zip(("zh", "en"), zip(*pairs, strict=True), strict=True):
+            write_lines(folder / f"{name}.{language}", lines)
+    settings = [f"--set={key}={value}" for key, value in SETTINGS.items()]
+    return ["--config", "baseline:smoke", "--data", str(folder), *settings, "--workdir"]
+
+
+def weights(workdir):
+    params = Model.load(workdir / "baseline-smoke/model").params
+    return np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(params)])
+
+
+def start(*command, **environment):
+    return subprocess.Popen(
+        list(map(str, command)),
+        cwd=ROOT,
+        env=ENVIRONMENT | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    output, notices = process.communicate(timeout=300)
+    assert process.returncode == 0, notices
+    return output, notices
+
+
+def await_line(process, text):
+    assert any(text in line for line in process.stderr)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(arguments, tmp_path_factory):
+    """The weights, the output, and the seconds from the first notice to the end."""
+    workdir = tmp_path_factory.mktemp("undisturbed")
+    process = start(sys.executable, "-m", "jaxmt.main", *arguments, workdir)
+    await_line(process, "steps")
+    started = time.monotonic()
+    output, _ = finish(process)
+    return weights(workdir), output, time.monotonic() - started
+
+
+def test_a_run_killed_at_random_moments_ends_with_the_same_weights(
+    arguments, undisturbed, tmp_path
+):
+    expected, _, seconds = undisturbed
+    moments, kills, finished = random.Random(0), 0, 0
+    while kills < KILLS or not finished or (tmp_path / str(finished)).exists():
+        process = start(sys.executable, "-m", "jaxmt.main", *arguments, tmp_path / str(finished))
+        await_line(process, "Running")
+        if kills < KILLS:
+            time.sleep(moments.uniform(0, 0.7 * seconds))
+            process.kill()
+        _, notices = process.communicate(timeout=300)
+        if process.returncode == -signal.SIGKILL:
+            kills += 1
+        else:
+            assert process.returncode == 0, notices
+            np.testing.assert_array_equal(weights(tmp_path / str(finished)), expected)
+            finished += 1
+
+
+def test_two_hosts_with_a_remote_work_folder_outlive_a_loss_and_match_one(
+    arguments, undisturbed, tmp_path
+):
+    def launch(*options):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = str(free.getsockname()[1])
+        return start("launch/local.sh", *options, 2, *arguments, f"file://{tmp_path}", PORT=port)
+
+    first, second = (
+        start(*shlex.split(line)) for line in finish(launch("--dry-run"))[0].splitlines()
+    )
+    await_line(first, "step 50")
+    second.kill()
+    second.communicate()
+    first.communicate(timeout=120)
+    assert first.returncode != 0
+    assert checkpoint_steps(next(tmp_path.glob("stages/train-*")))
+
+    output, notices = finish(launch())
+
+    assert "over 2 hosts" in notices
+    assert notices.count("resuming from step") == 1
+    assert output.count("Scores on") == 1
+    assert output.split("\n\n")[-1] == undisturbed[1].split("\n\n")[-1]
+    np.testing.assert_allclose(weights(tmp_path), undisturbed[0], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("script", "tool", "relay"),
+    [("slurm.sh 2 8", "sbatch", "bash"), ("tpu.sh name zone", "gcloud", 'bash -c "${8#*=}"')],
+)
+def test_the_cluster_scripts_hand_on_every_argument_as_it_is(tmp_path, script, tool, relay):
+    for name, body in {
+        tool: relay,
+        "srun": 'shift 2; "$@"',
+        "python": "printf '%s\\n' \"$@\"",
+    }.items():
+        (tmp_path / name).write_text(f"#!/usr/bin/env bash\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    awkward = ["--config", "x", "--data", "我的 语料; $(exit 1) 'a'"]
+    path = f"{tmp_path}:{os.environ['PATH']}"
+    output, _ = finish(start(*f"launch/{script}".split(), *awkward, PATH=path, PYTHON="python"))
+    assert output.splitlines() == ["-m", "jaxmt.main", *awkward, "--pod"]
