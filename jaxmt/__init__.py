@@ -1,25 +1,141 @@
-"""Train, fuse and combine Chinese-English translators."""
+"""Train, fuse and combine Chinese-English translators.
 
-from os import PathLike
+Each function does what the command of its name does, and imports its work only when called.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxmt.errors import UserError
+from jaxmt.inference.loading import Location, load, load_translator, load_transliterator
 
 if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from jaxmt.data.audit import SetAudit
     from jaxmt.inference.translator import Translator
+    from jaxmt.metrics.evaluation import Evaluation
+    from jaxmt.translit.transliterator import Transliterator
 
-__all__ = ["UserError", "load"]
+__all__ = [
+    "UserError",
+    "check",
+    "combine_outputs",
+    "create_app",
+    "evaluate",
+    "import_fairseq",
+    "load",
+    "load_translator",
+    "load_transliterator",
+    "read_lines",
+    "run",
+]
+
+Lines = Sequence[str]
 
 
-def load(model: str | PathLike[str], *others: str | PathLike[str], **options: Any) -> "Translator":
-    """Open a model folder or a checkpoint such as `RUN:best`. Several form an ensemble.
+def run(
+    config: Location,
+    *,
+    data: Location | None = None,
+    workdir: Location = "runs",
+    settings: Mapping[str, object] | None = None,
+) -> str:
+    """Carry out `CONFIG[:PRESET]`, or resume it, and give the run's folder for `load`.
 
-    The options are `Translator`'s: `weights`, `mixing` and `precision`.
+    `settings` are those of `--set`, such as `{"train.epochs": 3}`.
     """
-    # JAX takes a second to import, and the commands that work on files do without it.
-    from jaxmt.inference.checkpoints import load_model
-    from jaxmt.inference.translator import Translator
-    from jaxmt.runtime.startup import enable_compile_cache
+    from jaxmt.config.loading import load_config
+    from jaxmt.config.transliteration import Transliteration
 
-    enable_compile_cache()
-    return Translator([load_model(spec) for spec in (model, *others)], **options)
+    given = ({"data.corpus": data} if data else {}) | dict(settings or {})
+    assignments = [
+        f"{key}={','.join(map(str, value)) if isinstance(value, list | tuple) else value}"
+        for key, value in given.items()
+    ]
+    name, experiment = load_config(str(config), assignments)
+    if isinstance(experiment, Transliteration):
+        from jaxmt.experiments.transliteration import run_transliteration
+
+        run_transliteration(name, experiment, str(workdir))
+        return f"{workdir}/{name}"
+
+    from jaxmt.experiments.runner import run_experiment
+
+    return str(run_experiment(name, experiment, str(workdir)).folder)
+
+
+def check(
+    corpus: Location, *, source: str = "zh", target: str = "en", encoding: str | None = None
+) -> dict[str, "SetAudit"]:
+    """Audit each set of a corpus."""
+    from jaxmt.config.loading import checked
+    from jaxmt.config.settings import DataConfig
+    from jaxmt.data.audit import audit
+    from jaxmt.data.corpus import Corpus
+
+    fields = {"corpus": str(corpus), "source": source, "target": target, "encoding": encoding}
+    return audit(Corpus.find(checked(DataConfig, fields)))
+
+
+def evaluate(
+    systems: Mapping[str, Lines], references: Sequence[Lines], **options: Any
+) -> "Evaluation":
+    """Score named outputs against a list of lines for each reference.
+
+    The options are `baseline`, `bleu`, `significance`, `ter` and `tokenize`.
+    """
+    from jaxmt.metrics import evaluation
+
+    if not isinstance(systems, Mapping):
+        raise UserError('Name each system\'s lines, as in {"mine": lines}.')
+    outputs = [evaluation.SystemOutput(name, {"test": lines}) for name, lines in systems.items()]
+    return evaluation.evaluate(outputs, [evaluation.TestSet("test", references)], **options)
+
+
+def combine_outputs(
+    systems: Mapping[str, Lines],
+    dev: Mapping[str, Lines] | None = None,
+    dev_references: Sequence[Lines] = (),
+    **options: Any,
+) -> list[str]:
+    """One output from several systems', with weights tuned on their `dev` outputs, or else equal.
+
+    The options are `method`, `aligner` and `unit`, and with `dev` also `metric`.
+    """
+    from jaxmt.combine.combiner import Combiner
+    from jaxmt.combine.pool import one_best
+    from jaxmt.combine.tuning import tune
+
+    outputs, tuning = (
+        {name: one_best(each[name]) for name in each} for each in (systems, dev or {})
+    )
+    if dev is None and not dev_references:
+        return Combiner.untuned(list(systems), **options).combine(outputs)
+    return tune(tuning, dev_references, **options).combiner.combine(outputs)
+
+
+def import_fairseq(
+    checkpoint: Location, source_dict: Location, target_dict: Location, output: Location
+) -> "Translator":
+    """Save a fairseq checkpoint as the new model folder `output`, and open it."""
+    from jaxmt.inference import fairseq
+
+    model = fairseq.import_fairseq(Path(checkpoint), Path(source_dict), Path(target_dict))
+    model.save(Path(output).resolve())
+    return load_translator(output)
+
+
+def create_app(model: "Translator | Transliterator", **settings: Any) -> "FastAPI":
+    """The ASGI application of `jaxmt serve`. `settings`, such as `beam`, are a translator's."""
+    from jaxmt.serve.app import build_app
+
+    return build_app(model, settings)
+
+
+def read_lines(path: Location, encoding: str | None = None) -> list[str]:
+    """A file's lines as the commands read them, whatever its encoding or compression."""
+    from jaxmt.text import files
+
+    return files.read_lines(Path(path).expanduser(), encoding)

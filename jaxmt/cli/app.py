@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 import typer
 
+from jaxmt.cli.check import check
 from jaxmt.cli.combine import combine
 from jaxmt.cli.evaluate import evaluate
 from jaxmt.cli.import_fairseq import import_fairseq
 from jaxmt.cli.run import run
 from jaxmt.cli.score import score
+from jaxmt.cli.serve import serve
 from jaxmt.cli.translate import translate
+from jaxmt.cli.transliterate import transliterate
 from jaxmt.errors import UserError
 
 app = typer.Typer(
@@ -26,7 +29,17 @@ def _root() -> None:
     """Train, fuse and combine Chinese-English translators."""
 
 
-for command in run, translate, score, evaluate, combine, import_fairseq:
+for command in (
+    run,
+    check,
+    translate,
+    score,
+    transliterate,
+    serve,
+    evaluate,
+    combine,
+    import_fairseq,
+):
     app.command()(command)
 
 

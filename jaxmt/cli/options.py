@@ -28,6 +28,22 @@ Precision = Annotated[
     Literal["auto", "float32", "bfloat16"],
     typer.Option(help="Of the products. auto is float32 on a CPU, and bfloat16 elsewhere."),
 ]
+Beam = Annotated[int | None, typer.Option(help="By default, the model's own.")]
+Glossary = Annotated[
+    Path | None, typer.Option(help="A table or TMX file of terms, and the translations to use.")
+]
+Names = Annotated[
+    Path | None,
+    typer.Option(metavar="MODEL", help="A transliterator, to spell the names in sentences."),
+]
+ReplaceUnknown = Annotated[
+    bool | None,
+    typer.Option(
+        "--replace-unknown/--no-replace-unknown",
+        help="Fill a word model's unknown words from the source. Off for imported models.",
+        show_default=False,
+    ),
+]
 Models = Annotated[
     list[str],
     typer.Argument(

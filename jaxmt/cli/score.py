@@ -7,7 +7,7 @@ import typer
 
 import jaxmt
 from jaxmt.cli import options
-from jaxmt.text.files import read_aligned, write_lines
+from jaxmt.text.files import refuse_overwriting, write_lines
 
 
 def score(
@@ -22,6 +22,10 @@ def score(
     encoding: options.Encoding = None,
 ) -> None:
     """Print the total natural log-probability of each given translation."""
-    sources, targets = read_aligned([source, target], encoding)
-    translator = jaxmt.load(*models, weights=weights, mixing=mixing, precision=precision)
+    from jaxmt.data.corpus import open_parallel
+
+    refuse_overwriting([source, target], filter(None, [output]))
+    entries = list(open_parallel([source, target], "", "", encoding).entries)
+    sources, targets = [each.source for each in entries], [each.targets[0] for each in entries]
+    translator = jaxmt.load_translator(*models, weights=weights, mixing=mixing, precision=precision)
     write_lines(output, (f"{one:.6f}" for one in translator.score(sources, targets, batch_size)))

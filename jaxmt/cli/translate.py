@@ -1,8 +1,7 @@
 """`jaxmt translate`"""
 
-import sys
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -10,16 +9,15 @@ import typer
 import jaxmt
 from jaxmt.cli import options
 from jaxmt.nbest import NBest, nbest_rows
-from jaxmt.text.files import iter_lines, write_lines
-
-_CHUNK_LINES = 8192  # sorted by length and translated together; this bounds the memory
+from jaxmt.text.files import refuse_overwriting, write_lines
+from jaxmt.text.markup import source_chunks
 
 
 def translate(
     models: options.Models,
     source: options.Input = None,
     output: options.Output = None,
-    beam: Annotated[int | None, typer.Option(help="By default, the model's own.")] = None,
+    beam: options.Beam = None,
     nbest: Annotated[
         int | None, typer.Option(help="Print rows of line, rank, score and text.")
     ] = None,
@@ -31,33 +29,55 @@ def translate(
     length_penalty: Annotated[
         float | None, typer.Option(help="A score is log-probability / length ** this.")
     ] = None,
+    temperature: Annotated[
+        float | None, typer.Option(help="Sample at this temperature, and do not search.")
+    ] = None,
+    top_k: Annotated[
+        int | None, typer.Option(help="Sample from only this many likeliest tokens.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Of the sampling.")] = None,
+    glossary: options.Glossary = None,
+    names: options.Names = None,
+    replace_unknown: options.ReplaceUnknown = None,
     weights: options.Weights = None,
     mixing: options.Mixing = "probabilities",
     precision: options.Precision = "auto",
     encoding: options.Encoding = None,
 ) -> None:
     """Translate text, a line out for each line in."""
+    refuse_overwriting(filter(None, [source, glossary]), filter(None, [output]))
+
     from jaxmt.runtime.startup import keep_freed_memory
 
     keep_freed_memory()
 
     from jaxmt.inference.translator import report_faults
 
-    translator = jaxmt.load(*models, weights=weights, mixing=mixing, precision=precision)
-    chunk_lines = 1 if source is None and sys.stdin.isatty() else _CHUNK_LINES
+    translator = jaxmt.load_translator(
+        *models,
+        weights=weights,
+        mixing=mixing,
+        precision=precision,
+        glossary=glossary,
+        names=names,
+        replace_unknown=replace_unknown,
+    )
+    n = 1 if nbest is None else nbest
+    config = translator.decode_config(
+        n,
+        beam=beam,
+        max_len_a=max_len_a,
+        max_len_b=max_len_b,
+        length_penalty=length_penalty,
+        temperature=temperature,
+        top_k=top_k,
+        seed=seed,
+    )
 
     def translated() -> Iterator[NBest]:
-        lines, first_line = iter_lines(source, encoding), 1
-        while chunk := list(islice(lines, chunk_lines)):
-            translations = translator.search(
-                chunk,
-                1 if nbest is None else nbest,
-                batch_size=batch_size,
-                beam=beam,
-                max_len_a=max_len_a,
-                max_len_b=max_len_b,
-                length_penalty=length_penalty,
-            )
+        first_line = 1
+        for chunk in source_chunks(source, encoding):
+            translations = translator.search(chunk, n, batch_size=batch_size, **asdict(config))
             report_faults(translations, first_line)
             first_line += len(chunk)
             yield from (translation.candidates for translation in translations)

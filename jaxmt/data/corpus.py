@@ -1,17 +1,21 @@
-"""A folder of parallel text: `train`, `dev` and any number of test sets."""
+"""Parallel text in any format, as `train`, `dev` and any number of test sets."""
 
 import hashlib
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from jaxmt.config.settings import DataConfig
-from jaxmt.data.samples import sample_folder
+from jaxmt.data.folder import find_sets
+from jaxmt.data.holdout import held_out
 from jaxmt.errors import UserError
-from jaxmt.text.files import read_aligned
+from jaxmt.text.bitext import Bitext, Entry, open_bitext
+from jaxmt.text.columns import is_swapped
+from jaxmt.text.exchange import root_element
+from jaxmt.text.files import cause_of, iter_aligned, read_lines
+from jaxmt.text.markup import ROOTS, parse_markup
 
 
 class Parallel(NamedTuple):
@@ -21,59 +25,123 @@ class Parallel(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    files: dict[str, list[Path]]  # for each set, its source and then its references
-    encoding: str | None = None
+    # For each set, one file of both languages, or else its source and then its references.
+    files: dict[str, list[Path]]
+    config: DataConfig
+    is_split: bool = False  # every set comes from the same file
 
     @classmethod
     def find(cls, config: DataConfig) -> "Corpus":
-        kind, _, name = config.corpus.partition(":")
-        folder = sample_folder(name) if kind == "sample" else Path(config.corpus).expanduser()
-        if not folder.is_dir():
-            raise UserError(f"The corpus {folder} is not a folder.")
-        sources, targets = (_sides(folder, side) for side in (config.source, config.target))
-        names = ["train", "dev", *sorted((sources.keys() | targets.keys()) - {"train", "dev"})]
-        for name in names:
-            for language, found in (config.source, sources), (config.target, targets):
-                if name not in found:
-                    raise UserError(f"{folder / name}.{language} is missing (plain, .gz or .xz).")
-        # Read in the other direction, a set with several references has several sources.
-        files = {name: [sources[name][0], *targets[name]] for name in names}
-        return cls(files, config.encoding)
+        path = _located(config)
+        if path.is_dir():
+            return cls(find_sets(path, config.source, config.target, config.encoding), config)
+        if not path.is_file():
+            raise UserError(f"The corpus {path} is neither a folder nor a file.")
+        return cls({name: [path] for name in ("train", "dev", "test")}, config, is_split=True)
 
     @property
     def test_names(self) -> list[str]:
         return [name for name in self.files if name not in ("train", "dev")]
 
-    def read(self, name: str) -> Parallel:
-        sources, *references = read_aligned(self.files[name], self.encoding)
-        if not any(line.strip() for line in sources):
-            raise UserError(f"{self.files[name][0]} holds no text.")
-        return Parallel(sources, references)
+    def open(self, name: str) -> Bitext:
+        """A set's entries, which are read as they are asked for."""
+        if not self.is_split:
+            return self._open_files(name)
+        entries, layout = self._open_files(name)
+        if name != "train":
+            return Bitext(iter(self._held_out[name]), layout)
+        held = {entry for part in self._held_out.values() for entry in part}
+        return Bitext((entry for entry in entries if entry not in held), layout)
+
+    def entries(self, name: str) -> Iterator[Entry]:
+        """As `open`, but a side that turns out to hold no text is refused."""
+        has_source = has_target = False
+        for entry in self.open(name).entries:
+            has_source = has_source or bool(entry.source.strip())
+            has_target = has_target or any(map(str.strip, entry.targets))
+            yield entry
+        if self.is_split and not has_source:
+            raise UserError(f"{self.files[name][0]} has too few pairs to spare any for {name}.")
+        if not (has_source and has_target):
+            language = self.config.target if has_source else self.config.source
+            raise UserError(f"{self.files[name][-has_source]} holds no text in {language}.")
 
     def pairs(self, name: str) -> Iterator[tuple[str, str]]:
-        sources, references = self.read(name)
-        for source, *targets in zip(sources, *references, strict=True):
-            yield from ((source, target) for target in targets)
+        """A pair for each reference, in little memory."""
+        return ((entry.source, target) for entry in self.entries(name) for target in entry.targets)
+
+    def read(self, name: str) -> Parallel:
+        """A whole set. Where a line has fewer references than others, its first stands in."""
+        entries = list(self.entries(name))
+        count = max(len(entry.targets) for entry in entries)
+        rows = [
+            entry.targets + entry.targets[:1] * (count - len(entry.targets)) for entry in entries
+        ]
+        if len(self.files[name]) == 1:
+            rows = [tuple(text or max(row, key=bool) for text in row) for row in rows]
+        return Parallel([entry.source for entry in entries], [*map(list, zip(*rows, strict=True))])
 
     def digest(self, names: Iterable[str]) -> str:
         """Changes when any byte of these sets does, wherever they lie."""
-        digest = hashlib.sha256(str(self.encoding).encode())
+        digest = hashlib.sha256(str(self.config.encoding).encode())
         for name in names:
             digest.update(name.encode(errors="surrogateescape"))
+            if len(self.files[name]) == 1:
+                digest.update(f"{self.config.source} {self.config.target} {self.is_split}".encode())
             for path in self.files[name]:
-                with path.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
+                try:
+                    with path.open("rb") as file:
+                        digest.update(hashlib.file_digest(file, "sha256").digest())
+                except OSError as error:
+                    raise UserError(f"Cannot read {path}: {cause_of(error)}.") from error
         return digest.hexdigest()
 
+    def _open_files(self, name: str) -> Bitext:
+        config = self.config
+        return open_parallel(self.files[name], config.source, config.target, config.encoding)
 
-def _sides(folder: Path, language: str) -> dict[str, list[Path]]:
-    """The files in one language of each set: `test.en`, or `test.en0`, `test.en1` and so on."""
-    pattern = re.compile(rf"([^.].*)\.{re.escape(language)}(\d*)(?:\.gz|\.xz)?")
-    found: dict[str, dict[str, Path]] = defaultdict(dict)
-    for path in sorted(folder.iterdir()):
-        if match := pattern.fullmatch(path.name):
-            name, number = "dev" if match[1] == "valid" else match[1], match[2]
-            if number in found[name]:
-                raise UserError(f"{found[name][number]} and {path} name the same set; keep one.")
-            found[name][number] = path
-    return {name: list(paths.values()) for name, paths in found.items()}
+    @cached_property
+    def _held_out(self) -> dict[str, list[Entry]]:
+        return held_out(self._open_files("train").entries)
+
+
+def open_parallel(paths: Sequence[Path], source: str, target: str, encoding: str | None) -> Bitext:
+    """One file of both languages, or a source and its references, plain or marked up."""
+    if any(root_element(path, encoding) in ROOTS for path in paths):
+        return Bitext(_entries(_segments(paths, source, target, encoding)), "marked-up segments")
+    if len(paths) == 1:
+        return open_bitext(paths[0], source, target, encoding)
+    return Bitext(_entries(iter_aligned(paths, encoding)), "")
+
+
+def _entries(rows: Iterable[tuple[str, ...]]) -> Iterator[Entry]:
+    return (Entry(number, row[0], row[1:]) for number, row in enumerate(rows, 1))
+
+
+def _segments(
+    paths: Sequence[Path], source: str, target: str, encoding: str | None
+) -> Iterator[tuple[str, ...]]:
+    """A WMT or NIST test set. Read against its own direction, its first reference is the source."""
+    from jaxmt.metrics.inputs import TestFiles  # slow to import
+
+    first = parse_markup(read_lines(paths[0], encoding), paths[0])
+    turned = len(paths) > 1 and first is not None and not first.sources
+    origin, *others = paths[::-1] if turned else paths
+    found = TestFiles("", others or [origin], origin, encoding).test_set
+    sources, references = list(found.sources or []), found.references
+    if turned or (not others and is_swapped(sources, references[0], source, target)):
+        return zip(references[0], sources, strict=True)
+    return zip(sources, *references, strict=True)
+
+
+def _located(config: DataConfig) -> Path:
+    kind, _, name = config.corpus.partition(":")
+    if kind == "sample":
+        from jaxmt.data.samples import sample_folder  # slow to import
+
+        return sample_folder(name)
+    if kind == "tfds":
+        from jaxmt.data.tfds import tfds_folder
+
+        return tfds_folder(name, config.source, config.target)
+    return Path(config.corpus).expanduser()

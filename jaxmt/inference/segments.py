@@ -9,8 +9,9 @@ from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import join_chinese
 from jaxmt.text.sentences import split_sentences, split_to_fit
-from jaxmt.text.spans import PLACEHOLDERS, SPAN, protect
+from jaxmt.text.spans import MARK, PLACEHOLDERS, SPAN, protect
 
+_MARKS = re.compile(f"({MARK})")
 _ONLY_SPANS = re.compile(rf"[\s{''.join(PLACEHOLDERS)}]*")
 
 
@@ -34,9 +35,25 @@ def segments_of(line: str, source: Pipeline, limit: int | None) -> list[Segment]
             return False
         return limit is None or len(source.encode([hide(text).text])[0]) <= limit
 
-    if limit is None:
-        return [hide(line)]
-    return [hide(piece) for text in split_sentences(line) for piece in split_to_fit(text, fits)]
+    sentences = [line] if limit is None else split_sentences(line)
+    return [hide(piece) for text in sentences for piece in split_to_fit(text, fits)]
+
+
+def with_terms(segments: list[Segment], terms: Sequence[str], *, chinese: bool) -> list[Segment]:
+    """A marked line's segments, whose spans now hold the terms that the marks stood for."""
+    waiting = iter(terms)
+
+    def filled(span: str) -> str:
+        pieces = [
+            next(waiting) if piece == MARK else piece for piece in _MARKS.split(span) if piece
+        ]
+        text = pieces[0]
+        for piece in pieces[1:]:
+            touching = chinese or text[-1] in f">{MARK}" or piece[0] in f"<{MARK}"
+            text += piece if touching else f" {piece}"
+        return text
+
+    return [Segment(text, list(map(filled, spans))) for text, spans in segments]
 
 
 def rejoin(parts: Sequence[NBest], n: int, *, chinese: bool) -> NBest:

@@ -1,8 +1,12 @@
 """Raw text in, finished text out, with one model or an ensemble."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any, NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+from itertools import chain, product
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
@@ -13,21 +17,26 @@ from jaxmt.console import notice
 from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Sequences, longest
 from jaxmt.errors import UserError
+from jaxmt.inference.attention import attention_maps
+from jaxmt.inference.drafts import FAULTS, Drafts, Translation, untranslated
+from jaxmt.inference.lexicon import Lexicon
 from jaxmt.inference.model import Model, shared_pipelines
-from jaxmt.inference.segments import Segment, rejoin, segments_of
+from jaxmt.inference.segments import Segment, rejoin
 from jaxmt.metrics.trace import Trace
-from jaxmt.nbest import Hypothesis, NBest
+from jaxmt.nbest import NBest
 from jaxmt.runtime.devices import decoding_dtype
-from jaxmt.search.batched import Candidate, score_lines, search_lines, trace_lines
+from jaxmt.search.batched import score_lines, search_lines
 from jaxmt.search.scorers import EnsembleScorer, ModelScorer, Scorer
-from jaxmt.text.spans import protect_pair, restore
-from jaxmt.text.vocabulary import BOS, EOS
+from jaxmt.text.files import MAX_LINE_CHARACTERS
+from jaxmt.text.spans import protect_pair
+from jaxmt.text.terms import GlossaryLike
+from jaxmt.text.vocabulary import EOS
 
+if TYPE_CHECKING:
+    from jaxmt.translit.transliterator import Transliterator
 
-class Translation(NamedTuple):
-    candidates: NBest
-    capped: bool = False  # the best candidate ran into the length cap
-    lost_span: bool = False  # it gave a protected span no place, so that went to the end
+_USUAL_LONGEST = 127  # tokens, for a model that leaves lines whole
+_NOT_TEXT = re.compile("[\ud800-\udfff]")
 
 
 class Translator:
@@ -40,10 +49,14 @@ class Translator:
         weights: Sequence[float] | None = None,
         mixing: Mixing = "probabilities",
         precision: Precision = "auto",
+        glossary: GlossaryLike | None = None,
+        names: "Transliterator | None" = None,
+        replace_unknown: bool | None = None,
     ) -> None:
         self.models = tuple(models)
         self._sources, reads = shared_pipelines(models)
         self._target = models[0].target
+        self._lexicon = Lexicon.of(self._sources[0], self._target, glossary, names, replace_unknown)
         shares, dtype = _shares(weights, len(models)), decoding_dtype(checked(Precision, precision))
         scorers = tuple(
             ModelScorer(_on_device(model.params, dtype), model.network(dtype), own)
@@ -63,6 +76,15 @@ class Translator:
         each = [model.provenance for model in self.models]
         return each[0] if len(each) == 1 else {"ensemble_of": each}
 
+    @property
+    def source(self) -> str:
+        """The code of the source language. An imported model may not know it."""
+        return self._sources[0].language
+
+    @property
+    def target(self) -> str:
+        return self._target.language
+
     def translate(self, lines: Sequence[str], beam: int | None = None, **options: Any) -> list[str]:
         """The best translation of each line. The options are those of `search`."""
         return [candidates[0].text for candidates in self.nbest(lines, 1, beam=beam, **options)]
@@ -74,30 +96,38 @@ class Translator:
         return [translation.candidates for translation in translations]
 
     def search(
-        self, lines: Sequence[str], n: int = 1, *, batch_size: int | None = None, **settings: Any
+        self,
+        lines: Sequence[str],
+        n: int = 1,
+        *,
+        batch_size: int | None = None,
+        glossary: GlossaryLike | None = None,
+        attention: bool = False,
+        **settings: Any,
     ) -> list[Translation]:
         """Each line's candidates and faults. `settings` override the model's `DecodeConfig`."""
-        config = self._decode_config(n, settings)
-        pieces = [
-            segments_of(line, self._sources[0], self.models[0].source_limit)
-            for line in _checked_lines(lines)
-        ]
-        work = [
-            (number, segment.text)
-            for number, segments in enumerate(pieces, 1)
-            for segment in segments
-            if segment.needs_translating
-        ]
-        sources = tuple(encode_lines(side, [text for _, text in work]) for side in self._sources)
-        _refuse_overlong(sources, [number for number, _ in work])
+        config = self.decode_config(n, **settings)
+        lexicon = self._lexicon if glossary is None else self._lexicon.with_glossary(glossary)
+        pieces = lexicon.segments(_checked_lines(lines), self.models[0].source_limit)
+        numbered = [(number, each) for number, line in enumerate(pieces, 1) for each in line]
+        numbers = [number for number, segment in numbered if segment.needs_translating]
+        work = [segment for _, segment in numbered if segment.needs_translating]
+        sources = tuple(encode_lines(side, [each.text for each in work]) for side in self._sources)
+        _refuse_overlong(sources, numbers)
+
+        replacing = lexicon.replaces_unknown(config)
+        config = replace(config, print_unknown=config.print_unknown or replacing)
+        keep = config.beam if any(each.spans for each in work) and not config.samples else n
         size = len(self._target.vocabulary)
-        found = iter(search_lines(self._scorer, sources, size, config, _positive(batch_size), n))
+        found = search_lines(self._scorer, sources, size, config, _positive(batch_size), keep)
+        drafts = Drafts(self._scorer, self._sources[0], self._target, work, sources, found)
+        finished = iter(drafts.finished(n, lexicon if replacing else None, attention))
 
         def translated(segments: list[Segment]) -> Translation:
-            parts = [self._finish(s, next(found) if s.needs_translating else []) for s in segments]
-            candidates, capped, lost = zip(*parts, strict=True)
+            parts = [next(finished) if s.needs_translating else untranslated(s) for s in segments]
+            candidates, capped, lost, traces = zip(*parts, strict=True)
             joined = rejoin(candidates, n, chinese=self._target.chinese)
-            return Translation(joined, any(capped), any(lost))
+            return Translation(joined, any(capped), any(lost), tuple(chain(*traces)))
 
         return list(map(translated, pieces))
 
@@ -105,30 +135,47 @@ class Translator:
         self, sources: Sequence[str], targets: Sequence[str], batch_size: int | None = None
     ) -> list[float]:
         """The total natural log-probability of each target, its end included."""
-        encoded, target = self._encode_pairs(sources, targets)
-        return score_lines(self._scorer, encoded, target, _positive(batch_size))
+        *read, target = sides = self._encode_pairs(sources, targets)
+        _refuse_overlong(sides, range(1, len(sources) + 1))
+        return score_lines(self._scorer, (*read,), target, _positive(batch_size))
 
     def loss(self, sources: Sequence[str], targets: Sequence[str]) -> float:
-        """The cross-entropy of the targets, in nats a token."""
-        encoded, target = self._encode_pairs(sources, targets)
-        return -sum(score_lines(self._scorer, encoded, target, None)) / int(target.lengths.sum())
+        """The cross-entropy of the targets, in nats a token, apart from any over-long pair."""
+        sides = self._encode_pairs(sources, targets)
+        fitting = np.flatnonzero(longest(sides) <= MAX_TOKENS)
+        if not len(fitting):
+            raise UserError(f"No pair is within the limit of {MAX_TOKENS - 1:,} tokens.")
+        *read, target = (Sequences.of([side[line] for line in fitting]) for side in sides)
+        return -sum(score_lines(self._scorer, (*read,), target, None)) / int(target.lengths.sum())
 
     def trace(self, sources: Sequence[str], targets: Sequence[str]) -> list[Trace]:
         """The attention, and any weights of fused members, along a few given translations."""
-        encoded, target = self._encode_pairs(sources, targets)
-        traces = []
-        for line, decoded in enumerate(
-            trace_lines(self._scorer, encoded, target) if sources else []
-        ):
-            read = self._sources[0].vocabulary.tokens([*encoded[0][line], EOS])
-            written = self._target.vocabulary.tokens([*target[line], EOS])
-            attention = np.asarray(decoded.attention)[: len(written), : len(read)]
-            weights = decoded.member_weights
-            shares = None if weights is None else np.asarray(weights)[: len(written)]
-            traces.append(Trace(read, written, attention, shares))
-        return traces
+        sides = self._encode_pairs(sources, targets)
+        _refuse_overlong(sides, range(1, len(sources) + 1))
+        *read, written = ([side[line] for line in range(len(sources))] for side in sides)
+        tokens = self._sources[0].vocabulary.tokens, self._target.vocabulary.tokens
+        return [
+            Trace(tokens[0]([*read[0][line], EOS]), tokens[1]([*written[line], EOS]), *maps)
+            for line, maps in enumerate(attention_maps(self._scorer, read, written))
+        ]
 
-    def _decode_config(self, n: int, settings: Mapping[str, Any]) -> DecodeConfig:
+    def compile(self, batch_size: int, **settings: Any) -> None:
+        """Compile every shape that searches in batches of up to this size will need."""
+        config, size = self.decode_config(**settings), len(self._target.vocabulary)
+        most_tokens = self.models[0].source_limit or _USUAL_LONGEST
+        lengths = [2**power - 1 for power in range(4, most_tokens.bit_length() + 1)]
+        counts = {min(2**power, batch_size) for power in range(batch_size.bit_length() + 1)}
+
+        def search(length: int, count: int) -> None:
+            lines = (Sequences.of([[EOS] * length] * count),) * len(self._sources)
+            search_lines(self._scorer, lines, size, config, batch_size, 1)
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda shape: search(*shape), product(lengths, counts)))
+        self.search(["Aa 王伟"], attention=True, **settings)  # loads the tokenisers
+
+    def decode_config(self, n: int = 1, **settings: Any) -> DecodeConfig:
+        """The model's decoding settings, changed by those that are not None."""
         stored = self.models[0].decode
         given = {key: value for key, value in settings.items() if value is not None}
         if unknown := given.keys() - asdict(stored).keys():
@@ -139,36 +186,20 @@ class Translator:
             raise UserError(f"nbest must be from 1 to the beam, {config.beam}, not {n}.")
         return config
 
-    def _finish(self, segment: Segment, candidates: list[Candidate]) -> Translation:
-        if not candidates:
-            return Translation([Hypothesis(restore(segment.text, segment.spans)[0].strip(), 0.0)])
-        texts = [self._target.decode([i for i in one.ids if i != BOS]) for one in candidates]
-        lost: Sequence[list[str]] = [[]]
-        if self._target.placeholders:
-            texts, lost = map(list, zip(*(restore(t, segment.spans) for t in texts), strict=True))
-        scored = [Hypothesis(text, one.score) for text, one in zip(texts, candidates, strict=True)]
-        return Translation(scored, candidates[0].capped, bool(lost[0]))
-
-    def _encode_pairs(
-        self, sources: Sequence[str], targets: Sequence[str]
-    ) -> tuple[tuple[Sequences, ...], Sequences]:
-        if len(_checked_lines(sources)) != len(_checked_lines(targets)):
+    def _encode_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> list[Sequences]:
+        """A side for each source pipeline, and then the target."""
+        sources, targets = _checked_lines(sources), _checked_lines(targets)
+        if len(sources) != len(targets):
             raise UserError(f"There are {len(sources):,} sources but {len(targets):,} targets.")
         if self._target.placeholders:
             pairs = list(map(protect_pair, sources, targets))
             sources, targets = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-        encoded = tuple(encode_lines(side, sources) for side in self._sources)
-        target = encode_lines(self._target, targets)
-        _refuse_overlong([*encoded, target], range(1, len(sources) + 1))
-        return encoded, target
+        read = [encode_lines(side, sources) for side in self._sources]
+        return [*read, encode_lines(self._target, targets)]
 
 
 def report_faults(translations: Sequence[Translation], first_line: int = 1) -> None:
-    faults = {
-        "capped": "Cut short by the length cap",
-        "lost_span": "A protected span found no place, and was put at the end",
-    }
-    for fault, message in faults.items():
+    for fault, message in FAULTS.items():
         lines = [at for at, one in enumerate(translations, first_line) if getattr(one, fault)]
         if lines:
             more = f" and {len(lines) - 20:,} more" if len(lines) > 20 else ""
@@ -194,6 +225,14 @@ def _shares(weights: Sequence[float] | None, count: int) -> np.ndarray:
 def _checked_lines(lines: Sequence[str]) -> Sequence[str]:
     if isinstance(lines, str):
         raise UserError("Pass a list of lines, not one string.")
+    lines = list(lines)
+    for number, line in enumerate(lines, 1):
+        if not isinstance(line, str):
+            raise UserError(f"Line {number} is {type(line).__name__}, not str.")
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise UserError(f"Line {number} is over {MAX_LINE_CHARACTERS:,} characters long.")
+        if _NOT_TEXT.search(line):
+            raise UserError(f"Line {number} holds a lone surrogate, so its text is damaged.")
     return lines
 
 

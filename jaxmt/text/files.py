@@ -11,7 +11,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -85,11 +85,19 @@ def read_lines(path: Path | None, encoding: str | None = None) -> list[str]:
     return list(iter_lines(path, encoding))
 
 
-def read_aligned(paths: Sequence[Path], encoding: str | None = None) -> list[list[str]]:
-    """The lines of files that must match line for line."""
-    files = [read_lines(path, encoding) for path in paths]
-    check_line_counts(dict(zip(paths, map(len, files), strict=True)))
-    return files
+def iter_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator[tuple[str, ...]]:
+    """A line of each file at a time. Blank lines past another file's end shift nothing, and go."""
+    rows = zip_longest(*(iter_lines(path, encoding) for path in paths))
+    for done, row in enumerate(rows):
+        if None in row:
+            counts, filled = [done] * len(paths), False
+            for rest in chain([row], rows):
+                counts = [n + (line is not None) for n, line in zip(counts, rest, strict=True)]
+                filled = filled or any(line and line.strip() for line in rest)
+            if filled:
+                check_line_counts(dict(zip(paths, counts, strict=True)))
+            return
+        yield row
 
 
 def check_line_counts(counts: Mapping[Any, int]) -> None:

@@ -9,6 +9,11 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from jaxmt.errors import UserError
+from jaxmt.text.exchange import root_element
+from jaxmt.text.files import iter_chunks, read_lines
+from jaxmt.text.tables import one_line
+
+ROOTS = ("dataset", "mteval", "srcset", "refset", "tstset", "doc")
 
 _DECLARATION = re.compile(r"<\?xml|<!DOCTYPE\s+(?:dataset|mteval)", re.IGNORECASE)
 _ROOT = re.compile(r"(?:<[?!][^>]*>\s*)*<(?P<name>[\w:-]+)(?P<rest>\s[^>]*)?>")
@@ -80,9 +85,17 @@ def parse_markup(lines: Sequence[str], path: Path | str) -> Markup | None:
         texts = markup.sources if kind == "src" else by_author.setdefault(author, {})
         if segment in texts:
             raise UserError(f"{path} holds {segment} twice{f' for {author}' if author else ''}.")
-        # A segment may be wrapped over several lines of the file.
-        texts[segment] = " ".join(filter(None, (part.strip(" \t") for part in content.split("\n"))))
+        texts[segment] = one_line(content)
     return markup
+
+
+def source_chunks(path: Path | None, encoding: str | None = None) -> Iterator[list[str]]:
+    """What to translate: a file's lines in chunks, or a marked-up test set's source segments."""
+    marked_up = path and root_element(path, encoding) in ROOTS
+    markup = parse_markup(read_lines(path, encoding), path) if path and marked_up else None
+    if markup and not markup.sources:
+        raise UserError(f"{path} holds no source segments.")
+    return iter([[*markup.sources.values()]]) if markup else iter_chunks(path, encoding)
 
 
 class _Entry(NamedTuple):

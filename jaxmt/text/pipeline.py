@@ -11,10 +11,10 @@ from pathlib import Path
 from jaxmt.config.settings import TextConfig, Units
 from jaxmt.text.normalize import normalize_source, normalize_target
 from jaxmt.text.script import is_chinese
-from jaxmt.text.spans import PLACEHOLDERS
+from jaxmt.text.spans import PLACEHOLDERS, space_placeholders
 from jaxmt.text.subwords import Subwords, train_subwords
 from jaxmt.text.vocabulary import Vocabulary
-from jaxmt.text.words import is_tokenized, join_words, split_words
+from jaxmt.text.words import familiar_words, is_tokenized, join_words, split_words
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Pipeline:
     placeholders: bool = False
     pretokenized: bool = False  # a word model whose corpus came with its own word boundaries
     subword_model: bytes = dataclasses.field(default=b"", repr=False)
+    # Subwords spell anything, so an alphabetic source keeps its corpus's words to tell names by.
+    familiar: str = dataclasses.field(default="", repr=False)
 
     @classmethod
     def fit(
@@ -52,6 +54,8 @@ class Pipeline:
             pretokenized=config.units == "words" and is_tokenized(lines, chinese=chinese),
         )
         reserved = PLACEHOLDERS if placeholders else ()
+        if is_source and placeholders and not chinese and config.units == "subwords":
+            blank = replace(blank, familiar="\n".join(familiar_words(lines)))
         if config.units == "subwords":
             model = train_subwords(lines, blank.normalize, config.vocabulary_size, reserved)
             return replace(blank, entries=tuple(Subwords(model).pieces()), subword_model=model)
@@ -79,40 +83,70 @@ class Pipeline:
     def decode(self, ids: list[int]) -> str:
         if self.units == "subwords":
             return " ".join(self._subwords.decode(ids).split())
-        tokens = self.vocabulary.tokens(ids)
+        return self.join(self.vocabulary.tokens(ids))
+
+    def tokens(self, line: str) -> list[str]:
+        """The text of each id of `line`, also where the vocabulary lacks it."""
+        if self.units == "subwords":
+            return self.texts(self.encode([line])[0])
+        return self._split(self.normalize(line))
+
+    def texts(self, ids: list[int]) -> list[str]:
+        """What each id stands for, as a reader would see it."""
+        return (self._subwords.texts if self.units == "subwords" else self.vocabulary.tokens)(ids)
+
+    def join(self, tokens: list[str]) -> str:
+        """Whole words or characters as finished text."""
         if self.units == "characters":
             return "".join(tokens).strip()
         if self.units == "words" and not self.pretokenized:
             return join_words(tokens, self.language, chinese=self.chinese)
         return " ".join(tokens)
 
+    def knows(self, word: str) -> bool:
+        """Whether the corpus had this word, as far as the pipeline can tell."""
+        forms = {word, word.lower()}
+        pieces = (mark + form for form in forms for mark in ("", "▁"))
+        return not self._familiar.isdisjoint(forms) or any(p in self.vocabulary for p in pieces)
+
     @cached_property
     def digest(self) -> str:
         """Equal for pipelines that treat every text alike."""
-        return hashlib.sha256(self._json().encode() + self.subword_model).hexdigest()
+        parts = self._json().encode(), self.subword_model, self.familiar.encode()
+        return hashlib.sha256(b"".join(parts)).hexdigest()
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "pipeline.json").write_text(self._json(), encoding="utf-8")
         if self.units == "subwords":
             (folder / "subwords.model").write_bytes(self.subword_model)
+        if self.familiar:
+            (folder / "words.txt").write_bytes(self.familiar.encode())
 
     @classmethod
     def load(cls, folder: Path) -> "Pipeline":
         fields = json.loads((folder / "pipeline.json").read_bytes())
         if fields["units"] == "subwords":
             fields["subword_model"] = (folder / "subwords.model").read_bytes()
+        if (folder / "words.txt").exists():
+            fields["familiar"] = (folder / "words.txt").read_bytes().decode()
         return cls(**fields | {"entries": tuple(fields["entries"])})
 
     @cached_property
     def _subwords(self) -> Subwords:
         return Subwords(self.subword_model)
 
+    @cached_property
+    def _familiar(self) -> frozenset[str]:
+        return frozenset(self.familiar.split())
+
     def _split(self, line: str) -> list[str]:
         if self.units == "characters":
             return list(line)
         if self.units == "words" and not self.pretokenized:
             return split_words(line, self.language, chinese=self.chinese)
+        if self.placeholders:
+            line = space_placeholders(line)
         if self.pretokenized and self.is_source and self.entries:
             # Raw text may reach a model that was trained on tokenised text.
             return [word for chunk in line.split() for word in self._known_or_split(chunk)]
@@ -125,5 +159,5 @@ class Pipeline:
 
     def _json(self) -> str:
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        del fields["subword_model"]
+        del fields["subword_model"], fields["familiar"]
         return json.dumps(fields, ensure_ascii=False, indent=1, sort_keys=True)

@@ -3,30 +3,31 @@
 import re
 from collections.abc import Callable, Iterator
 
-from jaxmt.text.spans import SPAN
+from jaxmt.text.spans import MARK, SPAN, positions_inside
 
 _QUOTATION = re.compile(r'“[^“”]{0,200}”|「[^「」]{0,200}」|（[^（）]{0,200}）|"[^"]{0,200}"')
 _SENTENCE_END = re.compile(
     r"[。！？!?]+[”’」』）\"')]*\s*"
     # A full stop, unless it follows an initial or a title such as "Mr" or "Prof".
-    r"|(?<!\b[A-Za-z])(?<!\b[A-Z][a-z])(?<!\bMrs)(?<!\bProf)(?<!\bvs)\.[”’\"')]*\s+(?=[“\"]?[A-Z])"
+    r"|(?<!\b[A-Za-z])(?<!\b[A-Z][a-z])(?<!\bMrs)(?<!\bProf)(?<!\bvs)\.[”’\"')]*\s+"
+    rf"(?=[“\"]?[A-Z{MARK}])"
 )
 _LESSER_BREAKS = [
     re.compile(mark) for mark in (r"[；;：:]\s*", r"[，、]\s*|,\s+", r"\s+", r"(?s).")
 ]
-_WORD = re.compile(r"\w")
-_OPENING = re.compile(r"[“「《（\"(<{%]{0,3}\w")
+_WORD = re.compile(rf"[\w{MARK}]")
+_OPENING = re.compile(r"[“「《（\"(<{%]{0,3}" + _WORD.pattern)
 
 
 def split_sentences(line: str) -> list[str]:
     """The sentences of a line. Quotations and protected spans stay whole."""
-    inside = _positions_inside(line, SPAN) | _positions_inside(line, _QUOTATION)
-    sentences, start = [], 0
+    inside = positions_inside(line, SPAN) | positions_inside(line, _QUOTATION)
+    sentences, start, word = [], 0, _WORD.search(line)
     for end in _SENTENCE_END.finditer(line):
-        between_words = _WORD.search(line, start, end.start()) and _OPENING.match(line, end.end())
+        between_words = word and word.start() < end.start() and _OPENING.match(line, end.end())
         if between_words and end.start() + 1 not in inside:
             sentences.append(line[start : end.end()])
-            start = end.end()
+            start, word = end.end(), _WORD.search(line, end.end())
     return [*sentences, line[start:]]
 
 
@@ -40,7 +41,7 @@ def split_to_fit(text: str, fits: Callable[[str], bool]) -> Iterator[str]:
 
 
 def _best_cut(text: str) -> int | None:
-    inside, length = _positions_inside(text, SPAN), len(text)
+    inside, length = positions_inside(text, SPAN), len(text)
     # Breaks in the middle come first, so that the halving stays balanced.
     searches = [(mark, length // 8) for mark in (_SENTENCE_END, *_LESSER_BREAKS)]
     for mark, margin in [*searches, (_LESSER_BREAKS[-1], 0)]:
@@ -49,7 +50,3 @@ def _best_cut(text: str) -> int | None:
         if allowed:
             return min(allowed, key=lambda cut: abs(2 * cut - length))
     return None
-
-
-def _positions_inside(text: str, pattern: re.Pattern[str]) -> set[int]:
-    return {at for match in pattern.finditer(text) for at in range(match.start() + 1, match.end())}

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 PLACEHOLDERS = tuple(chr(0xE000 + index) for index in range(8))
 """Private-use characters, each one token in every vocabulary that reserves them."""
 
+MARK = PLACEHOLDERS[0]
+"""Stands for a name or a glossary's term until the line's spans are numbered."""
+
 _ANY_PLACEHOLDER = f"[{PLACEHOLDERS[0]}-{PLACEHOLDERS[-1]}]"
 _URL_CHARACTER = r"[\w\-.~:/?#@!$&*+,;=%]"
 _KINDS = [
@@ -53,6 +56,16 @@ def protect_pair(source: str, target: str) -> tuple[str, str]:
 
     target = SPAN.sub(stand_in, target)
     return hidden.translate(str.maketrans(unmatched)), target
+
+
+def positions_inside(text: str, pattern: re.Pattern[str]) -> set[int]:
+    """Where a cut would break a match."""
+    return {at for match in pattern.finditer(text) for at in range(match.start() + 1, match.end())}
+
+
+def space_placeholders(text: str) -> str:
+    """Make each placeholder a token of its own."""
+    return _SLOT.sub(r" \1 ", text)
 
 
 def restore(text: str, spans: Sequence[str]) -> tuple[str, list[str]]:

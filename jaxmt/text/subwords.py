@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 import sentencepiece
 
@@ -56,6 +57,18 @@ class Subwords:
 
     def encode(self, lines: list[str]) -> list[list[int]]:
         return self._processor.encode(lines, num_threads=1 if len(lines) < 1000 else -1)
+
+    def texts(self, ids: list[int]) -> list[str]:
+        """Each id's text. Each byte of a rare character shows the whole of it."""
+        texts: list[str] = []
+        for is_byte, group in groupby(ids, self._processor.is_byte):
+            pieces = self._processor.id_to_piece(list(group))
+            if is_byte:
+                spelt = bytes(int(piece[1:-1], 16) for piece in pieces).decode(errors="ignore")
+                shown = [each for each in spelt for _ in each.encode()]
+                pieces = shown if len(shown) == len(pieces) else pieces
+            texts += (piece.lstrip("▁") for piece in pieces)
+        return texts
 
     def decode(self, ids: list[int]) -> str:
         # Bytes that a model strings together need not form a character.

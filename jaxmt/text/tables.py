@@ -97,7 +97,7 @@ def _quoted_rows(lines: Iterable[str], separator: str, first: int, path: Path) -
     number = first
     try:
         for cells in reader:
-            yield Row(number, [one_line(cell) for cell in cells])
+            yield Row(number, [one_line(cell).strip() for cell in cells])
             number = first + reader.line_num
     except csv.Error as error:
         raise UserError(
@@ -108,6 +108,4 @@ def _quoted_rows(lines: Iterable[str], separator: str, first: int, path: Path) -
 
 def one_line(text: str) -> str:
     """Text that a file wraps over several lines."""
-    return (
-        " ".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text.strip()
-    )
+    return " ".join(filter(None, (part.strip(" \t\r") for part in text.split("\n"))))

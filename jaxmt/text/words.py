@@ -2,20 +2,46 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from jaxmt.text.script import HAN, join_chinese
 
 _HAN_PAIR = re.compile(f"[{HAN}](?=( ?)[{HAN}])")
 _FINAL_PUNCTUATION = re.compile(r"\w( ?)[.,!?](?: |$)", re.MULTILINE)
+_LETTERS = re.compile(r"[^\W\d_]+")
+_LEARNT = 10  # occurrences
+_MOST_FAMILIAR = 200_000
 
 
 def is_tokenized(lines: Sequence[str], *, chinese: bool) -> bool:
     """Whether spaces already separate the words, and the punctuation from them."""
     gaps = (_HAN_PAIR if chinese else _FINAL_PUNCTUATION).findall("\n".join(lines[:2000]))
     return gaps.count(" ") > len(gaps) * (0.25 if chinese else 0.75)
+
+
+def familiar_words(lines: Sequence[str]) -> list[str]:
+    """The words in lower case, and the capitalised ones that are frequent enough to be learnt."""
+    counts = Counter(_LETTERS.findall("\n".join(lines)))
+    known = (word for word, count in counts.most_common() if word.islower() or count >= _LEARNT)
+    return sorted(islice(known, _MOST_FAMILIAR))
+
+
+def tagged_words(text: str) -> Iterator[tuple[str, str]]:
+    """Chinese words with jieba's parts of speech."""
+    _jieba()
+    from jieba import posseg
+
+    return ((pair.word, pair.flag) for pair in posseg.cut(text))
+
+
+def frequency(word: str) -> int:
+    """A Chinese word's count in jieba's dictionary."""
+    _jieba().initialize()
+    return _jieba().get_FREQ(word) or 0
 
 
 def split_words(text: str, language: str, *, chinese: bool) -> list[str]:

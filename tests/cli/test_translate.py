@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from threading import Timer
 
 import pytest
 
@@ -62,3 +63,26 @@ def test_each_mistake_gives_one_sentence_and_status_2(command, smoke_run, tmp_pa
 def test_the_command_table_loads_without_jax():
     check = "import sys, jaxmt.cli.app; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_each_line_is_answered_before_the_next_is_sent(smoke_run, tmp_path):
+    (tmp_path / "terms.csv").write_text("Suzhou,苏州\n", encoding="utf-16")
+    command = [
+        sys.executable,
+        "-m",
+        "jaxmt.main",
+        "translate",
+        smoke_run,
+        "--glossary",
+        "terms.csv",
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
+        (watchdog := Timer(120, process.kill)).start()
+        try:
+            for line, expected in ("我买书。", "I buy books."), ("", ""), ("苏州", "Suzhou"):
+                print(line, file=process.stdin, flush=True)
+                assert process.stdout.readline() == f"{expected}\n"
+        finally:
+            watchdog.cancel()
+    assert process.returncode == 0

@@ -46,14 +46,17 @@ def test_a_missing_or_doubled_file_is_named(tmp_path, names, message):
 def test_blank_and_overlong_pairs_are_dropped_whole_and_counted():
     source = Sequences.of([[4], [], [4, 4, 4, 4], [4, 4, 4], [4]])
     target = Sequences.of([[5], [5], [5], [5, 5, 5], []])
-    pairs, summary = usable_pairs([source], target, max_length=3)
+    pairs, summary = usable_pairs([source], target, DataConfig(max_length=3))
     assert pairs.usable.tolist() == [0, 3]
     assert "2 with a blank side and 1 over 3 tokens" in summary
 
 
 def test_the_fitted_length_cap_admits_the_corpus():
     sources, targets = [[4] * n for n in range(1, 50)], [[5] * (4 * n) for n in range(1, 50)]
-    a, b = fit_length_cap(usable_pairs([Sequences.of(sources)], Sequences.of(targets), 500)[0])
+    pairs, _ = usable_pairs(
+        [Sequences.of(sources)], Sequences.of(targets), DataConfig(max_length=500)
+    )
+    a, b = fit_length_cap(pairs)
     assert all(
         len(t) <= a * len(s) + b <= 3 * len(t) + 10 for s, t in zip(sources, targets, strict=True)
     )

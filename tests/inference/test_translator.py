@@ -46,6 +46,12 @@ def test_the_length_cap_is_each_lines_own_and_reaching_it_is_reported(capsys):
     assert "length cap: line 1, 3." in capsys.readouterr().err
 
 
+def test_the_loss_leaves_out_a_pair_that_is_too_long_to_score():
+    translator = Translator([tiny.model()])
+    expected = -translator.score(["a b"], ["c d"])[0] / 3
+    assert translator.loss(["a b", "a " * 5000], ["c d", "a"]) == pytest.approx(expected)
+
+
 def test_the_n_best_of_several_parts_are_the_best_sums():
     parts = [[Hypothesis(f"{p}{k}", -((p + 2) ** k) / 7) for k in range(3)] for p in range(3)]
     choices = sorted(product(*parts), key=lambda choice: -sum(one.score for one in choice))
@@ -62,6 +68,9 @@ def test_the_n_best_of_several_parts_are_the_best_sums():
         (lambda t: t.translate(["a"], batch_size=0), "batch size"),
         (lambda t: t.nbest(["a"], 3, beam=2), "nbest"),
         (lambda t: t.translate(["a", "a " * 5000]), "Line 2 is over the limit"),
+        (lambda t: t.translate(["a", None]), "Line 2 is NoneType"),
+        (lambda t: t.translate(["a\udc80"]), "Line 1 holds a lone surrogate"),
+        (lambda t: t.translate([" " * 1_000_001]), "1,000,000 characters"),
         (lambda t: t.score(["a"], []), "1 sources but 0 targets"),
         (lambda t: Translator(t.models * 2, weights=[1]), "2 positive weights"),
         (lambda t: Translator([*t.models, tiny.model(words=tiny.WORDS[::-1])]), "jaxmt combine"),

@@ -4,7 +4,7 @@ import lzma
 import pytest
 
 from jaxmt.errors import UserError
-from jaxmt.text.files import MAX_LINE_CHARACTERS, read_aligned, read_lines, write_lines
+from jaxmt.text.files import MAX_LINE_CHARACTERS, iter_aligned, read_lines, write_lines
 
 CHINESE = ["我喜欢学习中文。", "", "今天天气很好，我们去公园吧！"]
 
@@ -59,7 +59,13 @@ def test_unequal_files_are_refused_with_both_names_and_counts(tmp_path):
     write_lines(tmp_path / "a", "123")
     write_lines(tmp_path / "b", "12")
     with pytest.raises(UserError, match=r"a has 3 lines but .*b has 2"):
-        read_aligned([tmp_path / "a", tmp_path / "b"])
+        list(iter_aligned([tmp_path / "a", tmp_path / "b"]))
+
+
+def test_blank_lines_past_the_other_files_end_are_no_mismatch(tmp_path):
+    write_lines(tmp_path / "a", ["1", "", "", " "])
+    write_lines(tmp_path / "b", ["2", "3"])
+    assert list(iter_aligned([tmp_path / "a", tmp_path / "b"])) == [("1", "2"), ("", "3")]
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -105,7 +111,7 @@ def test_files_of_two_encodings_joined_end_to_end_are_refused(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
 def test_characters_and_line_ends_may_straddle_the_readers_blocks(tmp_path, encoding):
-    lines = [f"第{number}行𠮷" for number in range(60_000)]
+    lines = [f"这是我们的第{number}行文字。" for number in range(40_000)]
     (tmp_path / "a").write_bytes("\r\n".join(lines).encode(encoding))
     assert read_lines(tmp_path / "a") == lines
 

@@ -60,8 +60,10 @@ def test_script_spacing_and_width_do_not_change_a_source(units, variant, plain):
     assert "<unk>" not in tokens(pipeline, plain)
 
 
-@pytest.mark.parametrize("units", ["subwords", "characters", "words"])
-@pytest.mark.parametrize("lines", [CHINESE, ENGLISH])
+@pytest.mark.parametrize("units", ["subwords", "characters", "words", "tokens"])
+@pytest.mark.parametrize(
+    "lines", [CHINESE, ENGLISH, ["我 喜欢 。", "你 喜欢 我 。"], ["a .", "so be it ."]]
+)
 def test_a_placeholder_is_one_token_even_inside_a_word(units, lines):
     line = f"{lines[1][:3]}{PLACEHOLDERS[0]}{PLACEHOLDERS[5]}{lines[1][3:]}"
     assert {PLACEHOLDERS[0], PLACEHOLDERS[5]} < set(tokens(fit(lines, units), line))
@@ -84,3 +86,14 @@ def test_a_tokenised_corpus_keeps_its_own_words_and_still_takes_raw_text():
 def test_the_vocabulary_size_is_an_upper_bound_however_small(units):
     reserved = len(PLACEHOLDERS) + (257 if units == "subwords" else 0)
     assert len(fit(CHINESE, units, size=10).entries) <= 10 + reserved
+
+
+def test_each_id_has_its_text_even_where_a_character_is_spelt_in_bytes():
+    assert fit(CHINESE, "subwords", size=30).tokens("我𠮷")[-5:] == ["我", *"𠮷" * 4]
+
+
+def test_an_alphabetic_source_remembers_its_corpuss_words_and_frequent_names(tmp_path):
+    lines = ["Tom feeds the penguins."] * 10 + ["Zelda feeds a walrus."]
+    fit(lines, "subwords", is_source=True, size=20).save(tmp_path)
+    knows = Pipeline.load(tmp_path).knows
+    assert [*map(knows, ["Tom", "Walrus", "Zelda", "Quentin"])] == [True, True, False, False]

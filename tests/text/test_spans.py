@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jaxmt.text import sentences
 from jaxmt.text.sentences import split_sentences, split_to_fit
 from jaxmt.text.spans import PLACEHOLDERS, protect, protect_pair, restore
 
@@ -55,7 +58,7 @@ def test_a_training_pair_hides_only_what_its_target_copies():
 
 
 @pytest.mark.parametrize(
-    "sentences",
+    "parts",
     [
         ["它重3.5公斤。", "真的吗？！", "是的"],
         ["他说：“好。走吧。”然后走了。", "见https://example.com/a?b=1吧。"],
@@ -63,8 +66,8 @@ def test_a_training_pair_hides_only_what_its_target_copies():
         ["……"],
     ],
 )
-def test_lines_split_at_sentence_ends_only(sentences):
-    assert split_sentences("".join(sentences)) == sentences
+def test_lines_split_at_sentence_ends_only(parts):
+    assert split_sentences("".join(parts)) == parts
 
 
 @given(
@@ -80,3 +83,11 @@ def test_cutting_loses_nothing_fits_the_limit_and_keeps_spans_whole(parts, limit
     assert "".join(pieces) == line
     assert all(map(fits, pieces))
     assert sum(piece.count("{name}") for piece in pieces) == parts.count("{name}")
+
+
+def test_splitting_never_searches_a_stretch_of_marks_twice(monkeypatch):
+    starts, word = [], sentences._WORD
+    counting = SimpleNamespace(search=lambda text, *at: starts.append(at) or word.search(text, *at))
+    monkeypatch.setattr(sentences, "_WORD", counting)
+    assert split_sentences("！ " * 1000 + "好。走") == ["！ " * 1000 + "好。", "走"]
+    assert len(starts) == 2

@@ -1,0 +1,29 @@
+"""`jaxmt check`"""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+import jaxmt
+from jaxmt.cli import options
+from jaxmt.text.files import write_lines
+
+
+def check(
+    path: Annotated[str, typer.Argument(help="A corpus, as `jaxmt run --data` takes it.")],
+    source: Annotated[str, typer.Option(help="The source language.")] = "zh",
+    target: Annotated[str, typer.Option(help="The target language.")] = "en",
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON, with every line's number.")
+    ] = False,
+    encoding: options.Encoding = None,
+) -> None:
+    """Audit a corpus: its sizes, its doubtful pairs, and test lines found in training."""
+    audits = jaxmt.check(path, source=source, target=target, encoding=encoding)
+    if as_json:
+        records = {name: asdict(each) for name, each in audits.items()}
+        write_lines(None, [json.dumps(records, ensure_ascii=False)])
+    else:
+        write_lines(None, ["\n\n".join("\n".join(each.report()) for each in audits.values())])

@@ -1,0 +1,46 @@
+"""`jaxmt serve`"""
+
+from typing import Annotated
+
+import typer
+
+import jaxmt
+from jaxmt.cli import options
+from jaxmt.console import notice
+
+
+def serve(
+    models: options.Models,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    beam: options.Beam = None,
+    batch_size: Annotated[
+        int | None, typer.Option(min=1, help="The most sentences in a batch.  [default: 32]")
+    ] = None,
+    glossary: options.Glossary = None,
+    names: options.Names = None,
+    replace_unknown: options.ReplaceUnknown = None,
+    weights: options.Weights = None,
+    mixing: options.Mixing = "probabilities",
+    precision: options.Precision = "auto",
+) -> None:
+    """Serve a translator or a transliterator, as a JSON API and a page."""
+    from jaxmt.runtime.startup import keep_freed_memory
+    from jaxmt.serve.server import bind, run_server
+
+    keep_freed_memory()
+    with bind(host, port) as listener:
+        given = {
+            "glossary": glossary,
+            "names": names,
+            "replace_unknown": replace_unknown,
+            "weights": weights,
+            "mixing": None if mixing == "probabilities" else mixing,
+            "precision": None if precision == "auto" else precision,
+        }
+        model = jaxmt.load(
+            *models, **{key: each for key, each in given.items() if each is not None}
+        )
+        app = jaxmt.create_app(model, beam=beam, batch_size=batch_size)
+        notice("Compiling; a later start will reuse this work.")
+        run_server(app, listener)

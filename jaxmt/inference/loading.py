@@ -1,0 +1,73 @@
+"""Opening the model that a user names. JAX takes a second to import, so it waits until then."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from jaxmt.errors import UserError
+
+if TYPE_CHECKING:
+    from jaxmt.config.settings import Mixing, Precision
+    from jaxmt.inference.translator import Translator
+    from jaxmt.text.terms import GlossaryLike
+    from jaxmt.translit.transliterator import Transliterator
+
+Location: TypeAlias = str | PathLike[str]
+
+
+def load(model: Location, *others: Location, **options: Any) -> "Translator | Transliterator":
+    """Open a translator or a transliterator, whichever `model` is. See `load_translator`."""
+    if _transliterator_folder(model) is None:
+        return load_translator(model, *others, **options)
+    if others or options:
+        extra = next(iter(options), "ensemble")
+        raise UserError(f"{model} is a transliterator, which takes no {extra}.")
+    return load_transliterator(model)
+
+
+def load_translator(
+    model: Location,
+    *others: Location,
+    weights: Sequence[float] | None = None,
+    mixing: "Mixing" = "probabilities",
+    precision: "Precision" = "auto",
+    glossary: "GlossaryLike | None" = None,
+    names: "Transliterator | Location | None" = None,
+    replace_unknown: bool | None = None,
+) -> "Translator":
+    """Open a model folder or a checkpoint such as `RUN:best`. Several form an ensemble.
+
+    `glossary` is a mapping or a file of terms, and `names` a transliterator or its folder.
+    """
+    for each in filter(_transliterator_folder, (model, *others)):
+        raise UserError(f"{each} is a transliterator; use `jaxmt transliterate`, or --names.")
+
+    from jaxmt.inference.checkpoints import load_model
+    from jaxmt.inference.translator import Translator
+    from jaxmt.runtime.startup import enable_compile_cache
+
+    enable_compile_cache()
+    return Translator(
+        [load_model(spec) for spec in (model, *others)],
+        weights=weights,
+        mixing=mixing,
+        precision=precision,
+        glossary=glossary,
+        names=load_transliterator(names) if isinstance(names, str | PathLike) else names,
+        replace_unknown=replace_unknown,
+    )
+
+
+def load_transliterator(model: Location) -> "Transliterator":
+    """Open a transliterator's folder, or that of its run."""
+    from jaxmt.translit.transliterator import Transliterator
+
+    return Transliterator.load(_transliterator_folder(model) or model)
+
+
+def _transliterator_folder(model: Location) -> Path | None:
+    from jaxmt.translit.model_folder import MANIFEST
+
+    path = Path(model).expanduser()
+    return next((each for each in (path, path / "model") if (each / MANIFEST).is_file()), None)

@@ -1,0 +1,101 @@
+"""The routes, and the limits on a request."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import FileResponse
+from pydantic import ValidationError
+from starlette.requests import ClientDisconnect
+
+from jaxmt.errors import UserError
+from jaxmt.serve import messages
+from jaxmt.serve.batcher import Batcher, BusyError
+from jaxmt.serve.engines import engine_for
+from jaxmt.serve.messages import Question, Reply
+
+if TYPE_CHECKING:
+    from jaxmt.inference.translator import Translator
+    from jaxmt.translit.transliterator import Transliterator
+
+_PAGE = Path(__file__).with_name("page")
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def build_app(model: "Translator | Transliterator", settings: Mapping[str, Any]) -> FastAPI:
+    engine = engine_for(model, settings)
+    batcher = Batcher(engine)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        engine.warm_up()
+        yield
+
+    # FastAPI's documentation pages load scripts from elsewhere, so only the schema is served.
+    app = FastAPI(title="jaxmt", lifespan=lifespan, docs_url=None, redoc_url=None)
+    body = {"content": {"application/json": {"schema": Question.model_json_schema()}}}
+
+    @app.post(f"/{engine.task}", response_model=Reply, openapi_extra={"requestBody": body})
+    async def answer(request: Request) -> Response:
+        question = _checked(await _body(request), engine.max_nbest)
+        try:
+            reply = Reply(results=await batcher.answer(question))
+        except UserError as error:
+            raise HTTPException(422, str(error)) from error
+        except BusyError as error:
+            raise HTTPException(503, "The queue is full.", {"Retry-After": "5"}) from error
+        return Response(reply.model_dump_json(), media_type="application/json")
+
+    @app.get("/health")
+    async def health() -> dict[str, str | int]:
+        languages = {"source": model.source, "target": model.target}
+        return {"status": "ok", "task": engine.task, **languages, "max_nbest": engine.max_nbest}
+
+    for route, name in ("/", "index.html"), ("/page.js", "page.js"), ("/page.css", "page.css"):
+        app.get(route, include_in_schema=False)(_serving(_PAGE / name))
+    return app
+
+
+def _serving(path: Path) -> Any:
+    return lambda: FileResponse(path, headers=_PAGE_HEADERS)
+
+
+async def _body(request: Request) -> bytes:
+    # A page on another site can post a form to this machine, but cannot label it as JSON.
+    if (
+        request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        != "application/json"
+    ):
+        raise HTTPException(415, "Send JSON, with the header Content-Type: application/json.")
+    body = bytearray()
+    try:
+        async for part in request.stream():
+            body += part
+            if len(body) > messages.MAX_BODY_BYTES:
+                raise HTTPException(413, f"A request may hold {messages.MAX_BODY_BYTES:,} bytes.")
+    except ClientDisconnect as error:
+        raise HTTPException(400, "The request was cut short.") from error
+    return bytes(body).removeprefix("\ufeff".encode())
+
+
+def _checked(body: bytes, max_nbest: int) -> Question:
+    try:
+        question = Question.model_validate_json(body)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, fault["loc"]))[:100], fault["msg"]]))
+        raise HTTPException(422, f'{cause}. Send UTF-8 such as {{"lines": ["你好。"]}}.') from error
+    if len(question.lines) > messages.MAX_LINES:
+        raise HTTPException(413, f"A request may hold {messages.MAX_LINES:,} lines.")
+    most = messages.MAX_ATTENTION_CHARACTERS if question.attention else messages.MAX_CHARACTERS
+    if question.size > most:
+        kind = "A request for attention maps" if question.attention else "A request"
+        raise HTTPException(413, f"{kind} may hold {most:,} characters.")
+    if question.nbest > max_nbest:
+        raise HTTPException(422, f"nbest may be up to {max_nbest} on this server.")
+    return question
