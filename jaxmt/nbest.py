@@ -19,8 +19,8 @@ class System(Protocol):
     def nbest(self, lines: Sequence[str], n: int) -> list[NBest]: ...
 
 
-def nbest_rows(lists: Iterable[NBest]) -> Iterator[str]:
+def nbest_rows(lists: Iterable[NBest], first_line: int = 1) -> Iterator[str]:
     """Rows of `line<TAB>rank<TAB>score<TAB>text`, counted from 1."""
-    for line, candidates in enumerate(lists, 1):
+    for line, candidates in enumerate(lists, first_line):
         for rank, (text, score) in enumerate(candidates, 1):
             yield f"{line}\t{rank}\t{score:.6f}\t{text}"

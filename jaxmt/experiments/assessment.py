@@ -10,10 +10,10 @@ from typing import Any
 
 import jax
 
-import jaxmt
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.inference.checkpoints import checkpoint_steps
+from jaxmt.inference.loading import load_translator
 from jaxmt.inference.translator import Translator
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
@@ -86,7 +86,7 @@ def assess_models(
     _sources(test_sets)
     outputs, runs = [], set()
     for spec, checkpoint in list(chain.from_iterable(map(_expand, specs))):
-        translator = jaxmt.load(spec)
+        translator = load_translator(spec)
         notice(f"Translating with {spec}")
         run = _run_folder(spec)
         output = assess(

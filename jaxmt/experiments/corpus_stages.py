@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxmt.config.settings import DataConfig, TextConfig
 from jaxmt.console import notice
+from jaxmt.data.audit import announce_audit
 from jaxmt.data.copying import copying_lessons
 from jaxmt.data.corpus import Corpus
 from jaxmt.data.preparation import Pair, encode_corpus, even_sample, usable_pairs
@@ -17,6 +18,7 @@ from jaxmt.data.sequences import Pairs, Sequences
 from jaxmt.errors import UserError
 from jaxmt.experiments.stages import Stages
 from jaxmt.metrics.evaluation import TestSet
+from jaxmt.runtime.hosts import on_first
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import is_chinese
 from jaxmt.text.spans import protect_pair
@@ -33,6 +35,7 @@ class PreparedCorpus:
     def __init__(self, config: DataConfig, stages: Stages) -> None:
         self._config, self._stages, self._corpus = config, stages, Corpus.find(config)
         self.dev = self._corpus.read("dev")
+        on_first(lambda: announce_audit(self._corpus))
         names = self._corpus.test_names or ["dev"]
         self.test_sets = [
             TestSet(name, parallel.references, parallel.sources)

@@ -30,7 +30,7 @@ def idle_gpu_warning() -> str:
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or os.environ.get("JAX_PLATFORMS")
     if hidden or not on_cpu() or not _NVIDIA_DEVICE.exists():
         return ""
-    return " This machine has an NVIDIA GPU that JAX cannot use; pip install 'jax[cuda12]'."
+    return " This machine has an NVIDIA GPU that JAX cannot use; pip install 'jax[cuda13]'."
 
 
 def training_dtype(precision: Precision) -> np.dtype:

@@ -114,7 +114,7 @@ def score_lines(
 
 def trace_lines(scorer: Scorer, sources: tuple[Sequences, ...], target: Sequences) -> list[Decoded]:
     """What the decoder did at each position of a few targets, padding included."""
-    lines, length = np.arange(len(target)), _power_of_two(longest([*sources, target]).max())
+    lines, length = np.arange(len(target)), _padded_length(longest([*sources, target]).max())
     padded = tuple(side.pad(lines, len(lines), length) for side in sources)
     decoded = jax.device_get(_decoded(scorer, padded, target.pad(lines, len(lines), length)))
     return [jax.tree.map(itemgetter(line), decoded) for line in lines]
@@ -159,7 +159,7 @@ def _batches(
 ) -> Iterator[tuple[np.ndarray, int, int]]:
     """Lines of like length, longest first so that a batch's last lanes finish together."""
     waiting = np.argsort(-lengths, kind="stable")
-    padded = np.array([max(_SHORTEST, _power_of_two(length)) for length in lengths[waiting]])
+    padded = np.array([_padded_length(length) for length in lengths[waiting]])
     while len(waiting):
         length = int(padded[0])
         most_rows = min(max(1, max_tokens // length), max_rows or max_tokens)
@@ -170,6 +170,10 @@ def _batches(
         rows = min(_power_of_two(count), most_rows)
         for start in range(0, count, rows):
             yield lines[start : start + rows], rows, length
+
+
+def _padded_length(length: int) -> int:
+    return max(_SHORTEST, _power_of_two(length))
 
 
 def _power_of_two(at_least: int) -> int:
