@@ -2,6 +2,7 @@
 
     python benchmarks/combination.py --data DIR [--only ter] [--dev-only]
     python benchmarks/combination.py --data DIR --scaling
+    python benchmarks/combination.py --data DIR --small-dev 100
 
 DIR holds dev/ and test/, each with systems/ and references named ref*.
 """
@@ -21,6 +22,7 @@ from jaxmt.combine.combiner import Combiner
 from jaxmt.combine.outputs import find_outputs, read_outputs
 from jaxmt.combine.pool import first_choices, one_best
 from jaxmt.combine.quotes import QuoteStyle
+from jaxmt.combine.tuning import tune
 from jaxmt.metrics.scores import bleu, chrf
 from jaxmt.text.files import read_lines
 
@@ -98,6 +100,21 @@ def scale(data: Path) -> None:
         print(f"| {name} | {time.perf_counter() - start:.1f} |", flush=True)
 
 
+def small_dev(data: Path, size: int) -> None:
+    """Tunes on each run of `size` dev lines, which holds only a few documents."""
+    dev, test = (read_outputs(find_outputs([data / each / "systems"])) for each in ("dev", "test"))
+    dev_answers, answers = ([*map(read_lines, references(data / each))] for each in ("dev", "test"))
+    best = max(bleu(first_choices(lists), answers) for lists in test.values())
+    print("| Dev lines | Test BLEU, less the best system's | Output |\n|---|---|---|")
+    for stop in range(size, len(dev_answers[0]) + 1, size):
+        lines = slice(stop - size, stop)
+        outputs = {name: lists[lines] for name, lists in dev.items()}
+        combiner = tune(outputs, [each[lines] for each in dev_answers]).combiner
+        gain = bleu(combiner.combine(test), answers) - best
+        output = combiner.single or "combined"
+        print(f"| {lines.start + 1}-{stop} | {gain:+.2f} | {output} |", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -106,8 +123,11 @@ if __name__ == "__main__":
     parser.add_argument("--only", action="append", choices=list(RUNS))
     parser.add_argument("--dev-only", action="store_true", help="leave the test set unread")
     parser.add_argument("--scaling", action="store_true")
+    parser.add_argument("--small-dev", type=int, metavar="LINES")
     options = parser.parse_args()
     if options.scaling:
         scale(options.data)
+    elif options.small_dev:
+        small_dev(options.data, options.small_dev)
     else:
         compare(options.data, options.only or list(RUNS), options.dev_only)

@@ -1,15 +1,20 @@
 """`jaxmt transliterate`"""
 
 import gc
+import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from jaxmt.cli import options
-from jaxmt.nbest import NBest, nbest_rows
+from jaxmt.nbest import nbest_rows
 from jaxmt.text.files import iter_chunks, refuse_overwriting, write_lines
+
+_BLOCK_LINES = 2048
 
 
 def transliterate(
@@ -26,18 +31,25 @@ def transliterate(
 ) -> None:
     """Transliterate names, a line out for each line in."""
     gc.set_threshold(200_000)  # n-best lists are many small objects, in no cycles
+    sys.setswitchinterval(2e-4)  # the search needs the GIL often, but only for a moment
 
     from jaxmt.translit.transliterator import Transliterator, with_blanks
 
     refuse_overwriting(filter(None, [source]), filter(None, [output]))
-    transliterator = Transliterator.load(model)
+    search = partial(Transliterator.load(model).search, n=nbest or 1, look_up=look_up)
 
-    def answered() -> Iterator[NBest]:
+    def written() -> Iterator[str]:
+        """Each block's rows, which are put together while the next blocks are searched."""
         first_line = 1
-        for chunk in iter_chunks(source, encoding):
-            found = transliterator.search(chunk, nbest or 1, look_up=look_up)
-            yield from with_blanks(chunk, found, first_line)
-            first_line += len(chunk)
+        with ThreadPoolExecutor(2) as threads:
+            for chunk in iter_chunks(source, encoding):
+                blocks = [
+                    chunk[at : at + _BLOCK_LINES] for at in range(0, len(chunk), _BLOCK_LINES)
+                ]
+                for block, found in zip(blocks, threads.map(search, blocks), strict=True):
+                    lists = with_blanks(block, found, first_line)
+                    best = (candidates[0].text for candidates in lists)
+                    yield "\n".join(nbest_rows(lists, first_line) if nbest else best)
+                    first_line += len(block)
 
-    best = (candidates[0].text for candidates in answered())
-    write_lines(output, best if nbest is None else nbest_rows(answered()))
+    write_lines(output, written())

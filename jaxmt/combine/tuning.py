@@ -27,6 +27,7 @@ FOLDS = 5
 MIN_GAIN = 0.15
 """The points that a weight must gain to leave its default, and a combination to be used."""
 
+_DOUBT = 0.025  # the share of resamples in which another system must be ahead
 _BELIEFS: tuple[Belief, ...] = ("ranks", 0.25, 0.5, 1.0, 2.0, 8.0)
 _WORD_BONUSES = (-1.1, -0.95, -0.85, -0.75, -0.7, -0.65, -0.6, -0.55, -0.5, -0.45, -0.35, -0.2, 0.0)
 _ALTERNATIVES = {"whole_line": (0.0, 0.5, 2.0, 8.0), "order_growth": (1.0, 2.0), "votes": (0.1,)}
@@ -78,9 +79,11 @@ class Tuning:
             f"Cross-validated dev {self.metric}: {self.held_out_score:.2f} combined, "
             f"against {alone} for the best system, {self.best}."
         )
-        if self.combiner.single is None:
-            return scores
-        return f"{scores} Combining does not gain beyond noise, so the output is {self.best}'s."
+        if self.combiner.single is not None:
+            return f"{scores} Combining does not gain beyond noise, so the output is {self.best}'s."
+        if self.held_out_score <= max(self.restyled_score, self.system_scores[self.best]):
+            return f"{scores} These lines do not tell which system is best, so they are combined."
+        return scores
 
 
 def tune(
@@ -128,8 +131,12 @@ def tune(
     best = max(alone, key=lambda name: score(alone[name]))
     restyled = scorer.statistics([*map(quotes.apply, first_choices(outputs[best]))])
     rival = max(alone[best], restyled, key=score)
-    ours, theirs = map(scorer.score, resampled_sums([held_out, rival]))
+    ours, theirs, *each = map(scorer.score, resampled_sums([held_out, rival, *alone.values()]))
     error = float(np.std(ours - theirs))
+    # On few lines the system that leads may not be the best, and relying on it is the greater risk.
+    leads = each[[*alone].index(best)] - np.array(each)
+    in_doubt = np.quantile(leads, _DOUBT, axis=1).min() < -MIN_GAIN
+    needed = -error / 2 if in_doubt else max(error / 2, MIN_GAIN)
 
     combiner = replace(
         base,
@@ -137,7 +144,7 @@ def tune(
         belief=evidence.belief,
         quotes=quotes,
         weights=best_weights(fold >= 0),
-        single=None if score(held_out) - score(rival) > max(error / 2, MIN_GAIN) else best,
+        single=None if score(held_out) - score(rival) > needed else best,
     )
     scores = {name: score(rows) for name, rows in alone.items()}
     return Tuning(combiner, label, scores, best, score(restyled), score(held_out), error)

@@ -15,7 +15,7 @@ from jaxmt.translit import kneser_ney
 from jaxmt.translit.lattice import UnitLanguage
 from jaxmt.translit.lattice_system import LatticeSystem
 from jaxmt.translit.lessons import Lessons
-from jaxmt.translit.strings import HASH_BASE, flatten, offsets
+from jaxmt.translit.strings import HASH_BASE, flatten
 from jaxmt.translit.units import Spans, UnitTable
 
 # A feature pairs one view of a unit with the source's symbols in some windows.
@@ -61,7 +61,8 @@ def train_crf(lessons: Lessons, config: CRFConfig) -> CRFSystem:
         order = generator.permutation(len(usable))
         _learn(order, spans, right, table.target_ids, TEMPLATES, config.learning_rate, weights)
 
-    silent = UnitLanguage(kneser_ney.estimate([[]], 1, 1), units[:0], offsets([0] * len(ids)))
+    boundaries = flatten([[kneser_ney.BOUNDARY]] * len(ids))
+    silent = UnitLanguage(kneser_ney.estimate([[]], 1, 1), *boundaries, weight=0.0)
     return CRFSystem(table, silent, weights[:, 0].copy())
 
 

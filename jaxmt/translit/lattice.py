@@ -17,7 +17,7 @@ from jaxmt.translit.strings import END, HASH_BASE
 from jaxmt.translit.units import Spans, UnitTable
 
 BEAM = 12
-MARGIN = 12.0
+MARGIN = 11.0
 """A path is dropped once it falls these nats behind the best that has read as much."""
 
 _END = ord(END)
@@ -25,7 +25,7 @@ _NONE = -1
 
 
 class UnitLanguage(NamedTuple):
-    """An n-gram model, and the tokens that it reads for each unit."""
+    """An n-gram model, and the one or more tokens that it reads for each unit."""
 
     model: NgramModel
     tokens: Int[np.ndarray, "tokens"]
@@ -42,6 +42,22 @@ class Paths(NamedTuple):
     texts: Sequence[str]
 
 
+class _Lattice(NamedTuple):
+    """Room for one name's lattice. Node 0 is its start."""
+
+    state: Int[np.ndarray, "nodes"]
+    best: Float[np.ndarray, "nodes"]  # the score of the best path to it
+    total: Float[np.ndarray, "nodes"]  # the log-sum of all paths to it
+    last_edge: Int[np.ndarray, "nodes"]
+    origin: Int[np.ndarray, "edges"]
+    unit: Int[np.ndarray, "edges"]
+    gain: Float[np.ndarray, "edges"]
+    sibling: Int[np.ndarray, "edges"]  # the edge before it into the same node
+    kept: Int[np.ndarray, "positions beam+1"]  # the nodes that survive, best first
+    kept_count: Int[np.ndarray, "positions"]
+    node_of: Int[np.ndarray, "states"]  # the newest node in each n-gram state
+
+
 def search(
     table: UnitTable,
     language: UnitLanguage,
@@ -54,116 +70,118 @@ def search(
 ) -> Paths:
     """A span's k-th unit adds `scores[first_score[span] + k]` to a path."""
     first_arc = np.append(0, np.cumsum(spans.unit_count))[spans.first_span[spans.first_position]]
-    counts, totals, units = _search(
-        *spans[1:],
-        scores,
-        first_score,
-        table.targets,
-        table.first_target,
-        *language.model,
-        language.model.start,
-        *language[1:],
-        n,
-        beam,
-        margin,
-        1 + beam * int(np.diff(first_arc).max()),
+    room = 1 + beam * int(np.diff(first_arc).max())
+    positions = 1 + int(np.diff(spans.first_position).max())
+    lattice = _Lattice(
+        *(np.zeros(room, kind) for kind in (int, float, float, int, int, int, float, int)),
+        np.zeros((positions, beam + 1), int),
+        np.zeros(positions, int),
+        np.zeros(len(language.model.tokens), np.int32),
     )
-    text = _spell(units, table.targets, table.first_target).tobytes().decode("utf-32-le")
+    lattice.state[0], lattice.kept_count[0] = language.model.start, 1
+    targets = table.targets, table.first_target
+    counts, totals, units = _search(
+        lattice, language, spans, scores, first_score, *targets, n, margin
+    )
+    text = _spell(units, *targets).tobytes().decode("utf-32-le")
     return Paths(np.append(0, np.cumsum(counts)), totals, units, text.split(END)[:-1])
 
 
 @njit(cache=True, nogil=True)
 def _search(
-    first_position: np.ndarray,
-    first_span: np.ndarray,
-    span_start: np.ndarray,
-    first_unit: np.ndarray,
-    unit_count: np.ndarray,
+    lattice: _Lattice,
+    language: UnitLanguage,
+    spans: Spans,
     scores: np.ndarray,
     first_score: np.ndarray,
     targets: np.ndarray,
     first_target: np.ndarray,
-    ngram_tokens: np.ndarray,
-    ngram_links: np.ndarray,
-    ngram_weights: np.ndarray,
-    start_state: int,
-    unit_tokens: np.ndarray,
-    first_token: np.ndarray,
-    ngram_weight: float,
     n: int,
-    beam: int,
     margin: float,
-    room: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    names, positions = len(first_position) - 1, first_position[-1]
+    names = len(spans.first_position) - 1
     counts, totals = np.zeros(names, np.int64), np.empty(names * n)
-    steps, paths, step = np.empty(positions * n, np.int64), 0, 0
-    # A node: its n-gram state, last incoming edge, best score, and the log-sum of its paths.
-    state, last_edge = np.empty(room, np.int64), np.empty(room, np.int64)
-    best, total = np.empty(room), np.empty(room)
-    # An edge: the node it leaves, its unit, the edge before it into the same node, and its score.
-    edges, gain = np.empty((room, 3), np.int64), np.empty(room)
-    node_of = np.zeros(len(ngram_tokens), np.int32)
-    kept, kept_count = (
-        np.empty((positions + 1, beam + 1), np.int32),
-        np.zeros(positions + 1, np.int64),
-    )
-
+    steps, paths, step = np.empty(len(spans.codes) * n, np.int64), 0, 0
     for name in range(names):
-        first, stop = first_position[name], first_position[name + 1]
-        state[0], best[0], total[0], kept[first, 0], kept_count[first] = start_state, 0, 0, 0, 1
-        nodes, edge = 1, 0
-        for position in range(first, stop):
-            fresh, top = nodes, -np.inf
-            for span in range(first_span[position], first_span[position + 1]):
-                for rank in range(kept_count[span_start[span]]):
-                    origin = kept[span_start[span], rank]
-                    for k in range(unit_count[span]):
-                        unit, score = first_unit[span] + k, scores[first_score[span] + k]
-                        reached, floor = state[origin], top - margin - best[origin]
-                        for index in range(first_token[unit], first_token[unit + 1]):
-                            if score < floor:
-                                break
-                            log_probability, reached = advance(
-                                ngram_tokens,
-                                ngram_links,
-                                ngram_weights,
-                                reached,
-                                unit_tokens[index],
-                            )
-                            score += ngram_weight * log_probability
-                        if score < floor:
-                            continue
-                        node = node_of[reached]
-                        if not (fresh <= node < nodes and state[node] == reached):
-                            node, nodes = nodes, nodes + 1
-                            node_of[reached], state[node] = node, reached
-                            best[node], last_edge[node] = -np.inf, _NONE
-                        edges[edge, 0], edges[edge, 1], edges[edge, 2] = (
-                            origin,
-                            unit,
-                            last_edge[node],
-                        )
-                        gain[edge], last_edge[node], edge = score, edge, edge + 1
-                        best[node] = max(best[node], best[origin] + score)
-                        top = max(top, best[node])
-            kept_count[position + 1] = _keep(fresh, nodes, best, top - margin, kept[position + 1])
-            for rank in range(kept_count[position + 1]):
-                node = kept[position + 1, rank]
-                mass, each = 0.0, last_edge[node]
-                while each != _NONE:
-                    mass += np.exp(total[edges[each, 0]] + gain[each] - best[node])
-                    each = edges[each, 2]
-                total[node] = best[node] + np.log(mass)
-        if kept_count[stop]:
-            final = kept[stop, 0]
+        final = _build(lattice, language, spans, scores, first_score, name, margin)
+        if final != _NONE:
+            own = totals[paths : paths + n]
             counts[name], step = _best_paths(
-                final, last_edge, best, edges, gain, targets, first_target,
-                totals[paths : paths + n], steps, step,
-            )  # fmt: skip
-            for _ in range(counts[name]):
-                totals[paths], paths = totals[paths] - total[final], paths + 1
+                lattice, final, targets, first_target, own, steps, step
+            )
+            paths += counts[name]
     return counts, totals[:paths], steps[:step]
+
+
+@njit(cache=True, nogil=True)
+def _build(
+    lattice: _Lattice,
+    language: UnitLanguage,
+    spans: Spans,
+    scores: np.ndarray,
+    first_score: np.ndarray,
+    name: int,
+    margin: float,
+) -> int:
+    """Fills the lattice for one name, and returns its last node."""
+    state, best, total, last_edge, origins, units, gains, siblings, kept, kept_count, node_of = (
+        lattice
+    )
+    (ngrams, links, weights), tokens, first_token, weight = language
+    _, first_position, first_span, starts, first_units, unit_counts = spans
+    first, stop = first_position[name], first_position[name + 1]
+    nodes, edge = 1, 0
+    for position in range(first, stop):
+        fresh, top = nodes, -np.inf
+        for span in range(first_span[position], first_span[position + 1]):
+            for rank in range(kept_count[starts[span] - first]):
+                origin = kept[starts[span] - first, rank]
+                # A span's units often differ only in their last token, so the rest is read once.
+                stem, stem_length, stem_score, stem_state = 0, 0, 0.0, state[origin]
+                for k in range(unit_counts[span]):
+                    unit, score = first_units[span] + k, scores[first_score[span] + k]
+                    low, last = first_token[unit], first_token[unit + 1] - 1
+                    same = stem_length == last - low
+                    for offset in range(stem_length if same else 0):
+                        same &= tokens[low + offset] == tokens[stem + offset]
+                    if not same:
+                        stem, stem_length, stem_score, stem_state = (
+                            low,
+                            last - low,
+                            0,
+                            state[origin],
+                        )
+                        for index in range(low, last):
+                            term, stem_state = advance(
+                                ngrams, links, weights, stem_state, tokens[index]
+                            )
+                            stem_score += weight * term
+                    score += stem_score
+                    if best[origin] + score < top - margin:
+                        continue
+                    term, reached = advance(ngrams, links, weights, stem_state, tokens[last])
+                    score += weight * term
+                    if best[origin] + score < top - margin:
+                        continue
+                    node = node_of[reached]
+                    if not (fresh <= node < nodes and state[node] == reached):
+                        node, nodes = nodes, nodes + 1
+                        node_of[reached], state[node] = node, reached
+                        best[node], last_edge[node] = -np.inf, _NONE
+                    origins[edge], units[edge], gains[edge] = origin, unit, score
+                    siblings[edge], last_edge[node], edge = last_edge[node], edge, edge + 1
+                    best[node] = max(best[node], best[origin] + score)
+                    top = max(top, best[node])
+        read = position + 1 - first
+        kept_count[read] = _keep(fresh, nodes, best, top - margin, kept[read])
+        for rank in range(kept_count[read]):
+            node = kept[read, rank]
+            mass, each = 0.0, last_edge[node]
+            while each != _NONE:
+                mass += np.exp(total[origins[each]] + gains[each] - best[node])
+                each = siblings[each]
+            total[node] = best[node] + np.log(mass)
+    return kept[stop - first, 0] if kept_count[stop - first] else _NONE
 
 
 @njit(cache=True, nogil=True)
@@ -181,11 +199,8 @@ def _keep(first: int, stop: int, best: np.ndarray, floor: float, ranking: np.nda
 
 @njit(cache=True, nogil=True)
 def _best_paths(
+    lattice: _Lattice,
     final: int,
-    last_edge: np.ndarray,
-    best: np.ndarray,
-    edges: np.ndarray,
-    gain: np.ndarray,
     targets: np.ndarray,
     first_target: np.ndarray,
     totals: np.ndarray,
@@ -193,30 +208,31 @@ def _best_paths(
     step: int,
 ) -> tuple[int, int]:
     """Fills `totals` and `steps`; returns the number of paths, and the next free step."""
+    _, best, total, last_edge, origins, units, gains, siblings = lattice[:8]
     n, found = len(totals), 0
     # An ending is a path from some node to the last: its first edge, and the ending after that.
     endings, spellings = [(_NONE, _NONE)], [0]
     visited = [(_NONE, 0)]
     heap = [(0.0, _NONE, _NONE)]
     heap.pop()
-    node, ending, score = np.int64(final), 0, best[final]
+    node, ending, score = np.int64(final), 0, best[final] - total[final]
     while True:
         if node == 0:
             totals[found], found = score, found + 1
             while ending:
                 edge, ending = endings[ending]
-                steps[step], step = edges[edge, 1], step + 1
+                steps[step], step = units[edge], step + 1
         else:
             edge = last_edge[node]
             while edge != _NONE:
-                loss = best[node] - best[edges[edge, 0]] - gain[edge]
+                loss = best[node] - best[origins[edge]] - gains[edge]
                 heapq.heappush(heap, (loss - score, edge, ending))
-                edge = edges[edge, 2]
+                edge = siblings[edge]
         while True:
             if found == n or not heap:
                 return found, step
             cost, edge, ending = heapq.heappop(heap)
-            node, unit, spelling = edges[edge, 0], edges[edge, 1], spellings[ending]
+            node, unit, spelling = origins[edge], units[edge], spellings[ending]
             for index in range(first_target[unit + 1] - 1, first_target[unit] - 1, -1):
                 spelling = spelling * HASH_BASE + targets[index]
             # A worse way to spell the same ending from the same node adds nothing.

@@ -103,3 +103,12 @@ def test_combining_imports_neither_jax_nor_flax():
         "sys.exit(bool({'jax', 'flax'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["test/a.en", "dev/b.en", "dev.ref"])
+def test_blank_lines_at_the_end_are_forgiven_unless_a_line_is_missing(run, tmp_path, name):
+    clean, lines = run(*TUNED, "--method", "mbr"), read_lines(tmp_path / name)
+    write_lines(tmp_path / name, [*lines, "", " "])
+    assert run(*TUNED, "--method", "mbr") == clean
+    write_lines(tmp_path / name, [*lines[1:], "", ""])
+    assert "must match line for line" in run(*TUNED)[2]

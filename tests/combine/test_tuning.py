@@ -62,6 +62,19 @@ def test_the_best_system_is_returned_when_combining_cannot_gain():
     assert tuning.combiner.combine(test) == first_choices(test["perfect"])
 
 
+def test_a_system_that_leads_only_by_chance_is_not_relied_on():
+    truth = sentences(20, 0)
+    # Two systems that err on different lines, where a vote of two cannot tell which is right.
+    wrong = corrupt(truth, 0.5, "wrong")
+    halves = [[(wrong if i % 2 == k else truth)[i] for i in range(20)] for k in range(2)]
+    tuning = tune(dict(zip("ab", map(one_best, halves), strict=True)), [truth], method="mbr")
+
+    assert (
+        abs(tuning.held_out_score - tuning.system_scores[tuning.best]) < tuning.standard_error / 2
+    )
+    assert tuning.combiner.single is None
+
+
 def test_the_order_of_the_systems_does_not_change_the_tuning():
     truth, dev = corpus(0)
     assert tune(dev, [truth]) == tune(dict(reversed(dev.items())), [truth])

@@ -1,0 +1,15 @@
+import pytest
+
+from jaxmt.data.generated_names import generate_names
+from jaxmt.translit.lessons import Lessons
+
+
+@pytest.fixture(scope="session")
+def pairs():
+    """Made-up (English, Chinese) names."""
+    return [(english, chinese) for chinese, english in generate_names(1000)]
+
+
+@pytest.fixture(scope="session")
+def lessons(pairs):
+    return Lessons(pairs[:800], pairs[800:], from_chinese=False)
