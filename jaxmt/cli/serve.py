@@ -1,6 +1,6 @@
 """`jaxmt serve`"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,9 +14,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     beam: options.Beam = None,
-    batch_size: Annotated[
-        int | None, typer.Option(min=1, help="The most sentences in a batch.  [default: 32]")
-    ] = None,
+    batch_size: options.BatchSize = None,
     glossary: options.Glossary = None,
     names: options.Names = None,
     replace_unknown: options.ReplaceUnknown = None,
@@ -30,7 +28,7 @@ def serve(
 
     keep_freed_memory()
     with bind(host, port) as listener:
-        given = {
+        given: dict[str, Any] = {
             "glossary": glossary,
             "names": names,
             "replace_unknown": replace_unknown,

@@ -10,7 +10,7 @@ from jaxmt.search.scorers import Scorer
 
 Ids = Sequence[Sequence[int]]
 
-_ROWS = 16
+_ROWS = 8
 
 
 def attention_maps(
@@ -20,7 +20,7 @@ def attention_maps(
     for first in range(0, len(targets), _ROWS):
         lines = range(first, min(first + _ROWS, len(targets)))
         # Repeating a line fills the batch, so that few shapes are compiled.
-        rows = np.resize(lines, 1 if len(targets) == 1 else _ROWS)
+        rows = np.resize(lines, _ROWS)
         *read, written = (Sequences.of([side[row] for row in rows]) for side in (*sources, targets))
         for line, decoded in zip(lines, trace_lines(scorer, tuple(read), written), strict=False):
             height, width = len(targets[line]) + 1, len(sources[0][line]) + 1

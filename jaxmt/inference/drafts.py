@@ -1,7 +1,7 @@
 """From the ids that a search found to finished text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -15,21 +15,20 @@ from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.search.batched import Candidate
 from jaxmt.search.scorers import Scorer
 from jaxmt.text.pipeline import Pipeline
+from jaxmt.text.sentences import word_edge
 from jaxmt.text.spans import PLACEHOLDERS, restore
 from jaxmt.text.vocabulary import BOS, EOS, SPECIALS, UNK
 
 FAULTS = {
     "capped": "Cut short by the length cap",
-    "lost_span": "A protected span or a term found no place, and was put at the end",
+    "lost_span": "The model left out a protected span or a term, so its place is a guess",
 }
-
-Draft = tuple[int, Candidate]  # a segment's index, and one of its candidates
 
 
 class Translation(NamedTuple):
     candidates: NBest
     capped: bool = False  # the best candidate ran into the length cap
-    lost_span: bool = False  # it gave a protected span no place, so that went to the end
+    lost_span: bool = False  # it left out a span or a term, which was then placed by attention
     traces: tuple[Trace, ...] = ()  # if asked for, the attention in each sentence of the best
 
     @property
@@ -38,7 +37,21 @@ class Translation(NamedTuple):
 
 
 def untranslated(segment: Segment) -> Translation:
-    return Translation([Hypothesis(restore(segment.text, segment.spans)[0].strip(), 0.0)])
+    return Translation([Hypothesis(restore(segment.text, segment.spans), 0.0)])
+
+
+@dataclass
+class _Draft:
+    index: int  # of its segment
+    found: Candidate
+    lost: list[str]  # the placeholders that it lacks
+    attention: np.ndarray = field(init=False)
+    member_weights: np.ndarray | None = None
+    replacements: dict[int, str] = field(default_factory=dict)  # of its unknown words, by place
+
+    @property
+    def ids(self) -> list[int]:
+        return self.found.ids
 
 
 @dataclass(frozen=True)
@@ -50,73 +63,91 @@ class Drafts:
     encoded: tuple[Sequences, ...]  # the segments, by each source pipeline
     found: Sequence[list[Candidate]]
 
-    def finished(self, n: int, replacer: Lexicon | None, attention: bool) -> Iterator[Translation]:
+    def finished(self, n: int, replacer: Lexicon | None, traced: bool) -> Iterator[Translation]:
         """Each segment's n best. With a `replacer`, none holds an unknown word."""
-        chosen = [
-            self._placing_most(*each)[:n] for each in zip(self.segments, self.found, strict=True)
-        ]
-        texts = iter(
-            self._texts([(at, one) for at, each in enumerate(chosen) for one in each], replacer)
+        chosen = [self._placing_most(index)[:n] for index in range(len(self.segments))]
+        self._look(
+            [
+                draft
+                for drafts in chosen
+                for rank, draft in enumerate(drafts)
+                if draft.lost or (replacer and UNK in draft.ids) or (traced and not rank)
+            ]
         )
-        best = [(at, each[0]) for at, each in enumerate(chosen) if each]
-        traces = self._traces(best if attention else [])
-        for segment, candidates in zip(self.segments, chosen, strict=True):
-            if not candidates:
+        if replacer:
+            self._replace_unknown([d for each in chosen for d in each if UNK in d.ids], replacer)
+        for segment, drafts in zip(self.segments, chosen, strict=True):
+            if not drafts:
                 yield untranslated(segment)
                 continue
-            restored = [self._restored(next(texts), segment) for _ in candidates]
-            scored = [
-                Hypothesis(text, one.score)
-                for (text, _), one in zip(restored, candidates, strict=True)
-            ]
-            trace = (next(traces),) if attention else ()
-            yield Translation(scored, candidates[0].capped, bool(restored[0][1]), trace)
+            scored = [Hypothesis(self._text(draft), draft.found.score) for draft in drafts]
+            traces = (self._trace(drafts[0]),) if traced else ()
+            yield Translation(scored, drafts[0].found.capped, bool(drafts[0].lost), traces)
 
-    def _placing_most(self, segment: Segment, candidates: list[Candidate]) -> list[Candidate]:
-        """The candidates that leave out the fewest of the segment's spans."""
-        if not segment.spans:
-            return candidates
-        wanted = set(self.target.vocabulary.ids(PLACEHOLDERS[: len(segment.spans)]))
-        lost = [len(wanted.difference(one.ids)) for one in candidates]
-        return [one for one, count in zip(candidates, lost, strict=True) if count == min(lost)]
+    def _placing_most(self, index: int) -> list[_Draft]:
+        """The candidates that leave out the fewest of a segment's spans."""
+        marks = PLACEHOLDERS[: len(self.segments[index].spans)]
+        wanted = list(zip(marks, self.target.vocabulary.ids(marks), strict=True))
+        drafts = [
+            _Draft(index, one, [mark for mark, token in wanted if token not in one.ids])
+            for one in self.found[index]
+        ]
+        fewest = min((len(draft.lost) for draft in drafts), default=0)
+        return [draft for draft in drafts if len(draft.lost) == fewest]
 
-    def _texts(self, drafts: list[Draft], replacer: Lexicon | None) -> list[str]:
-        texts = [self.target.decode([i for i in one.ids if i != BOS]) for _, one in drafts]
-        if replacer is None:
-            return texts
-        needy = [index for index, (_, one) in enumerate(drafts) if UNK in one.ids]
-        origins = list(self._unknowns_origins([drafts[index] for index in needy]))
+    def _look(self, drafts: list[_Draft]) -> None:
+        sources = [[side[draft.index] for draft in drafts] for side in self.encoded]
+        maps = attention_maps(self.scorer, sources, [draft.ids for draft in drafts])
+        for draft, (attention, member_weights) in zip(drafts, maps, strict=True):
+            draft.attention, draft.member_weights = attention, member_weights
+
+    def _replace_unknown(self, drafts: list[_Draft], replacer: Lexicon) -> None:
+        """An unknown word stands for the source word that was most attended to at its step."""
+        origins = []
+        for draft in drafts:
+            words = self.source.tokens(self.segments[draft.index].text) or [""]
+            attended = draft.attention[:, : len(words)].argmax(1)
+            origins.append({at: words[attended[at]] for at, i in enumerate(draft.ids) if i == UNK})
         renderings = replacer.renderings([word for each in origins for word in each.values()])
-        for index, words in zip(needy, origins, strict=True):
-            ids = drafts[index][1].ids
-            tokens = [
-                renderings[words[at]] if at in words else token
-                for at, token in enumerate(self.target.vocabulary.tokens(ids))
-                if ids[at] != BOS
-            ]
-            texts[index] = self.target.join(tokens)
-        return texts
+        for draft, origin in zip(drafts, origins, strict=True):
+            draft.replacements = {at: renderings[word] for at, word in origin.items()}
 
-    def _unknowns_origins(self, drafts: list[Draft]) -> Iterator[dict[int, str]]:
-        """For each place of an unknown word, the source word that was most attended to there."""
-        for (index, one), (attention, _) in zip(drafts, self._maps(drafts), strict=True):
-            words = self.source.tokens(self.segments[index].text) or [""]
-            places = [at for at, token in enumerate(one.ids) if token == UNK]
-            yield {at: words[attention[at, : len(words)].argmax()] for at in places}
+    def _text(self, draft: _Draft) -> str:
+        text, spans = self._decoded(draft, len(draft.ids)), self.segments[draft.index].spans
+        places = [self._place(draft, mark, text) for mark in draft.lost]
+        for at, mark in sorted(zip(places, draft.lost, strict=True), reverse=True):
+            text = text[:at] + mark + text[at:]
+        return restore(text, spans) if self.target.placeholders else text
 
-    def _traces(self, drafts: list[Draft]) -> Iterator[Trace]:
-        for (index, one), maps in zip(drafts, self._maps(drafts), strict=True):
-            text, spans = self.segments[index]
-            shown = dict(zip(PLACEHOLDERS, spans, strict=False))
-            read, written = (
-                [*(shown.get(token, token) for token in tokens), SPECIALS[EOS]]
-                for tokens in (self.source.tokens(text), self.target.texts(one.ids))
-            )
-            yield Trace(read, written, *maps)
+    def _decoded(self, draft: _Draft, length: int) -> str:
+        kept = [at for at in range(length) if draft.ids[at] != BOS]
+        if not draft.replacements:
+            return self.target.decode([draft.ids[at] for at in kept])
+        tokens = self.target.vocabulary.tokens(draft.ids)
+        return self.target.join([draft.replacements.get(at, tokens[at]) for at in kept])
 
-    def _maps(self, drafts: list[Draft]) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-        sources = [[side[index] for index, _ in drafts] for side in self.encoded]
-        return attention_maps(self.scorer, sources, [one.ids for _, one in drafts])
+    def _place(self, draft: _Draft, mark: str, text: str) -> int:
+        """Where in `text` the model looked most at a span that it left out."""
+        read = self.encoded[0][draft.index]
+        span = self.segments[draft.index].spans[PLACEHOLDERS.index(mark)]
+        column = read.index(*self.source.vocabulary.ids([mark]))
+        closes = span.startswith("</")
+        if column == 0 or (closes and column == len(read) - 1):
+            return len(text) if column else 0
+        # A tag belongs with the word that it wraps.
+        neighbour = column - 1 if closes else column + 1 if span.endswith(">") else column
+        row = int(draft.attention[:-1, [column, neighbour]].sum(1).argmax())
+        at = len(self._decoded(draft, row + 1))
+        return word_edge(text, at, end=closes)
 
-    def _restored(self, text: str, segment: Segment) -> tuple[str, list[str]]:
-        return restore(text, segment.spans) if self.target.placeholders else (text, [])
+    def _trace(self, draft: _Draft) -> Trace:
+        text, spans = self.segments[draft.index]
+        shown = dict(zip(PLACEHOLDERS, spans, strict=False))
+        written = [
+            draft.replacements.get(*each) for each in enumerate(self.target.texts(draft.ids))
+        ]
+        source, target = (
+            [*(shown.get(token, token) for token in tokens), SPECIALS[EOS]]
+            for tokens in (self.source.tokens(text), written)
+        )
+        return Trace(source, target, draft.attention, draft.member_weights)

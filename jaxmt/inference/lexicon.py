@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.inference.names import NameSpeller
+from jaxmt.inference.names import NameSpeller, Translate
 from jaxmt.inference.segments import Segment, segments_of, with_terms
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.terms import Glossary, GlossaryLike, mark_terms
@@ -50,11 +50,16 @@ class Lexicon:
         languages = (side.language or "en" for side in (self.source, self.target))
         return replace(self, glossary=Glossary.of(glossary, next(languages), next(languages)))
 
-    def segments(self, lines: Sequence[str], limit: int | None) -> list[list[Segment]]:
-        """Each line in the pieces that the model reads, with its terms and spans hidden."""
+    def segments(
+        self, lines: Sequence[str], limit: int | None, translate: Translate
+    ) -> list[list[Segment]]:
+        """Each line in the pieces that the model reads, with its terms and spans hidden.
+
+        `translate` is the model unaided, to ask whether it knows a name.
+        """
         if not (self._has_terms and self.source.placeholders):
             return [segments_of(line, self.source, limit) for line in lines]
-        names = self.names.find(lines) if self.names else [[]] * len(lines)
+        names = self.names.find(lines, translate) if self.names else [[]] * len(lines)
         marked = (
             mark_terms(line, self.glossary.find(line) if self.glossary else [], found)
             for line, found in zip(lines, names, strict=True)

@@ -108,28 +108,9 @@ class Translator:
         """Each line's candidates and faults. `settings` override the model's `DecodeConfig`."""
         config = self.decode_config(n, **settings)
         lexicon = self._lexicon if glossary is None else self._lexicon.with_glossary(glossary)
-        pieces = lexicon.segments(_checked_lines(lines), self.models[0].source_limit)
-        numbered = [(number, each) for number, line in enumerate(pieces, 1) for each in line]
-        numbers = [number for number, segment in numbered if segment.needs_translating]
-        work = [segment for _, segment in numbered if segment.needs_translating]
-        sources = tuple(encode_lines(side, [each.text for each in work]) for side in self._sources)
-        _refuse_overlong(sources, numbers)
-
-        replacing = lexicon.replaces_unknown(config)
-        config = replace(config, print_unknown=config.print_unknown or replacing)
-        keep = config.beam if any(each.spans for each in work) and not config.samples else n
-        size = len(self._target.vocabulary)
-        found = search_lines(self._scorer, sources, size, config, _positive(batch_size), keep)
-        drafts = Drafts(self._scorer, self._sources[0], self._target, work, sources, found)
-        finished = iter(drafts.finished(n, lexicon if replacing else None, attention))
-
-        def translated(segments: list[Segment]) -> Translation:
-            parts = [next(finished) if s.needs_translating else untranslated(s) for s in segments]
-            candidates, capped, lost, traces = zip(*parts, strict=True)
-            joined = rejoin(candidates, n, chinese=self._target.chinese)
-            return Translation(joined, any(capped), any(lost), tuple(chain(*traces)))
-
-        return list(map(translated, pieces))
+        return self._search(
+            _checked_lines(lines), n, config, _positive(batch_size), lexicon, attention
+        )
 
     def score(
         self, sources: Sequence[str], targets: Sequence[str], batch_size: int | None = None
@@ -142,8 +123,8 @@ class Translator:
     def loss(self, sources: Sequence[str], targets: Sequence[str]) -> float:
         """The cross-entropy of the targets, in nats a token, apart from any over-long pair."""
         sides = self._encode_pairs(sources, targets)
-        fitting = np.flatnonzero(longest(sides) <= MAX_TOKENS)
-        if not len(fitting):
+        fitting = np.flatnonzero(longest(sides) <= MAX_TOKENS).tolist()
+        if not fitting:
             raise UserError(f"No pair is within the limit of {MAX_TOKENS - 1:,} tokens.")
         *read, target = (Sequences.of([side[line] for line in fitting]) for side in sides)
         return -sum(score_lines(self._scorer, (*read,), target, None)) / int(target.lengths.sum())
@@ -163,16 +144,21 @@ class Translator:
         """Compile every shape that searches in batches of up to this size will need."""
         config, size = self.decode_config(**settings), len(self._target.vocabulary)
         most_tokens = self.models[0].source_limit or _USUAL_LONGEST
-        lengths = [2**power - 1 for power in range(4, most_tokens.bit_length() + 1)]
+        lengths = [2**power - 1 for power in range(4, max(4, most_tokens.bit_length()) + 1)]
         counts = {min(2**power, batch_size) for power in range(batch_size.bit_length() + 1)}
 
         def search(length: int, count: int) -> None:
             lines = (Sequences.of([[EOS] * length] * count),) * len(self._sources)
             search_lines(self._scorer, lines, size, config, batch_size, 1)
 
+        def attend(length: int) -> None:
+            line = [[EOS] * length]
+            list(attention_maps(self._scorer, [line] * len(self._sources), line))
+
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(lambda shape: search(*shape), product(lengths, counts)))
-        self.search(["Aa 王伟"], attention=True, **settings)  # loads the tokenisers
+            searches = pool.map(lambda shape: search(*shape), product(lengths, counts))
+            list(chain(searches, pool.map(attend, [*lengths, 2 * lengths[-1] + 1])))
+        self.search(["Xavier 见了王伟和史密斯。"], **settings)  # loads the tokenisers
 
     def decode_config(self, n: int = 1, **settings: Any) -> DecodeConfig:
         """The model's decoding settings, changed by those that are not None."""
@@ -185,6 +171,45 @@ class Translator:
         if not 0 < n <= config.beam:
             raise UserError(f"nbest must be from 1 to the beam, {config.beam}, not {n}.")
         return config
+
+    def _search(
+        self,
+        lines: Sequence[str],
+        n: int,
+        config: DecodeConfig,
+        batch_size: int | None,
+        lexicon: Lexicon,
+        attention: bool = False,
+    ) -> list[Translation]:
+        def unaided(passages: list[str]) -> list[str]:
+            bare = Lexicon(self._sources[0], self._target)
+            return [
+                each.candidates[0].text
+                for each in self._search(passages, 1, config, batch_size, bare)
+            ]
+
+        pieces = lexicon.segments(lines, self.models[0].source_limit, unaided)
+        numbered = [(number, each) for number, line in enumerate(pieces, 1) for each in line]
+        numbers = [number for number, segment in numbered if segment.needs_translating]
+        work = [segment for _, segment in numbered if segment.needs_translating]
+        sources = tuple(encode_lines(side, [each.text for each in work]) for side in self._sources)
+        _refuse_overlong(sources, numbers)
+
+        replacing = lexicon.replaces_unknown(config)
+        searched = replace(config, print_unknown=config.print_unknown or replacing)
+        keep = config.beam if any(each.spans for each in work) and not config.samples else n
+        size = len(self._target.vocabulary)
+        found = search_lines(self._scorer, sources, size, searched, batch_size, keep)
+        drafts = Drafts(self._scorer, self._sources[0], self._target, work, sources, found)
+        finished = iter(drafts.finished(n, lexicon if replacing else None, attention))
+
+        def translated(segments: list[Segment]) -> Translation:
+            parts = [next(finished) if s.needs_translating else untranslated(s) for s in segments]
+            candidates, capped, lost, traces = zip(*parts, strict=True)
+            joined = rejoin(candidates, n, chinese=self._target.chinese)
+            return Translation(joined, any(capped), any(lost), tuple(chain(*traces)))
+
+        return list(map(translated, pieces))
 
     def _encode_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> list[Sequences]:
         """A side for each source pipeline, and then the target."""

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from jaxmt.inference.translator import Translator
     from jaxmt.translit.transliterator import Transliterator
 
-BATCH_LINES = 32
-"""The most sentences in one search. Every smaller power of two is compiled at start, too."""
+# A batch lasts as long as its longest sentence, so a CPU does best with a few small ones at once.
+_CPU_BATCH, _ACCELERATOR_BATCH = 8, 64
 
 
 class Engine(Protocol):
@@ -37,7 +37,13 @@ class _Translating:
     task = "translate"
 
     def __init__(self, model: "Translator", settings: dict[str, Any]) -> None:
-        self._batch_size = settings.pop("batch_size", BATCH_LINES)
+        from jaxmt.runtime.devices import on_cpu  # a transliterator may do without JAX
+
+        self._batch_size = settings.pop(
+            "batch_size", _CPU_BATCH if on_cpu() else _ACCELERATOR_BATCH
+        )
+        if self._batch_size < 1:
+            raise UserError(f"The batch size must be at least 1, not {self._batch_size}.")
         self._model, self._settings = model, settings
         self.max_nbest = model.decode_config(**settings).beam
 

@@ -19,19 +19,8 @@ _OTHER_SURNAMES = (
     "艾尤穆卓古吉缪项连芦褚娄窦戚景党宫费卜冷晏席卫柏宗瞿桂佟臧闵苟邬边卞姬仇栾隋刁沙荣巫寇桑郎甄"
     "丛仲虞敖巩佘池查麻苑迟邝习杜陶闫朴区乐"
 )
-_DOUBLE_SURNAMES = (
-    "欧阳",
-    "司马",
-    "诸葛",
-    "上官",
-    "司徒",
-    "东方",
-    "皇甫",
-    "令狐",
-    "慕容",
-    "夏侯",
-    "尉迟",
-)
+_DOUBLE_SURNAME = re.compile("欧阳|司马|诸葛|上官|司徒|皇甫|令狐|慕容|夏侯|尉迟")
+_GREAT_SURNAMES = "黄周胡高林何马罗梁谢唐许萧曾叶苏丁钟陆汪范贾傅江毛钱顾戴习杜温秦"
 _SURNAME_READINGS = {
     "曾": "zeng", "单": "shan", "解": "xie", "仇": "qiu", "朴": "piao", "查": "zha", "区": "ou",
     "乐": "yue", "覃": "qin", "翟": "zhai", "缪": "miao", "沈": "shen", "尉迟": "yuchi",
@@ -57,6 +46,7 @@ class Mention(NamedTuple):
     end: int
     text: str
     pinyin: str | None = None  # set for a Chinese person
+    doubtful: bool = False  # it may well be an ordinary word
 
 
 def chinese_names(line: str, knows: Callable[[str], bool], sounds: str) -> Iterator[Mention]:
@@ -89,7 +79,7 @@ def chinese_names(line: str, knows: Callable[[str], bool], sounds: str) -> Itera
             continue
         elif is_foreign(word) and not (word[0] in _PLAIN_SURNAMES and len(word) == 2):
             if frequency(word) <= _COMMON:
-                yield Mention(start, end, word)
+                yield Mention(start, end, word, doubtful=len(word) == 2 and frequency(word) > 0)
         elif _is_chinese_name(word):
             yield Mention(start, end, word, pinyin_name(word))
 
@@ -122,7 +112,7 @@ def pinyin_name(name: str) -> str:
 
 
 def _surname(word: str) -> str:
-    if word.startswith(_DOUBLE_SURNAMES):
+    if _DOUBLE_SURNAME.match(word):
         return word[:2]
     return word[0] if word[0] in _PLAIN_SURNAMES or word[0] in _OTHER_SURNAMES else ""
 
@@ -135,7 +125,8 @@ def _is_chinese_name(word: str) -> bool:
     if len(surname) == 2 or surname in _PLAIN_SURNAMES or not frequency(word):
         return True
     # The dictionary has 周恩来 and 胡萝卜 alike, but only the carrot holds a shorter word.
-    return len(given) == 2 and max(frequency(word[:2]), frequency(given)) < 50
+    whole = max(frequency(word[:2]), frequency(given)) < 50
+    return whole and len(given) == 2 and surname in _GREAT_SURNAMES
 
 
 def _dotted_name(text: str, start: int, is_foreign: Callable[[str], bool]) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from jaxmt.text.script import HAN
 from jaxmt.text.spans import MARK, SPAN, positions_inside
 
 _QUOTATION = re.compile(r'“[^“”]{0,200}”|「[^「」]{0,200}」|（[^（）]{0,200}）|"[^"]{0,200}"')
@@ -16,6 +17,7 @@ _LESSER_BREAKS = [
     re.compile(mark) for mark in (r"[；;：:]\s*", r"[，、]\s*|,\s+", r"\s+", r"(?s).")
 ]
 _WORD = re.compile(rf"[\w{MARK}]")
+_WORD_OR_MARK = re.compile(rf"[^\W{HAN}]+(?:['’-][^\W{HAN}]+)*|\S")
 _OPENING = re.compile(r"[“「《（\"(<{%]{0,3}" + _WORD.pattern)
 
 
@@ -38,6 +40,14 @@ def split_to_fit(text: str, fits: Callable[[str], bool]) -> Iterator[str]:
     else:
         yield from split_to_fit(text[:cut], fits)
         yield from split_to_fit(text[cut:], fits)
+
+
+def word_edge(text: str, at: int, *, end: bool) -> int:
+    """The start or the end of the word, Han character or mark that holds `text[at - 1]`."""
+    for word in _WORD_OR_MARK.finditer(text):
+        if word.end() >= at:
+            return word.end() if end else word.start()
+    return len(text)
 
 
 def _best_cut(text: str) -> int | None:

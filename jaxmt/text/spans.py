@@ -26,6 +26,7 @@ _KINDS = [
 SPAN = re.compile(f"(?:{'|'.join(_KINDS)})+", re.ASCII)
 _SLOT = re.compile(f" ?({_ANY_PLACEHOLDER})")
 _JOINING = f"[A-Za-z0-9{PLACEHOLDERS[0]}-{PLACEHOLDERS[-1]}]"
+_PAIRED_TAG = re.compile(r"<(/?)([A-Za-z][\w:-]*)[^<>]*(?<!/)>")
 _SPACE_INSIDE_TAGS = re.compile(r"(<[A-Za-z][^<>]*(?<!/)>) | (?=</[A-Za-z])")
 
 
@@ -68,15 +69,36 @@ def space_placeholders(text: str) -> str:
     return _SLOT.sub(r" \1 ", text)
 
 
-def restore(text: str, spans: Sequence[str]) -> tuple[str, list[str]]:
-    """`text` with each span exactly once, and the spans that had no place and went to the end."""
-    waiting = dict(zip(PLACEHOLDERS, spans, strict=False))
+def restore(text: str, spans: Sequence[str]) -> str:
+    """`text` with each span exactly once. One that it has no placeholder for goes to the end."""
+    by_mark = dict(zip(PLACEHOLDERS, spans, strict=False))
+    waiting = dict(by_mark)
     placed = _SLOT.sub(lambda slot: slot[0] if waiting.pop(slot[1], None) else "", text)
-    restored = " ".join([placed, *waiting])
-    for placeholder, span in zip(PLACEHOLDERS, spans, strict=False):
-        if not span.startswith("<"):  # any other span would change if it ran into a word
-            restored = re.sub(f"(?<={_JOINING})({placeholder})", r" \1", restored)
-            restored = re.sub(f"({placeholder})(?={_JOINING})", r"\1 ", restored)
-    restored = restored.translate(str.maketrans(dict(zip(PLACEHOLDERS, spans, strict=False))))
-    tidy = _SPACE_INSIDE_TAGS.sub(r"\1", restored) if spans else restored
-    return tidy.strip(), list(waiting.values())
+    restored = _with_tags_nested(" ".join([placed, *waiting]), by_mark)
+    for mark, span in by_mark.items():
+        if not span.endswith("/>"):  # any other span would change if it ran into a word
+            restored = re.sub(f"(?<={_JOINING})({mark})", r" \1", restored)
+            restored = re.sub(f"({mark})(?={_JOINING})", r"\1 ", restored)
+    restored = restored.translate(str.maketrans(by_mark))
+    return (_SPACE_INSIDE_TAGS.sub(r"\1", restored) if spans else restored).strip()
+
+
+def _with_tags_nested(text: str, by_mark: dict[str, str]) -> str:
+    """Tags keep the order that a model gave them, unless that closes one before it opens."""
+
+    def faults(marks: list[str]) -> int:
+        opened, count = [""], 0
+        for closing, name in _PAIRED_TAG.findall("".join(by_mark[mark] for mark in marks)):
+            if not closing:
+                opened.append(name)
+            elif opened[-1] == name:
+                opened.pop()
+            else:
+                count += 1
+        return count
+
+    given = [mark for mark, span in by_mark.items() if _PAIRED_TAG.search(span)]
+    written = sorted(given, key=text.index)
+    if written == given or faults(written) <= faults(given):
+        return text
+    return text.translate(str.maketrans(dict(zip(written, given, strict=True))))

@@ -1,10 +1,13 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import jaxmt
+from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
-from jaxmt.inference.drafts import Drafts
+from jaxmt.inference import drafts
+from jaxmt.inference.names import NameSpeller
 from jaxmt.inference.segments import Segment
 from jaxmt.inference.translator import Translator
 from jaxmt.search.batched import Candidate
@@ -38,16 +41,35 @@ def test_terms_and_names_that_training_never_saw_come_out_once(smoke_run, names)
     assert translator.translate(["苏州"], glossary={"苏州": "Soochow"}) == ["Soochow"]
 
 
-def test_a_candidate_that_places_every_span_wins_and_a_lost_span_is_reported():
-    side = Pipeline("en", "tokens", False, (PLACEHOLDERS[0], "see", "now"), placeholders=True)
-    mark, see, now = side.vocabulary.ids(side.entries)
-    without, placing = Candidate([see, now], -1, False), Candidate([see, mark, now], -2, False)
-    segments = [Segment(PLACEHOLDERS[0], ["%d"])] * 2
-    drafts = Drafts(None, side, side, segments, (), [[without, placing], [without]])
-    assert [(*each.candidates[0], each.lost_span) for each in drafts.finished(1, None, False)] == [
-        ("see %d now", -2, False),
-        ("see now %d", -1, True),
+def test_a_candidate_that_places_every_span_wins_or_else_attention_places_it(monkeypatch):
+    a, b = PLACEHOLDERS[:2]
+    side = Pipeline("en", "tokens", False, (a, b, "go", "see", "now"), placeholders=True)
+    segments = [Segment(f"go {a} now", ["%d"])] * 2 + [
+        Segment(f"go {a} see {b} now", ["<b>", "</b>"])
     ]
+    without, placing = (
+        Candidate(*side.encode([text]), -1, False) for text in ("go see now", f"{a} go")
+    )
+    looks = [np.eye(4), np.eye(6)[[0, 2, 4, 5]]]
+    monkeypatch.setattr(drafts, "attention_maps", lambda *_: [(each, None) for each in looks])
+    encoded = (Sequences.of(side.encode([each.text for each in segments])),)
+    found = drafts.Drafts(
+        None, side, side, segments, encoded, [[without, placing], [without], [without]]
+    )
+    assert [
+        (each.candidates[0].text, each.lost_span) for each in found.finished(1, None, False)
+    ] == [
+        ("%d go", False),
+        ("go %d see now", True),
+        ("go <b>see</b> now", True),
+    ]
+
+
+@pytest.mark.parametrize(("attempt", "spelt"), [("Mr. Smithe.", []), ("History.", ["Smith"])])
+def test_a_name_that_the_translator_knows_is_left_to_it(names, attempt, spelt):
+    speller = NameSpeller(names, Pipeline("zh", "characters", True, chinese=True))
+    [terms] = speller.find(["我认识史密斯。"], lambda asked: [attempt] * len(asked))
+    assert [term.translation for term in terms] == spelt
 
 
 @pytest.fixture(scope="module")

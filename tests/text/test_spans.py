@@ -1,4 +1,5 @@
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
@@ -28,7 +29,7 @@ SPANS = [
 @pytest.mark.parametrize("frame", ["请看{}。", "See {}.", "（{}）"])
 def test_a_span_is_hidden_whole_and_comes_back(span, frame):
     assert protect(frame.format(span)) == (frame.format(A), [span])
-    assert restore(frame.format(A), [span]) == (frame.format(span), [])
+    assert restore(frame.format(A), [span]) == frame.format(span)
 
 
 @pytest.mark.parametrize("text", ["In 1939, 3.5% did.", "a < b > c", "50%discount", "1,000 yuan"])
@@ -39,17 +40,25 @@ def test_ordinary_text_is_left_for_the_model(text):
 @given(st.lists(st.sampled_from([*PLACEHOLDERS[:5], " ", "word", "。"])), st.integers(0, 4))
 def test_whatever_a_model_writes_each_span_comes_out_once_and_no_placeholder_does(pieces, count):
     spans = SPANS[:count]
-    text, lost = restore("".join(pieces), spans)
+    text = restore("".join(pieces), spans)
     assert [text.count(span) for span in spans] == [1] * count
     assert sorted(protect(text)[1]) == sorted(spans)
-    assert lost == [
-        span for mark, span in zip(PLACEHOLDERS, spans, strict=False) if mark not in pieces
-    ]
 
 
 def test_tags_close_up_on_the_words_that_they_wrap():
-    assert restore(f"Press {A} Save {B} now.", ["<b>", "</b>"])[0] == "Press <b>Save</b> now."
-    assert restore(f"{A}{B}{C}", ["<b>", "{name}", "</b>"])[0] == "<b>{name}</b>"
+    assert restore(f"Press {A} Save {B} now.", ["<b>", "</b>"]) == "Press <b>Save</b> now."
+    assert restore(f"{A}{B}{C}", ["<b>", "{name}", "</b>"]) == "<b>{name}</b>"
+
+
+@given(st.permutations(PLACEHOLDERS[:6]))
+def test_tags_come_out_well_formed_in_whatever_order_a_model_writes_them(marks):
+    text = restore(" word ".join(marks), ["<a>", "<b>", "</b>", "</a>", "<i>", "</i>"])
+    assert sorted(each.tag for each in ElementTree.fromstring(f"<p>{text}</p>").iter()) == [*"abip"]
+
+
+def test_pairs_of_tags_may_change_places():
+    text = restore(f"{C}x{PLACEHOLDERS[3]}of{A}y{B}", ["<a>", "</a>", "<b>", "</b>"])
+    assert text == "<b>x</b> of <a>y</a>"
 
 
 def test_a_training_pair_hides_only_what_its_target_copies():
