@@ -1,7 +1,7 @@
 """Time JSCM beside Phonetisaurus, as whole commands, and score both.
 
     python -m venv /tmp/peer && /tmp/peer/bin/pip install phonetisaurus
-    python benchmarks/transliteration.py --data DIR --peer /tmp/peer [--order 8] [--to-english]
+    python benchmarks/transliteration.py --data DIR --peer /tmp/peer
 
 DIR holds `train.tsv` and `test.tsv`, with rows of `english<TAB>chinese`. Both decode the 10 best
 with no look-up: the test names, and as a long list, every distinct name of both files.
@@ -26,10 +26,8 @@ TRAIN = """
 import sys, pathlib
 from jaxmt.translit.training import train_transliterator
 pairs = [tuple(line.split()) for line in open(sys.argv[1], encoding="utf-8")]
-train_transliterator(pairs, *sys.argv[3:]).save(pathlib.Path(sys.argv[2]))
+train_transliterator(pairs).save(pathlib.Path(sys.argv[2]))
 """
-# Letters and characters in a chunk. Order 3 is the peer's quick setting, and 8 its best.
-CHUNKS = {3: (4, 1), 8: (2, 2)}
 
 
 def timed(*commands: list[Any]) -> tuple[float, list[list[str]]]:
@@ -44,14 +42,13 @@ def timed(*commands: list[Any]) -> tuple[float, list[list[str]]]:
         return seconds, [line.rstrip("\n").split("\t") for line in output]
 
 
-def train_peer(tools: Path, work: Path, order: int, to_english: bool) -> float:
-    source_max, target_max = CHUNKS[order][:: -1 if to_english else 1]
-    silent = f"--seq{1 if to_english else 2}_del={str(order == 8).lower()}"
-    align = [f"--seq1_max={source_max}", f"--seq2_max={target_max}", "--seq1_del=false"]
-    align += ["--seq2_del=false", silent, f"--input={work}/lexicon", f"--ofile={work}/aligned"]
+def train_peer(tools: Path, work: Path) -> float:
+    """At its quick setting: order 3, over chunks of up to four letters and one character."""
+    align = ["--seq1_max=4", "--seq2_max=1", "--seq1_del=false", "--seq2_del=false"]
+    align += [f"--input={work}/lexicon", f"--ofile={work}/aligned"]
     steps = [
         [tools / "phonetisaurus-align", *align],
-        [tools / "estimate-ngram", "-o", str(order), "-t", work / "aligned", "-wl", work / "arpa"],
+        [tools / "estimate-ngram", "-o", "3", "-t", work / "aligned", "-wl", work / "arpa"],
         [tools / "phonetisaurus-arpa2wfst", f"--lm={work}/arpa", f"--ofile={work}/fst"],
     ]
     return sum(timed(step)[0] for step in steps)
@@ -61,21 +58,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--peer", type=Path, required=True, help="an environment that has it")
-    parser.add_argument("--order", type=int, choices=CHUNKS, default=3, help="the peer's")
-    parser.add_argument("--to-english", action="store_true")
-    parser.add_argument("--short", action="store_true", help="leave out the long list")
     arguments = parser.parse_args()
     [tools] = arguments.peer.glob("lib/*/site-packages/phonetisaurus/bin/*")
     os.environ["LD_LIBRARY_PATH"] = str(tools.parents[1] / "lib" / tools.name)
-    step = -1 if arguments.to_english else 1
     train, test = (
-        [line.split("\t")[::step] for line in read_lines(arguments.data / f"{name}.tsv")]
+        [line.split("\t") for line in read_lines(arguments.data / f"{name}.tsv")]
         for name in ("train", "test")
     )
     references = defaultdict(list)
     for name, answer in test:
         references[name].append(answer)
-    seen = {name for name, _ in train}
     long = list(dict.fromkeys(name for name, _ in train + test))
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -87,8 +79,7 @@ def main() -> None:
             write_lines(work / name, names)
 
         def our_training(model: str) -> list[Any]:
-            languages = ["en", "zh"][::step]
-            return [sys.executable, "-c", TRAIN, work / "pairs", work / model, *languages]
+            return [sys.executable, "-c", TRAIN, work / "pairs", work / model]
 
         def ours(names: str) -> list[Any]:
             options = ["-i", work / names, "--nbest", "10", "--no-look-up"]
@@ -105,14 +96,13 @@ def main() -> None:
         timed(our_training("model"))  # these two fill Numba's cache
         _, our_rows = timed(ours("test"))
         print("| Work | jaxmt | Phonetisaurus | Ratio |\n|---|--:|--:|--:|")
-        peer_training = train_peer(tools, work, arguments.order, arguments.to_english)
+        peer_training = train_peer(tools, work)
         row(f"Train on {len(train):,} pairs", timed(our_training("again"))[0], peer_training)
         peer_seconds, peer_rows = timed(theirs("test"))
         row(f"{len(references):,} names", timed(ours("test"))[0], peer_seconds)
-        if not arguments.short:
-            seconds = timed(ours("long"))[0]
-            row(f"{len(long):,} names", seconds, timed(theirs("long"))[0])
-            row("The same, two peer processes", seconds, timed(theirs("odd"), theirs("even"))[0])
+        seconds = timed(ours("long"))[0]
+        row(f"{len(long):,} names", seconds, timed(theirs("long"))[0])
+        row("The same, two peer processes", seconds, timed(theirs("odd"), theirs("even"))[0])
 
     names = list(references)
     found = {"jaxmt": [(names[int(row[0]) - 1], row[-1]) for row in our_rows]}
@@ -121,9 +111,8 @@ def main() -> None:
         answers = defaultdict(list)
         for name, answer in rows:
             answers[name].append(answer)
-        for title, some in ("all", names), ("unseen", [n for n in names if n not in seen]):
-            scores = name_scores([answers[n] for n in some], [references[n] for n in some])
-            print(system, title, *(f"{key} {value:.3f}" for key, value in scores.items()))
+        scores = name_scores([answers[name] for name in names], list(references.values()))
+        print(system, *(f"{key} {value:.3f}" for key, value in scores.items()))
 
 
 if __name__ == "__main__":

@@ -28,10 +28,10 @@ class _Union:
         self.texts: list[str] = []
         self.first = [0]
         rows: list[list[int]] = [[] for _ in systems]
-        for lists in zip(*systems, strict=True):
+        for line in zip(*systems, strict=True):
             found: dict[str, int] = {}
             start = len(self.texts)
-            for own, candidates in zip(rows, lists, strict=True):
+            for own, candidates in zip(rows, line, strict=True):
                 own += [found.setdefault(text, start + len(found)) for text, _ in candidates]
             self.texts += found
             self.first.append(len(self.texts))

@@ -53,7 +53,7 @@ class Transliteration:
 
 
 def recipe(preset: Preset, source: str, target: str) -> Transliteration:
-    """A preset's settings for one direction."""
+    """A preset's settings for one direction. The default is the best known, so `base` equals it."""
     sample = "sample:generated-names" if preset == "smoke" else "sample:names"
     config = Transliteration(DataConfig(sample, source, target))
     if preset == "paper":
@@ -64,10 +64,6 @@ def recipe(preset: Preset, source: str, target: str) -> Transliteration:
             ncm=NCMConfig(order=2),
             rescoring=False,
         )
-    if source == "zh":  # one Chinese name has many spellings, so a rare one counts for less
+    if source == "zh":  # a Chinese name has many spellings, so one seen once counts for less
         config = replace(config, jscm=JSCMConfig(smoothing=1.15), ncm=NCMConfig(order=6))
-    if preset == "smoke":
-        return replace(config, networks=("hmm",))
-    if preset == "base":
-        return replace(config, crf=CRFConfig(epochs=10, learning_rate=0.1))
-    return config
+    return replace(config, networks=("hmm",)) if preset == "smoke" else config

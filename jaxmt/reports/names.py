@@ -75,7 +75,7 @@ class NameEvaluation:
                     ahead = hits[name] - hits[self.baseline]
                     gains = (draws[name] - draws[self.baseline])[:, 0] / len(right)
                     record["acc_gain"] = gain = float(ahead.mean())
-                    record["acc_p_value"] = bootstrap.p_value(gain, gains, np.count_nonzero(ahead))
+                    record["acc_p_value"] = bootstrap.p_value(gain, gains, int(abs(ahead).sum()))
         return list(records.values())
 
     def scores_table(self, title: str = "Scores", notes: Sequence[str] = ()) -> Table:

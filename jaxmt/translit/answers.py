@@ -13,7 +13,7 @@ from jaxmt.metrics.inputs import last_filled_line
 from jaxmt.text.bitext import read_rows
 from jaxmt.text.files import file_name, read_lines
 from jaxmt.text.script import is_chinese
-from jaxmt.translit.detection import is_name_list
+from jaxmt.translit.detection import holds_pairs, is_name_list
 from jaxmt.translit.lists import Entry, alternatives, grouped, read_entries
 from jaxmt.translit.names import closed_up, name_key
 
@@ -38,6 +38,9 @@ def read_answers(path: Path | None, encoding: str | None) -> Output:
         return Output(str(path), candidates, [cells[0] for cells in rows])
     lists = read_output(path, encoding)
     texts = [[closed_up(cell) for text, _ in each for cell in text.split("\t")] for each in lists]
+    if holds_pairs(first_choices(lists[:200])):  # a table that came through a pipe
+        names = [each[0] if each else "" for each in texts]
+        return Output(file_name(path), [[*filter(None, each[1:])] for each in texts], names)
     return Output(file_name(path), [[*filter(None, each)] for each in texts], None)
 
 

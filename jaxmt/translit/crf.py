@@ -109,13 +109,14 @@ def _scores(
         first, stop = spans.first_position[name], spans.first_position[name + 1]
         for last in range(first, stop):
             for span in range(spans.first_span[last], spans.first_span[last + 1]):
-                _contexts(
-                    spans.codes, first, stop, spans.start[span], last + 1, templates, contexts
-                )
-                for t, context in enumerate(contexts):
+                start = spans.start[span]
+                _contexts(spans.codes, first, stop, start, last + 1, templates, contexts)
+                for t in range(len(templates)):
                     for k in range(spans.unit_count[span]):
                         unit = spans.first_unit[span] + k
-                        slot = _slot(context, templates[t, 0], unit, targets[unit], len(weights))
+                        slot = _slot(
+                            contexts[t], templates[t, 0], unit, targets[unit], len(weights)
+                        )
                         scores[first_score[span] + k] += weights[slot]
     return scores
 

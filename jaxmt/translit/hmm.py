@@ -23,11 +23,10 @@ _JUMPS = (0.5 + np.append(np.abs(np.arange(-hmm.REACH, hmm.REACH + 1) - 0.5), hm
 
 def align_by_hmm(pairs: Sequence[Pair]) -> list[Alignment]:
     """Units of (letters, characters), for pairs in that order."""
-    sides = []
-    for texts in zip(*pairs, strict=True):
-        ids = np.unique(code_points("".join(texts)), return_inverse=True)[1]
-        sides += [ids, offsets(map(len, texts))]
-    letters, first_letter, characters, _ = sides
+    (letters, first_letter), (characters, first_character) = map(
+        _numbered, zip(*pairs, strict=True)
+    )
+    sides = letters, first_letter, characters, first_character
     null = np.bincount(letters) / len(letters)
     counts = np.ones((len(null), characters.max() + 1))
     for index in range(hmm.MODEL_1_ROUNDS + hmm.HMM_ROUNDS + 1):
@@ -50,6 +49,10 @@ def smallest_units(pair: Pair, links: Sequence[int]) -> Alignment:
         reached = max(reached, link)
     cuts.append((len(letters), len(characters)))
     return [(letters[a:c], characters[b:d]) for (a, b), (c, d) in pairwise(cuts)]
+
+
+def _numbered(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    return np.unique(code_points("".join(texts)), return_inverse=True)[1], offsets(map(len, texts))
 
 
 @njit(cache=True, nogil=True)

@@ -97,7 +97,7 @@ def advance(
     """The token's log-probability in a state, and the state after it."""
     total, node = 0.0, 1 + token
     while state != _ROOT:
-        low, last = np.int64(links[state, _FIRST_CHILD]), links[state + 1, _FIRST_CHILD]
+        low, last = int(links[state, _FIRST_CHILD]), links[state + 1, _FIRST_CHILD]
         size = last - low
         while size > 1:
             half = size >> 1

@@ -72,13 +72,14 @@ def search(
     first_arc = np.append(0, np.cumsum(spans.unit_count))[spans.first_span[spans.first_position]]
     room = 1 + beam * int(np.diff(first_arc).max())
     positions = 1 + int(np.diff(spans.first_position).max())
+    state, last_edge, origin, unit, sibling = np.zeros((5, room), int)
+    best, total, gain = np.zeros((3, room))
+    kept, kept_count = np.zeros((positions, beam + 1), int), np.zeros(positions, int)
+    node_of = np.zeros(len(language.model.tokens), np.int32)
     lattice = _Lattice(
-        *(np.zeros(room, kind) for kind in (int, float, float, int, int, int, float, int)),
-        np.zeros((positions, beam + 1), int),
-        np.zeros(positions, int),
-        np.zeros(len(language.model.tokens), np.int32),
+        state, best, total, last_edge, origin, unit, gain, sibling, kept, kept_count, node_of
     )
-    lattice.state[0], lattice.kept_count[0] = language.model.start, 1
+    state[0], kept_count[0] = language.model.start, 1
     targets = table.targets, table.first_target
     counts, totals, units = _search(
         lattice, language, spans, scores, first_score, *targets, n, margin

@@ -18,6 +18,7 @@ Entry = tuple[str, list[str]]
 """A row of a list: a name, and its answers."""
 
 _OR = re.compile("[;；/／|、]")
+_NOTE = re.compile(r"[(（\[【][^)）\]】]{0,30}[)）\]】]")  # such as (女名)
 _COMMA = re.compile("[,，]")
 
 
@@ -63,7 +64,7 @@ def grouped(entries: Iterable[Entry]) -> dict[str, list[str]]:
 
 def alternatives(cell: str, other_side: str) -> list[str]:
     """A cell may hold several names. A comma parts them, unless it is that of `Smith, John`."""
-    names = _OR.split(cell)
+    names = _OR.split(_NOTE.sub("", cell))
     if _COMMA.search(cell) and len(split_name(other_side).parts) < 2:
         names = [name for each in names for name in _COMMA.split(each)]
     return [*filter(None, map(closed_up, names))]

@@ -1,6 +1,6 @@
 """The systems by name: how each is trained from name lists, and how it is opened again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -12,7 +12,7 @@ from jaxmt.translit.lessons import Lessons
 from jaxmt.translit.ncm import train_ncm
 
 
-class SavedSystem(Protocol):
+class SavedSystem(Hashable, Protocol):
     """A `System` for the folded parts of names, which a folder can hold."""
 
     def nbest(self, lines: Sequence[str], n: int) -> list[NBest]: ...

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jaxmt.config.transliteration import JSCMConfig
+from jaxmt.config.transliteration import JSCMConfig, recipe
 from jaxmt.text.script import means_chinese
 from jaxmt.translit.jscm import train_jscm
 from jaxmt.translit.lessons import Lessons
@@ -15,6 +15,6 @@ def train_transliterator(
 ) -> Transliterator:
     """JSCM alone, which needs no dev set, from (source, target) pairs."""
     lessons = Lessons(pairs, [], from_chinese=means_chinese(source))
-    members = {"jscm": train_jscm(lessons, config or JSCMConfig())}
+    members = {"jscm": train_jscm(lessons, config or recipe("default", source, target).jscm)}
     listed = listed_answers(pairs, chinese=means_chinese(target))
     return Transliterator(source, target, members, None, lessons.symbols, listed)

@@ -15,7 +15,7 @@ from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.nbest import Hypothesis, NBest, System
 from jaxmt.text.files import write_lines
-from jaxmt.text.script import means_chinese
+from jaxmt.text.script import has_han, means_chinese
 from jaxmt.translit import model_folder, names
 from jaxmt.translit.names import Name, Pair
 from jaxmt.translit.phonemes import pinyin
@@ -178,7 +178,8 @@ def listed_answers(pairs: Iterable[Pair], *, chinese: bool) -> dict[str, list[st
         for source, target in pairs
     )
     for (key, text), _ in Counter(entries).most_common():
-        if key and text and text.lower() not in map(str.lower, answers.setdefault(key, [])):
+        usable = key and text and has_han(text) == chinese
+        if usable and text.lower() not in map(str.lower, answers.setdefault(key, [])):
             answers[key].append(text)
     return answers
 
@@ -197,9 +198,9 @@ def with_blanks(lines: Sequence[str], lists: Sequence[NBest], first_line: int = 
 
 
 def _split(line: str) -> Name:
-    """A line past the limits has no parts."""
+    """A line past the limits has no parts, nor has a list whose lines end in carriage returns."""
     name = names.split_name(line)
     short = len(line) <= names.MAX_PARTS or (
         len(name.parts) <= names.MAX_PARTS and all(len(p) <= names.MAX_SYMBOLS for p in name.parts)
     )
-    return name if short else Name([], [])
+    return name if short and "\r" not in line.strip() else Name([], [])

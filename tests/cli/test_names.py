@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -69,7 +70,7 @@ def test_a_saved_combination_answers_as_it_did_before(smoke, tmp_path, merger):
 
 
 def test_one_file_trains_one_system_and_a_changed_model_is_not_overwritten(run, tmp_path):
-    rows = [("艾克斯", "X"), ("<script>", "=SUM(A1)"), *generate_names(300)]
+    rows = [("艾克斯", "X"), ("<script>", "=A1"), *generate_names(300)]
     write_lines(tmp_path / "names.csv", map(",".join, rows))
     command = "run", "--config", "translit_en_zh", "--data", "names.csv", *ONLY_JSCM
     folder = tmp_path / "runs/translit_en_zh"
@@ -77,7 +78,7 @@ def test_one_file_trains_one_system_and_a_changed_model_is_not_overwritten(run, 
     status, tables, notices = run(*command)
 
     assert (status, "NCM" in tables, "Skipped 2 of" in notices) == (0, False, True)
-    assert read_lines(folder / "skipped.tsv") == ["X\t艾克斯", "'=SUM(A1)\t<script>"]
+    assert read_lines(folder / "skipped.tsv") == ["X\t艾克斯", "'=A1\t<script>"]
     write_lines(tmp_path / "in", (name for _, name in rows[2:]))
     answers = run("transliterate", folder / "model", "-i", "in")[1]
     assert answers.splitlines() == [answer for answer, _ in rows[2:]]
@@ -165,3 +166,11 @@ def test_answers_that_do_not_match_are_refused(run, tmp_path, answers, options, 
     status, _, error = run("evaluate", "hyp", "--ref", "ref", *options)
     assert status == 2
     assert message in error
+
+
+def test_a_piped_table_is_scored_by_its_answers_and_not_its_names(run, tmp_path, monkeypatch):
+    write_lines(tmp_path / "ref", [LIST])
+    rows = "smith\t史密思\nreed\t里得\nkate\t"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(rows.encode())))
+    [scores] = json.loads(run("evaluate", "--ref", "ref", "--json")[1])
+    assert scores["acc"] == pytest.approx(1 / 3)

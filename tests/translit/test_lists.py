@@ -21,7 +21,7 @@ NEWS = """<?xml version="1.0" encoding="UTF-8"?>
         ("tsv", "Smith\t史密斯\nSmith\t史密思\n\nReed\t里德\nKate\t凯特\nAnn\t\n"),
         ("tsv", "Smith\t史密斯\t史密思\nReed\t里德\nKate\t凯特"),
         ("tsv", "english\tchinese\nSmith\t史密斯\t史密思\nReed\t里德\nKate\t凯特"),
-        ("tsv", "Smith\t史密斯、史密思\n里德\tReed\nK a t e\t凯 特"),
+        ("tsv", "Smith\t史密斯（英）、史密思\n里德\tReed\nK a t e\t凯 特"),
         ("csv", "中文,英文\r\n史密斯,Smith\r\n史密思,Smith\r\n里德,Reed\r\n凯特,Kate\r\n"),
         ("csv", 'id,en,zh,note\n1,Smith,"史密斯,史密思",常见\n2,Reed,里德,\n3,Kate,凯特,女名'),
         ("xml", NEWS),

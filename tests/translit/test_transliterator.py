@@ -17,6 +17,7 @@ LISTED = [
     ("Jean-Luc", "让-吕克"),
     ("DeLon", "德隆"),
     ("X", "艾克斯"),
+    ("Rimax", "Rimax"),  # left untranslated, so never an answer
 ]
 
 
@@ -69,11 +70,22 @@ def test_chinese_names_come_back_finished(to_english, name, answer):
 
 
 def test_a_name_that_cannot_be_done_gets_nothing_and_a_notice(to_chinese, capsys):
-    names = ["", "John R2D2", "史密斯", "Smith😀", "ta" * 40, "ta " * 20, "-", " \u3000", "Smith"]
-    assert to_chinese.transliterate(names) == [""] * 8 + ["史密斯"]
+    names = [
+        "",
+        "John R2D2",
+        "史密斯",
+        "Smith😀",
+        "ta" * 40,
+        "ta " * 20,
+        "-",
+        "Tom\rKate",
+        " \u3000",
+        "Smith",
+    ]
+    assert to_chinese.transliterate(names) == [""] * 9 + ["史密斯"]
     notice = capsys.readouterr().err
     assert "line 2 ('John R2D2')" in notice
-    assert "and 1 more" in notice
+    assert "and 2 more" in notice
 
 
 def test_listed_answers_come_first_unless_declined(to_chinese, to_english):
