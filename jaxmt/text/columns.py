@@ -53,10 +53,10 @@ def find_columns(head: Sequence[Row], source: str, target: str, path: Path) -> C
         raise UserError(f"{path} {fault}.")
     [(width, _)] = Counter(len(row.cells) for row in reversed(full)).most_common(1)
     body = full[1:] or full
-    texts = [at for at in range(width) if _mostly_words(_column(body, at))] or [0, 1]
-    if len(texts) != 2 and width > 2:
+    texts = [at for at in range(width) if _mostly_words(_column(body, at))]
+    if len(texts) != 2 and (width > 2 or _are_numbers(body)):
         raise UserError(
-            f"{path} has {len(texts)} columns of text; "
+            f"{path} has text in {len(texts)} of its columns, not 2; "
             f"add a first row that names the two to use {source} and {target}."
         )
     first, second = texts if width > 2 else (0, 1)
@@ -125,6 +125,11 @@ def _cell(row: Row, at: int) -> str:
 
 def _column(rows: Sequence[Row], at: int) -> list[str]:
     return [_cell(row, at) for row in rows]
+
+
+def _are_numbers(rows: Sequence[Row]) -> bool:
+    """Whether one of two columns only counts the rows."""
+    return len(rows) > 2 and any(all(map(str.isdigit, _column(rows, at))) for at in (0, 1))
 
 
 def _mostly_words(cells: Sequence[str]) -> bool:

@@ -24,13 +24,14 @@ MAX_LINE_CHARACTERS = 1_000_000
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 _BLOCK_BYTES = 1 << 18
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-# Two Han characters in a row, in any encoding, or one of GB2312's that touches no letter.
 _CHINESE_BYTES = re.compile(
-    rb"[\x80-\xff]{4}|(?:[\xa1-\xf9][\x40-\xfe]){4}|(?<![A-z\x80-\xff])[\xb0-\xf7][\xa1-\xfe](?![A-z])"
+    rb"[\x80-\xff]{4}|(?:[\xa1-\xf9][\x40-\xfe]){4}"  # Han characters in a row, in any encoding
+    rb"|(?<![A-z\x80-\xff])[\xb0-\xf7][\xa1-\xfe](?![A-z])"  # one of GB2312's on its own
 )
-# UTF-8's quotation marks, dashes and accents, whole or with a byte damaged.
+# The quotation marks, dashes and accents of English text; UTF-8's also with a byte damaged.
+_GB_BYTES = re.compile(rb"\xa1[\xaa\xad-\xb1]|\xa3\xac|\xa8[\xa1-\xba]")
 _UTF8_BYTES = re.compile(
-    rb"\xe2\x80|\xe2.[\x93\x94\x98\x99\x9c\x9d]|[a-z]\xc3|\xc3[\x80-\xbf][a-z]"
+    rb"\xe2\x80|(?:\xe2.?|\x80)[\x93\x94\x98\x99\x9c\x9d]|[a-z]\xc3|\xc3[\x80-\xbf][a-z]"
 )
 _UNDECODABLE = re.compile("[\udc80-\udcff\0]")
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -190,7 +191,9 @@ def _possible_encodings(block: bytes) -> list[str]:
     chinese = [*_UNICODE, "gb18030", "big5hkscs"]
     if _CHINESE_BYTES.search(block):
         return chinese
-    return _UNICODE if _UTF8_BYTES.search(block) else [*chinese, "cp1252"]
+    if _UTF8_BYTES.search(block):
+        return _UNICODE
+    return [*_UNICODE, "gb18030"] if _GB_BYTES.search(block) else [*chinese, "cp1252"]
 
 
 def _is_cp1252(encoding: str | None) -> bool:

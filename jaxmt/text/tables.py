@@ -18,7 +18,7 @@ _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*')  # a first line that Excel reads a
 _QUOTED = r'"(?:[^"]|"")*+"'
 _QUOTED_CELL = re.compile(_QUOTED)
 _TSV_CELL = re.compile(rf'(?:{_QUOTED}|[^"\t\n]*)[\t\n]')
-_RULE = re.compile(r"[-=_:+| ]*[-=_]{3}[-=_:+| ]*")
+_RULE = re.compile(r"[-=_:+| ]{3,}|```\w*")  # drawn between rows, or around them
 
 
 class Row(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
@@ -17,7 +18,7 @@ from jaxmt.text.spans import MARK, SPAN, positions_inside
 MAX_TERM_CHARACTERS = 200
 
 # A term matches whole units, so spaces do not matter and "art" is not found in "start".
-_UNIT = re.compile(rf"[^\W_{HAN}\u0e00-\u0eff\u3040-\u30ff]+|\S")
+_UNIT = re.compile(rf"(?:[^\W_{HAN}\u0e00-\u0eff\u3040-\u30ff][\u0300-\u036f]*)+|\S")
 
 
 class Term(NamedTuple):
@@ -46,7 +47,7 @@ class Glossary:
                 raise UserError(
                     f"{name}, line {line}, has a term of over {MAX_TERM_CHARACTERS} characters."
                 )
-            units = tuple(_UNIT.findall(fold(new.term)))
+            units = _units(new.term)
             old = self._listed[units].setdefault(_capitals(new.term), new)
             if old.translation != new.translation:
                 raise UserError(
@@ -66,6 +67,8 @@ class Glossary:
             return cls((line, *entry) for line, entry in enumerate(given.items(), 1))
         entries, layout = open_bitext(Path(given).expanduser(), source, target, encoding)
         rows = [(line, term, targets[0]) for line, term, targets in entries]
+        if not rows:
+            raise UserError(f"{given} holds no terms.")
         if "heading" in layout:
             notice(f"{given}: {len(rows):,} terms, with {layout}.")
         return cls(rows, str(given))
@@ -73,7 +76,7 @@ class Glossary:
     def find(self, line: str) -> Iterator[Term]:
         """Every match, overlapping ones included."""
         matches = list(_UNIT.finditer(fold(line)))
-        units = tuple(match[0] for match in matches)
+        units = tuple(normalize("NFC", match[0]) for match in matches)
         for first, unit in enumerate(units):
             for size in self._sizes.get(unit, ()):
                 if first + size <= len(units) and units[first : first + size] in self._listed:
@@ -84,7 +87,7 @@ class Glossary:
 
     def get(self, word: str) -> str | None:
         """A single word's entry. Case counts for little here, since a model may fold it."""
-        spellings = self._listed.get(tuple(_UNIT.findall(fold(word))), {})
+        spellings = self._listed.get(_units(word), {})
         return _by_case(spellings, word) or _by_case(spellings, word.upper())
 
 
@@ -113,6 +116,10 @@ def mark_terms(line: str, *ranks: Iterable[Term]) -> tuple[str, list[str]]:
         pieces.append(line[at : term.start])
         at = term.end
     return MARK.join([*pieces, line[at:]]), [term.translation for term in ordered]
+
+
+def _units(text: str) -> tuple[str, ...]:
+    return tuple(normalize("NFC", unit) for unit in _UNIT.findall(fold(text)))
 
 
 def _capitals(text: str) -> tuple[bool, ...]:

@@ -103,6 +103,10 @@ def test_every_form_gives_the_same_pairs_in_either_direction(read, form, encodin
     assert read(FORMS[form], encoding=encoding, languages=("en", "zh")) == SWAPPED
 
 
+def test_a_markdown_table_is_read_too(read):
+    assert read("```\n| zh | en |\n|---|:--|\n| 书 | book |\n```") == [("书", "book")]
+
+
 def test_quotation_marks_in_a_typed_table_are_text(read):
     pairs = [("“你好。”", '"Hello."'), ("“走吧，", '"Go on,'), ("快点。”", 'quickly."')]
     assert read(typed(pairs)) == pairs
@@ -141,7 +145,8 @@ def test_a_news_file_gives_each_names_answers_by_rank(tmp_path):
     [
         ("", "holds no text"),
         ("你好\n再见\n", "no two columns"),
-        (typed((*pair, f"note {pair[1]}") for pair in PAIRS), "3 columns of text"),
+        (typed((*pair, f"note {pair[1]}") for pair in PAIRS), "text in 3 of its columns"),
+        (typed((str(n), zh) for n, (zh, _) in enumerate(PAIRS)), "text in 1 of its columns"),
         (typed([("zh", "en"), *SWAPPED]), "says that column 1 is zh"),
         ("好,Good\n坏,Bad\n你好,Hello, world\n", "line 3, has 3 cells"),
         ('好,Good\n坏,Bad\n走,"Go," he said\n', "line 3, has a quotation mark"),

@@ -18,6 +18,7 @@ CHINESE = ["我喜欢学习中文。", "", "今天天气很好，我们去公园
         (CHINESE, "gb18030"),
         (["我喜歡學習中文。", "今天天氣很好，我們去公園吧！"], "big5"),
         (["She said “no” at the café.", "It’s José’s."], "cp1252"),
+        (["She said “no” at the café.", "It’s José’s."], "gb18030"),
     ],
 )
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -91,6 +92,8 @@ def test_a_long_start_in_ascii_does_not_settle_the_encoding(tmp_path, encoding):
     [
         b"It\xe2\x80s late.",
         b"It\xe2?\x99s late.",
+        b"It\x80\x99s late.",
+        b"It\xe2\x99s late.",
         b"The caf\xc3 is shut.",
         "It’s late.".encode() + b" \xff",
         "A café.".encode() + b" \x99",

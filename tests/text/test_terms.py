@@ -14,6 +14,7 @@ TERMS = {
     "art": "艺术",
     "Apple": "苹果公司",
     "T恤": "T-shirt",
+    "café": "咖啡馆",
     "example": "例子",
 }
 
@@ -30,6 +31,7 @@ def applied(line, terms=TERMS):
         ("在苏州大学", "在[Soochow University]"),
         ("蘇州 大學 的ｔ恤", "[Soochow University] 的[T-shirt]"),
         ("Art starts with art.", "[艺术] starts with [艺术]."),
+        ("A cafe\u0301, a cafe", "A [咖啡馆], a cafe"),
         ("Apple, APPLE, apple", "[苹果公司], [苹果公司], apple"),
         ("An example: www.example.com", "An [例子]: www.example.com"),
         (f"{MARK}苏州", f"[{MARK}][Suzhou]"),
