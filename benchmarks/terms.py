@@ -5,10 +5,11 @@ python benchmarks/terms.py MODEL --source test.zh --reference test.en [--names T
 
 import argparse
 import random
+import re
 from collections.abc import Sequence
 
 import jaxmt
-from jaxmt.inference.translator import Translation
+from jaxmt.inference.translator import Translation, Translator
 from jaxmt.metrics.scores import bleu
 from jaxmt.text.words import tagged_words
 
@@ -24,15 +25,9 @@ def nouns(line: str) -> list[str]:
 
 
 def with_spans(line: str, words: list[str], rng: random.Random) -> tuple[str, list[str]]:
-    """Each word becomes a span, or is wrapped in tags."""
-    spans = []
-    for number, word in enumerate(words, 1):
-        if (kind := rng.randrange(len(SPANS) + 1)) < len(SPANS):
-            spans.append(SPANS[kind].format(number))
-            line = line.replace(word, spans[-1])
-        else:
-            spans += [f"<h{number}>", f"</h{number}>"]
-            line = line.replace(word, f"{spans[-2]}{word}{spans[-1]}")
+    spans = [rng.choice(SPANS).format(number) for number in range(1, len(words) + 1)]
+    for word, span in zip(words, spans, strict=True):
+        line = line.replace(word, span)
     return line, spans
 
 
@@ -44,6 +39,28 @@ def report(label: str, found: Sequence[Translation], wanted: Sequence[list[str]]
     print(
         f"{label}: {total} in {len(found)} sentences; {once / total:.1%} come out exactly once; "
         f"{placed / total:.1%} are in sentences where the model placed every one."
+    )
+
+
+def report_tags(model: Translator, cases: list[tuple[str, str]]) -> None:
+    """A noun counts if the longest word of its own translation is in the sentence's too."""
+    lines, words = zip(*cases, strict=True)
+    tagged = model.translate([line.replace(word, f"<b>{word}</b>") for line, word in cases])
+    alone = [max(re.split(r"\W+", text.lower()), key=len) for text in model.translate(words)]
+    plain = model.translate(lines)
+    wrapped = [
+        word in text.lower().partition("<b>")[2].partition("</b>")[0]
+        for word, text, bare in zip(alone, tagged, plain, strict=True)
+        if len(word) > 3 and word in bare.lower()
+    ]
+    same = sum(
+        re.sub(r"</?b>| ", "", a) == b.replace(" ", "") for a, b in zip(tagged, plain, strict=True)
+    )
+    whole = sum(bool(re.fullmatch("[^<]*<b>[^<]+</b>[^<]*", text)) for text in tagged)
+    print(
+        f"Tags: {whole} of {len(cases)} pairs come out once, around text; "
+        f"{sum(wrapped)} of {len(wrapped)} wrap the noun's translation; "
+        f"{same} of {len(cases)} sentences read as they do without tags."
     )
 
 
@@ -70,6 +87,8 @@ def main() -> None:
     lines = tuple(line for line, _ in picked)
     wanted = [[glossary[word] for word in words if word in glossary] for _, words in chosen]
     report("Terms", model.search(lines, glossary=glossary), wanted)
+
+    report_tags(model, [(line, words[0]) for line, words in picked])
 
     plain = [at for at, line in enumerate(sources) if not any(word in line for word in glossary)]
     alone = model.translate(sources)

@@ -1,10 +1,12 @@
 """From the ids that a search found to finished text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Prefix
 
 from jaxmt.data.sequences import Sequences
 from jaxmt.inference.attention import attention_maps
@@ -17,12 +19,16 @@ from jaxmt.search.scorers import Scorer
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.sentences import word_edge
 from jaxmt.text.spans import PLACEHOLDERS, restore
+from jaxmt.text.tags import Wrap, attending_rows
 from jaxmt.text.vocabulary import BOS, EOS, SPECIALS, UNK
 
 FAULTS = {
     "capped": "Cut short by the length cap",
     "lost_span": "The model left out a protected span or a term, so its place is a guess",
 }
+
+_SUBSTANCE = re.compile(rf"[\w{''.join(PLACEHOLDERS)}]")
+_FINAL_MARKS = ".!?。！？"
 
 
 class Translation(NamedTuple):
@@ -69,9 +75,12 @@ class Drafts:
         self._look(
             [
                 draft
-                for drafts in chosen
+                for segment, drafts in zip(self.segments, chosen, strict=True)
                 for rank, draft in enumerate(drafts)
-                if draft.lost or (replacer and UNK in draft.ids) or (traced and not rank)
+                if draft.lost
+                or segment.wraps
+                or (replacer and UNK in draft.ids)
+                or (traced and not rank)
             ]
         )
         if replacer:
@@ -86,7 +95,8 @@ class Drafts:
 
     def _placing_most(self, index: int) -> list[_Draft]:
         """The candidates that leave out the fewest of a segment's spans."""
-        marks = PLACEHOLDERS[: len(self.segments[index].spans)]
+        text, spans, _ = self.segments[index]
+        marks = [mark for mark in PLACEHOLDERS[: len(spans)] if mark in text]
         wanted = list(zip(marks, self.target.vocabulary.ids(marks), strict=True))
         drafts = [
             _Draft(index, one, [mark for mark, token in wanted if token not in one.ids])
@@ -113,11 +123,15 @@ class Drafts:
             draft.replacements = {at: renderings[word] for at, word in origin.items()}
 
     def _text(self, draft: _Draft) -> str:
-        text, spans = self._decoded(draft, len(draft.ids)), self.segments[draft.index].spans
-        places = [self._place(draft, mark, text) for mark in draft.lost]
-        for at, mark in sorted(zip(places, draft.lost, strict=True), reverse=True):
+        text, segment = self._decoded(draft, len(draft.ids)), self.segments[draft.index]
+        # At one place a tag closes, then a span stands, then a tag opens.
+        places = [(self._place(draft, mark, text), 1, mark) for mark in draft.lost]
+        for wrap in segment.wraps:
+            start, end = self._wrapped(draft, wrap, text)
+            places += [(start, 2, wrap.opener), (end, 0, wrap.closer)]
+        for at, _, mark in sorted(places, reverse=True):
             text = text[:at] + mark + text[at:]
-        return restore(text, spans) if self.target.placeholders else text
+        return restore(text, segment.spans) if self.target.placeholders else text
 
     def _decoded(self, draft: _Draft, length: int) -> str:
         kept = [at for at in range(length) if draft.ids[at] != BOS]
@@ -128,20 +142,26 @@ class Drafts:
 
     def _place(self, draft: _Draft, mark: str, text: str) -> int:
         """Where in `text` the model looked most at a span that it left out."""
+        column = self.encoded[0][draft.index].index(*self.source.vocabulary.ids([mark]))
+        row = int(draft.attention[:-1, column].argmax())
+        return word_edge(text, len(self._decoded(draft, row + 1)), end=False) if column else 0
+
+    def _wrapped(self, draft: _Draft, wrap: Wrap, text: str) -> tuple[int, int]:
+        """The stretch of `text` that the model wrote while it looked at the wrapped words."""
+        source = self.segments[draft.index].text
+        before, after = source[: wrap.start], source[wrap.end :]
+        if not _SUBSTANCE.search(before + after):
+            return 0, len(text.rstrip(_FINAL_MARKS) if after.strip() else text)
         read = self.encoded[0][draft.index]
-        span = self.segments[draft.index].spans[PLACEHOLDERS.index(mark)]
-        column = read.index(*self.source.vocabulary.ids([mark]))
-        closes = span.startswith("</")
-        if column == 0 or (closes and column == len(read) - 1):
-            return len(text) if column else 0
-        # A tag belongs with the word that it wraps.
-        neighbour = column - 1 if closes else column + 1 if span.endswith(">") else column
-        row = int(draft.attention[:-1, [column, neighbour]].sum(1).argmax())
-        at = len(self._decoded(draft, row + 1))
-        return word_edge(text, at, end=closes)
+        head, through = self.source.encode([before, source[: wrap.end]])
+        first, last = (Prefix.similarity(read, ids) for ids in (head, through))
+        mass = draft.attention[:-1, first : last + (last < len(through))].sum(1)
+        worded = [bool(_SUBSTANCE.search(token)) for token in self.target.texts(draft.ids)]
+        start, end = (len(self._decoded(draft, row + 1)) for row in attending_rows(mass * worded))
+        return word_edge(text, start, end=False), word_edge(text, end, end=True)
 
     def _trace(self, draft: _Draft) -> Trace:
-        text, spans = self.segments[draft.index]
+        text, spans, _ = self.segments[draft.index]
         shown = dict(zip(PLACEHOLDERS, spans, strict=False))
         written = [
             draft.replacements.get(*each) for each in enumerate(self.target.texts(draft.ids))

@@ -10,6 +10,7 @@ from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import join_chinese
 from jaxmt.text.sentences import split_sentences, split_to_fit
 from jaxmt.text.spans import MARK, PLACEHOLDERS, SPAN, protect
+from jaxmt.text.tags import Wrap, lift_tags
 
 _MARKS = re.compile(f"({MARK})")
 _ONLY_SPANS = re.compile(rf"[\s{''.join(PLACEHOLDERS)}]*")
@@ -18,6 +19,7 @@ _ONLY_SPANS = re.compile(rf"[\s{''.join(PLACEHOLDERS)}]*")
 class Segment(NamedTuple):
     text: str  # with placeholders for its spans
     spans: list[str]
+    wraps: Sequence[Wrap] = ()  # the spans that are not in `text`
 
     @property
     def needs_translating(self) -> bool:
@@ -53,7 +55,13 @@ def with_terms(segments: list[Segment], terms: Sequence[str], *, chinese: bool) 
             text += piece if touching else f" {piece}"
         return text
 
-    return [Segment(text, list(map(filled, spans))) for text, spans in segments]
+    return [Segment(text, list(map(filled, spans))) for text, spans, _ in segments]
+
+
+def without_tags(segment: Segment) -> Segment:
+    if segment.spans and segment.needs_translating:
+        return Segment(*lift_tags(segment.text, segment.spans))
+    return segment
 
 
 def rejoin(parts: Sequence[NBest], n: int, *, chinese: bool) -> NBest:

@@ -21,7 +21,7 @@ from jaxmt.inference.attention import attention_maps
 from jaxmt.inference.drafts import FAULTS, Drafts, Translation, untranslated
 from jaxmt.inference.lexicon import Lexicon
 from jaxmt.inference.model import Model, shared_pipelines
-from jaxmt.inference.segments import Segment, rejoin
+from jaxmt.inference.segments import Segment, rejoin, without_tags
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import NBest
 from jaxmt.runtime.devices import decoding_dtype
@@ -191,7 +191,7 @@ class Translator:
         pieces = lexicon.segments(lines, self.models[0].source_limit, unaided)
         numbered = [(number, each) for number, line in enumerate(pieces, 1) for each in line]
         numbers = [number for number, segment in numbered if segment.needs_translating]
-        work = [segment for _, segment in numbered if segment.needs_translating]
+        work = [without_tags(segment) for _, segment in numbered if segment.needs_translating]
         sources = tuple(encode_lines(side, [each.text for each in work]) for side in self._sources)
         _refuse_overlong(sources, numbers)
 

@@ -189,7 +189,7 @@ def _decoded(path: Path | None, encoding: str | None) -> Iterator[tuple[str, str
 def _possible_encodings(block: bytes) -> list[str]:
     """Any bytes at all pass for cp1252, so it is not offered for what may be damaged UTF-8."""
     chinese = [*_UNICODE, "gb18030", "big5hkscs"]
-    if _CHINESE_BYTES.search(block):
+    if _CHINESE_BYTES.search(_GB_BYTES.sub(b" ", block)):
         return chinese
     if _UTF8_BYTES.search(block):
         return _UNICODE

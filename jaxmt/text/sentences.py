@@ -7,11 +7,12 @@ from jaxmt.text.script import HAN
 from jaxmt.text.spans import MARK, SPAN, positions_inside
 
 _QUOTATION = re.compile(r'“[^“”]{0,200}”|「[^「」]{0,200}」|（[^（）]{0,200}）|"[^"]{0,200}"')
+_CLOSING_TAGS = r"(?:</[A-Za-z][\w:-]*>)*"
 _SENTENCE_END = re.compile(
-    r"[。！？!?]+[”’」』）\"')]*\s*"
+    rf"[。！？!?]+[”’」』）\"')]*{_CLOSING_TAGS}\s*"
     # A full stop, unless it follows an initial or a title such as "Mr" or "Prof".
-    r"|(?<!\b[A-Za-z])(?<!\b[A-Z][a-z])(?<!\bMrs)(?<!\bProf)(?<!\bvs)\.[”’\"')]*\s+"
-    rf"(?=[“\"]?[A-Z{MARK}])"
+    r"|(?<!\b[A-Za-z])(?<!\b[A-Z][a-z])(?<!\bMrs)(?<!\bProf)(?<!\bvs)\.[”’\"')]*"
+    rf"{_CLOSING_TAGS}(?:\s+|(?<=>))(?=[“\"]?[A-Z{MARK}]|<[A-Za-z])"
 )
 _LESSER_BREAKS = [
     re.compile(mark) for mark in (r"[；;：:]\s*", r"[，、]\s*|,\s+", r"\s+", r"(?s).")

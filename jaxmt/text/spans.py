@@ -83,22 +83,24 @@ def restore(text: str, spans: Sequence[str]) -> str:
     return (_SPACE_INSIDE_TAGS.sub(r"\1", restored) if spans else restored).strip()
 
 
+def misnested(text: str) -> int:
+    """How many tags close something other than the last one opened."""
+    opened, count = [""], 0
+    for closing, name in _PAIRED_TAG.findall(text):
+        if not closing:
+            opened.append(name)
+        elif opened[-1] == name:
+            opened.pop()
+        else:
+            count += 1
+    return count
+
+
 def _with_tags_nested(text: str, by_mark: dict[str, str]) -> str:
-    """Tags keep the order that a model gave them, unless that closes one before it opens."""
-
-    def faults(marks: list[str]) -> int:
-        opened, count = [""], 0
-        for closing, name in _PAIRED_TAG.findall("".join(by_mark[mark] for mark in marks)):
-            if not closing:
-                opened.append(name)
-            elif opened[-1] == name:
-                opened.pop()
-            else:
-                count += 1
-        return count
-
+    """Tags keep the order that they were given, unless that closes one before it opens."""
     given = [mark for mark, span in by_mark.items() if _PAIRED_TAG.search(span)]
     written = sorted(given, key=text.index)
-    if written == given or faults(written) <= faults(given):
+    faults = [misnested("".join(by_mark[mark] for mark in marks)) for marks in (written, given)]
+    if faults[0] <= faults[1]:
         return text
     return text.translate(str.maketrans(dict(zip(written, given, strict=True))))

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,11 @@ from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
 from jaxmt.inference import drafts
 from jaxmt.inference.names import NameSpeller
-from jaxmt.inference.segments import Segment
+from jaxmt.inference.segments import Segment, without_tags
 from jaxmt.inference.translator import Translator
 from jaxmt.search.batched import Candidate
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.spans import PLACEHOLDERS
+from jaxmt.text.spans import PLACEHOLDERS, protect
 from jaxmt.text.vocabulary import EOS, UNK
 from jaxmt.translit.training import train_transliterator
 from tests import tiny
@@ -41,28 +42,41 @@ def test_terms_and_names_that_training_never_saw_come_out_once(smoke_run, names)
     assert translator.translate(["苏州"], glossary={"苏州": "Soochow"}) == ["Soochow"]
 
 
+def finished(monkeypatch, line, outputs, looks_at):
+    """What becomes of given outputs, whose steps look at given source tokens."""
+    side = Pipeline("en", "tokens", False, (*PLACEHOLDERS, *"abcd"), placeholders=True)
+    segment = without_tags(Segment(*protect(line)))
+    found = [Candidate(ids, -1, False) for ids in side.encode(outputs)]
+    maps = [(np.eye(9)[[*looks_at, 8]], None)]
+    monkeypatch.setattr(drafts, "attention_maps", lambda _, __, targets: maps * len(targets))
+    encoded = (Sequences.of(side.encode([segment.text])),)
+    [one] = drafts.Drafts(None, side, side, [segment], encoded, [found]).finished(1, None, False)
+    return one.candidates[0].text, one.lost_span
+
+
 def test_a_candidate_that_places_every_span_wins_or_else_attention_places_it(monkeypatch):
-    a, b = PLACEHOLDERS[:2]
-    side = Pipeline("en", "tokens", False, (a, b, "go", "see", "now"), placeholders=True)
-    segments = [Segment(f"go {a} now", ["%d"])] * 2 + [
-        Segment(f"go {a} see {b} now", ["<b>", "</b>"])
-    ]
-    without, placing = (
-        Candidate(*side.encode([text]), -1, False) for text in ("go see now", f"{a} go")
-    )
-    looks = [np.eye(4), np.eye(6)[[0, 2, 4, 5]]]
-    monkeypatch.setattr(drafts, "attention_maps", lambda *_: [(each, None) for each in looks])
-    encoded = (Sequences.of(side.encode([each.text for each in segments])),)
-    found = drafts.Drafts(
-        None, side, side, segments, encoded, [[without, placing], [without], [without]]
-    )
-    assert [
-        (each.candidates[0].text, each.lost_span) for each in found.finished(1, None, False)
-    ] == [
-        ("%d go", False),
-        ("go %d see now", True),
-        ("go <b>see</b> now", True),
-    ]
+    placing = f"{PLACEHOLDERS[0]} a"
+    assert finished(monkeypatch, "a %d b", ["a c b", placing], [0, 1]) == ("%d a", False)
+    assert finished(monkeypatch, "a %d b", ["a c b"], [0, 1, 2]) == ("a %d c b", True)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("a <b>b c</b> d", "d <b>c b</b> a"),
+        ("<i>a</i> b c <a><b>d</b></a>", "<a><b>d</b></a> c b <i>a</i>"),
+        ("<p>a b <b>c</b> d", "<p>d <b>c</b> b a"),
+        ("a b c d</p>", "d c b a</p>"),
+    ],
+)
+def test_tags_follow_their_words_through_a_translation_that_reverses(monkeypatch, line, expected):
+    assert finished(monkeypatch, line, ["d c b a"], [3, 2, 1, 0]) == (expected, False)
+
+
+def test_tags_change_no_word_of_a_translation(smoke_run):
+    [text] = jaxmt.load(smoke_run).translate(["<p>我买<b>书</b>。</p><p>你洗车吗？</p>"])
+    assert re.sub("</?b>", "", text) == "<p>I buy books.</p> <p>Do you wash cars?</p>"
+    assert re.search("<b>[^<]+</b>", text)
 
 
 @pytest.mark.parametrize(("attempt", "spelt"), [("Mr. Smithe.", []), ("History.", ["Smith"])])

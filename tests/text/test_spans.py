@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from jaxmt.text import sentences
 from jaxmt.text.sentences import split_sentences, split_to_fit
 from jaxmt.text.spans import PLACEHOLDERS, protect, protect_pair, restore
+from jaxmt.text.tags import attending_rows
 
 A, B, C = PLACEHOLDERS[:3]
 SPANS = [
@@ -73,6 +75,7 @@ def test_a_training_pair_hides_only_what_its_target_copies():
         ["他说：“好。走吧。”然后走了。", "见https://example.com/a?b=1吧。"],
         ["Mr. Li met J. Smith in the U.S. Army. ", "It cost $3.5 million! ", "Why?"],
         ["……"],
+        ["<p>好。</p>", "<p>Go <b>on.</b></p>", "<p>Stop.</p>"],
     ],
 )
 def test_lines_split_at_sentence_ends_only(parts):
@@ -100,3 +103,13 @@ def test_splitting_never_searches_a_stretch_of_marks_twice(monkeypatch):
     monkeypatch.setattr(sentences, "_WORD", counting)
     assert split_sentences("！ " * 1000 + "好。走") == ["！ " * 1000 + "好。", "走"]
     assert len(starts) == 2
+
+
+@given(st.lists(st.integers(0, 8), min_size=1, max_size=8))
+def test_the_attending_rows_are_the_run_that_most_exceeds_half_the_peak(shares):
+    def gain(first, last):
+        return sum(share - max(shares) / 2 for share in shares[first : last + 1])
+
+    runs = [(first, last) for last in range(len(shares)) for first in range(last + 1)]
+    assert attending_rows(np.array(shares)) in runs
+    assert gain(*attending_rows(np.array(shares))) == max(gain(*run) for run in runs)

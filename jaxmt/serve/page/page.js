@@ -15,7 +15,7 @@ function candidate({ text, score }, language) {
 }
 
 function attentionMap({ source, target, weights }) {
-  const heads = source.map((token) => element("th", { scope: "col" }, element("span", {}, token)));
+  const heads = source.map((token) => element("th", { scope: "col" }, token));
   const rows = target.map((token, row) => {
     const cells = weights[row].map((weight, column) => {
       const cell = element("td", { title: `${source[column]} → ${token}: ${weight.toFixed(2)}` });
