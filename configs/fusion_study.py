@@ -12,11 +12,9 @@ METHODS = ("average", "weight", "concat", "gate")
 
 
 def get_config(preset: Preset) -> FusionStudy:
-    one = replace(recipes.fused(preset, "N-N", "concat"), bleu="multi-bleu")
-    if preset == "default":  # half-trained members would flatter every fusion
-        one = replace(one, train=replace(one.train, epochs=3))
+    one = recipes.for_study(preset, recipes.fused(preset, "N-N", "concat"))
     return FusionStudy(
-        **vars(one),
+        **vars(replace(one, bleu="multi-bleu")),
         fusions=(
             *(f"N-1 {method}" for method in (*METHODS, "attention", "zoph")),
             *(f"N-N {method}" for method in (*METHODS, "garmash")),

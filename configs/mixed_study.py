@@ -8,4 +8,5 @@ from jaxmt.config.settings import FusionStudy, Preset
 
 
 def get_config(preset: Preset) -> FusionStudy:
-    return FusionStudy(**vars(recipes.mixed(preset)), fusions=("N-N concat",))
+    one = recipes.for_study(preset, recipes.mixed(preset))
+    return FusionStudy(**vars(one), fusions=("N-N concat",))

@@ -103,7 +103,12 @@ _BASELINES = {"smoke": _SMOKE, "default": _DEFAULT, "base": _BASE, "paper": _PAP
 _AFTER_FUSION = {
     "smoke": replace(_SMOKE.train, epochs=1, learning_rate=2e-3, warmup_steps=5),
     "default": replace(
-        _DEFAULT.train, epochs=1, buckets=5, learning_rate=1.5e-3, embedding_rate=8, warmup_steps=30
+        _DEFAULT.train,
+        epochs=0.7,
+        buckets=5,
+        learning_rate=1.5e-3,
+        embedding_rate=8,
+        warmup_steps=30,
     ),
     "base": replace(_BASE.train, epochs=6, learning_rate=4e-4, warmup_steps=100),
     "paper": _PAPER.train,
@@ -204,6 +209,19 @@ def fused(preset: Preset, topology: Topology, method: str) -> Experiment:
         train=_AFTER_FUSION[preset],
     )
     return replace(baseline(preset), fusion=fusion)
+
+
+def for_study(preset: Preset, config: Experiment) -> Experiment:
+    """The default preset hurries, and half-trained members would flatter every fusion."""
+    if preset != "default" or config.fusion is None:
+        return config
+    return replace(
+        config,
+        train=replace(config.train, epochs=3),
+        partner=config.partner
+        and replace(config.partner, train=replace(config.partner.train, epochs=3)),
+        fusion=replace(config.fusion, train=replace(config.fusion.train, epochs=1)),
+    )
 
 
 def rnnsearch(preset: Preset, glyphs: GlyphMethod = "none") -> Experiment:

@@ -57,7 +57,7 @@ class Workbench:
             auxiliaries = glyphs.auxiliaries()
             return self._trainer(glyphs.started(model), key, config.train, auxiliaries=auxiliaries)
 
-        key = {"model": config.model, "pipelines": [source.digest, target.digest]}
+        key: dict[str, Any] = {"model": config.model, "pipelines": [source.digest, target.digest]}
         key |= {"glyphs": glyphs.key} if glyphs else {}
         group = "partner.train" if self._is_partner(config) else "train"
         return self._train("train", name, key, start, config.train, group)

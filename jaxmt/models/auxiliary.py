@@ -1,6 +1,6 @@
 """Further terms of the loss, whose networks exist only in training."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -36,17 +36,18 @@ class GlyphTerm(Term):
 
     @nn.compact
     def __call__(self, model_params: PyTree, sources: Sources) -> Float[Array, ""]:
-        glyphs, present = (self.get_variable("constants", name) for name in ("glyphs", "present"))
+        glyphs, present = (self.variables["constants"][name] for name in ("glyphs", "present"))
         table, tokens = source_embedding(model_params), sources[0].ravel()
         weights = present[tokens]
         if len(tokens) > len(glyphs):  # then each entry once, by its count, is less work
-            tokens, weights = np.arange(len(glyphs)), jnp.zeros(len(glyphs)).at[tokens].add(weights)
+            weights = jnp.zeros(len(glyphs)).at[tokens].add(weights)
+            tokens = jnp.arange(len(glyphs))
         drawing = Linear(table.shape[1], glyphs.shape[1], self.dtype, name="drawing")
         errors = nn.sigmoid(drawing(table[tokens])) - glyphs[tokens]
         return (weights * jnp.square(errors).mean(-1)).sum()
 
     def count(self, sources: Sources) -> Array:
-        return self.get_variable("constants", "present")[sources[0]].sum()
+        return self.variables["constants"]["present"][sources[0]].sum()
 
 
 def glyph_auxiliary(
@@ -62,6 +63,6 @@ def glyph_auxiliary(
     return Auxiliary("glyph_loss", GlyphTerm(dtype), weight, variables)
 
 
-def source_embedding(params: PyTree) -> Float[Array, "padded dim"]:
-    """Every architecture keeps it in this place."""
+def source_embedding(params: PyTree) -> Any:
+    """The [padded vocabulary, dim] table, which every architecture keeps in this place."""
     return params["encoder"]["embedding"]["table"]

@@ -67,7 +67,7 @@ def search_lines(
             return Best()
         seeds = [zlib.crc32(str([config.seed, sources[0][line]]).encode()) for line in lines]
         padded = np.pad(np.array(seeds, np.uint32), (0, rows - len(lines)))
-        return Sampled(padded, config.temperature or 1.0, config.top_k)
+        return Sampled(jnp.asarray(padded), config.temperature or 1.0, config.top_k)
 
     def search(scorer: Scorer, lines: np.ndarray, rows: int, length: int) -> list[list[Candidate]]:
         caps = np.pad(cap(sources[0].lengths[lines]), (0, rows - len(lines)))

@@ -116,7 +116,7 @@ def _record(
     return results, now.finished + ends.sum(1)
 
 
-def _outside_journals(change: Callable[..., Array], tree: PyTree, *others: PyTree) -> PyTree:
+def _outside_journals(change: Callable[..., PyTree], tree: PyTree, *others: PyTree) -> PyTree:
     def is_journal(part: PyTree) -> bool:
         return isinstance(part, Journal)
 

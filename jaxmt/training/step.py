@@ -55,18 +55,18 @@ class Report(NamedTuple):
 
 
 def gradients(
-    objective: Objective, state: TrainState, batch: Batch, knobs: Knobs
+    objective: Objective, state: TrainState, batch: PyTree, knobs: Knobs
 ) -> tuple[PyTree, dict[str, Array], Array]:
     """The gradient of the loss over every device's tokens, its terms, and the target tokens."""
     counts = {"loss": jnp.sum(batch.targets != PAD)}
     for name, term in objective.terms:
-        counts[name] = term.apply(state.auxiliary(name), batch.sources, method="count")
+        counts[name] = term.bind(state.auxiliary(name)).count(batch.sources)
     # Devices hold unequal numbers of tokens, so a mean of their means would be wrong.
     counts = jax.lax.psum(counts, DEVICE_AXIS)
 
-    def loss(params: PyTree, part: Batch) -> tuple[Array, dict[str, Array]]:
+    def loss(params: PyTree, part: PyTree) -> tuple[Array, dict[str, Array]]:
         """This part's share of each term's mean, and their weighted sum."""
-        now, noise = state._replace(params=params), Noise(jnp.asarray(part.seeds), knobs.dropout)
+        now, noise = state._replace(params=params), Noise(part.seeds, knobs.dropout)
         network = objective.network.bind({"params": now.model})
         summed = network.cross_entropy(part.sources, part.targets, knobs.label_smoothing, noise)
         total = summed / counts["loss"]
