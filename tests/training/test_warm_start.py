@@ -68,7 +68,9 @@ def test_a_warm_start_recovers_what_the_members_agree_on(topology, method):
     )
 
     assert divergence(members[0], warm) < 0.01
-    if method != "garmash":  # which mixes equal distributions, whatever its gate
+    if topology == "N-1":  # which keeps the first member's decoder and output layer either way
+        assert 5 * divergence(members[0], warm) < divergence(members[0], cold) < 0.1
+    elif method != "garmash":  # which mixes equal distributions, whatever its gate
         assert divergence(members[0], cold) > 0.1
 
 

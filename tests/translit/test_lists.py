@@ -58,7 +58,7 @@ def test_one_file_is_split_by_name_and_all_of_it_is_listed(pairs, tmp_path):
         (
             "Smith\t史密斯\t男\nReed\t里德\t男\nKate\t凯特\t女\nAnn\t安\t女",
             "zh",
-            "3 columns of text",
+            "text in 3 of its columns",
         ),
     ],
 )
