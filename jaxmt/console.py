@@ -3,33 +3,43 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from threading import Lock
 
 from rich import progress
 from rich.console import Console
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
+_bars = progress.Progress(
+    progress.TextColumn("{task.description}", markup=False),
+    progress.BarColumn(),
+    progress.MofNCompleteColumn(),
+    progress.TimeRemainingColumn(),
+    console=console,
+    transient=True,
+    redirect_stdout=False,
+    disable=not console.is_terminal,
+)
+_changing_bars = Lock()
+
 
 def notice(message: str) -> None:
     console.print(message)
 
 
-def progress_bar() -> progress.Progress:
-    """A bar that shows only on a terminal and vanishes when done."""
-    return progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.is_terminal,
-    )
-
-
 @contextmanager
 def progress_task(description: str, total: int) -> Iterator[Callable[..., None]]:
-    """A function that updates a bar, with `completed` or `description`. Threads get a line each."""
-    with progress_bar() as bar:
-        yield partial(bar.update, bar.add_task(description, total=total))
+    """A function that updates a bar, with `completed` or `description`.
+
+    A bar shows only on a terminal, and vanishes when done. Each thread's has a line of its own.
+    """
+    with _changing_bars:
+        task = _bars.add_task(description, total=total)
+        _bars.start()
+    try:
+        yield partial(_bars.update, task)
+    finally:
+        with _changing_bars:
+            _bars.remove_task(task)
+            if not _bars.tasks:
+                _bars.stop()

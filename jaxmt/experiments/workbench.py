@@ -19,6 +19,7 @@ from jaxmt.inference.translator import Translator
 from jaxmt.metrics.evaluation import SystemOutput
 from jaxmt.metrics.trace import Trace
 from jaxmt.runtime.hosts import on_first
+from jaxmt.runtime.startup import make_room_for_programs
 from jaxmt.storage import json_digest
 from jaxmt.text.files import write_lines
 from jaxmt.training.faults import explained_faults
@@ -96,6 +97,7 @@ class Workbench:
 
         def translate(folder: Path) -> None:
             notice(f"{name}: translating {', '.join(each.name for each in self.corpus.test_sets)}.")
+            make_room_for_programs()
             found = assess(name, Translator(models), self.corpus.test_sets)
             record = {
                 key: getattr(found, key) for key in ("hypotheses", "facts", "provenance", "traces")
@@ -150,6 +152,7 @@ class Workbench:
         group: str,
     ) -> Trained:
         def make(folder: Path) -> None:
+            make_room_for_programs()
             with explained_faults(group):
                 trainer = start(folder)
                 size = f"{trainer.model.parameter_count:,} parameters"

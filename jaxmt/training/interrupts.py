@@ -1,5 +1,6 @@
 """Reasons to leave the steps and save: the clock, Ctrl-C and SIGTERM."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -41,6 +42,7 @@ def deferred_signals() -> Iterator[None]:
     def note(number: int, frame: object) -> None:
         _received.append(number)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.write(2, b"Stopping after a checkpoint. Ctrl-C stops at once.\n")
 
     earlier = [signal.signal(number, note) for number in _SIGNALS]
     try:
