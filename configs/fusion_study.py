@@ -1,6 +1,8 @@
 """Tables 1 to 5 and figure 6 of Tan, Yin and Duan (2019), with a control for the extra training.
 
 python -m jaxmt.main --config configs/fusion_study.py
+
+About 2.6 hours of CPU time. docs/fusion.md has its table.
 """
 
 from dataclasses import replace

@@ -98,13 +98,16 @@ _PAPER = Experiment(
     bleu="multi-bleu",
 )
 
-_BASELINES = {"smoke": _SMOKE, "default": _DEFAULT, "base": _BASE, "paper": _PAPER}
+# Two of these and their fusion must fit in ten minutes on two cores.
+_HURRIED = replace(_DEFAULT, train=replace(_DEFAULT.train, epochs=1.5))
+
+_BASELINES = {"smoke": _SMOKE, "default": _HURRIED, "base": _BASE, "paper": _PAPER}
 
 _AFTER_FUSION = {
     "smoke": replace(_SMOKE.train, epochs=1, learning_rate=2e-3, warmup_steps=5),
     "default": replace(
         _DEFAULT.train,
-        epochs=0.7,
+        epochs=0.6,
         buckets=5,
         learning_rate=1.5e-3,
         embedding_rate=8,
