@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 def together(jobs: Iterable[Callable[[], Result]]) -> list[Result]:
-    """Each job's result. One step's small products leave a CPU's cores idle at times, so two run."""
+    """Each job's result. One training leaves a CPU's cores idle at times, so two run."""
     jobs = list(jobs)
     if not on_cpu() or jax.device_count() > 1 or min(len(jobs), os.cpu_count() or 1) < 2:
         return [job() for job in jobs]
