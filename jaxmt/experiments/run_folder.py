@@ -6,7 +6,8 @@ import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock
+
+from filelock import FileLock
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
@@ -21,7 +22,8 @@ _GLYPHS = "glyphs.npz"
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self.path, self._linking = path, Lock()
+        # Two runs of one command, or two trainings of one run, may come to write at once.
+        self.path, self.lock = path, FileLock(path.with_name(f".{path.name}.lock"))
 
     @classmethod
     def apart_from(cls, path: Path, origins: Iterable[str]) -> "RunFolder":
@@ -34,7 +36,7 @@ class RunFolder:
 
     def follow(self, stage: Path) -> None:
         """Link to a stage's checkpoints and logs, so that `RUN:last` works while it trains."""
-        with self._linking, writing(self.path):
+        with writing(self.path), self.lock:
             self.path.mkdir(exist_ok=True)
             for link in (self.path / name for name in (*_FROM_TRAINING, _GLYPHS)):
                 if link.is_symlink():

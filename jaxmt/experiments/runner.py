@@ -40,6 +40,7 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     evaluation = _evaluate(bench, outcome)
     extras = outcome.extras(evaluation)
 
+    @folder.lock
     def publish() -> None:
         mirror.pull(folder.path)
         if outcome.product.stage:
