@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxmt.errors import UserError
-from jaxmt.inference.loading import Location, load, load_translator, load_transliterator
+from jaxmt.loading import Location, load, load_translator, load_transliterator
 
 if TYPE_CHECKING:
     from fastapi import FastAPI

@@ -6,3 +6,8 @@ class UserError(ValueError):
 
     The command line prints it without a traceback and exits with status 2.
     """
+
+
+def cause_of(error: Exception) -> str:
+    """A library's complaint, as the end of a sentence."""
+    return str(getattr(error, "strerror", None) or error).lower()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxmt.console import notice
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, cause_of
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def writing(place: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UserError(f"Cannot write {place}: {str(error.strerror or error).lower()}.") from error
+        raise UserError(f"Cannot write {place}: {cause_of(error)}.") from error
 
 
 def move_aside(folder: Path) -> None:

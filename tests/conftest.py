@@ -14,19 +14,8 @@ ROOT = Path(__file__).parents[1]
 
 # Tests keep their compiled programs and samples out of the user's cache, but share them.
 os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache/user")
-
-
-@pytest.fixture(autouse=True, scope="module")
-def quick_compiling(request):
-    """Tiny networks spend their time compiling, so modules that use them skip the optimiser."""
-    if hasattr(request.module, "tiny"):
-        import jax
-
-        jax.config.update("jax_disable_most_optimizations", True)
-        yield
-        jax.config.update("jax_disable_most_optimizations", False)
-    else:
-        yield
+# Tiny networks spend their time compiling.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 
 
 @pytest.fixture(scope="session")

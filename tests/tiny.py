@@ -5,7 +5,13 @@ from dataclasses import replace
 import jax
 import numpy as np
 
-from jaxmt.config.architecture import FusedConfig, LSTMConfig, RNNSearchConfig, TransformerConfig
+from jaxmt.config.architecture import (
+    FusedConfig,
+    LSTMConfig,
+    RNNSearchConfig,
+    SutskeverConfig,
+    TransformerConfig,
+)
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.data.sequences import Pairs, Sequences
 from jaxmt.inference.model import Model
@@ -24,6 +30,7 @@ DEEP = replace(LSTM, layers=2, encoder_dim=4, decoder_dim=5, output_dim=7, tied=
 RNNSEARCH = RNNSearchConfig(
     "rnnsearch", 5, 7, encoder_dim=3, decoder_dim=4, attention_dim=8, output_dim=2
 )
+SUTSKEVER = SutskeverConfig("sutskever", 5, 7, dim=4)
 TRANSFORMER = TransformerConfig("transformer", 1, 2, dim=8, heads=2, feedforward_dim=5, norm="pre")
 METHODS = ["average", "weight", "concat", "gate"]
 FUSIONS = [

@@ -1,5 +1,6 @@
 """The command table, and the one place where a user's mistake becomes exit status 2."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -44,6 +45,7 @@ for command in (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    gc.set_threshold(200_000)  # imports and n-best lists make many objects, in few cycles
     try:
         app(arguments, prog_name="jaxmt")
     except UserError as error:

@@ -1,6 +1,5 @@
 """`jaxmt combine`: one output from several systems' outputs."""
 
-import gc
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -79,7 +78,6 @@ def combine(
     if report and report.suffix.lower() not in (".html", ".htm"):
         report /= "report.html"
 
-    gc.set_threshold(200_000)  # networks are millions of small objects, in no cycles
     files = find_outputs(outputs)
     partners = find_partners(files, dev) if dev else {}
     refuse_overwriting(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
+from jaxmt.loading import load_transliterator
 from jaxmt.metrics.inputs import numbered, short_names
 from jaxmt.metrics.names import DEPTH
 from jaxmt.reports.names import Answers, NameEvaluation, print_tables, write_names_report
@@ -27,11 +28,7 @@ def evaluate_names(
 ) -> None:
     files: list[Path | None] = [*hypotheses] if hypotheses or models else [None]
     outputs = [read_answers(path, encoding) for path in files]
-    loaded = []
-    if models:
-        from jaxmt.translit.transliterator import Transliterator  # slow to import
-
-        loaded = [Transliterator.load(model) for model in models]
+    loaded = [*map(load_transliterator, models)]
     directions = {means_chinese(model.target) for model in loaded}
     directions |= {each.is_chinese for each in outputs if any(each.candidates)}
     if len(directions) != 1:

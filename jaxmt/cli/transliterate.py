@@ -1,6 +1,5 @@
 """`jaxmt transliterate`"""
 
-import gc
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from typing import Annotated
 import typer
 
 from jaxmt.cli import options
+from jaxmt.loading import load_transliterator
 from jaxmt.nbest import nbest_rows
 from jaxmt.text.files import iter_chunks, refuse_overwriting, write_lines
 
@@ -30,13 +30,12 @@ def transliterate(
     encoding: options.Encoding = None,
 ) -> None:
     """Transliterate names, a line out for each line in."""
-    gc.set_threshold(200_000)  # n-best lists are many small objects, in no cycles
     sys.setswitchinterval(2e-4)  # the search needs the GIL often, but only for a moment
 
-    from jaxmt.translit.transliterator import Transliterator, with_blanks
+    from jaxmt.translit.transliterator import with_blanks
 
     refuse_overwriting(filter(None, [source]), filter(None, [output]))
-    search = partial(Transliterator.load(model).search, n=nbest or 1, look_up=look_up)
+    search = partial(load_transliterator(model).search, n=nbest or 1, look_up=look_up)
 
     def written() -> Iterator[str]:
         """Each block's rows, which are put together while the next blocks are searched."""

@@ -36,6 +36,20 @@ class LSTMConfig:
 
 
 @dataclass(frozen=True)
+class SutskeverConfig:
+    """Two LSTMs with no attention, of which the first reads the source backwards."""
+
+    kind: Literal["sutskever"] = "sutskever"
+    source_embedding_dim: PositiveInt = 500
+    target_embedding_dim: PositiveInt = 500
+    dim: PositiveInt = 500
+
+    @property
+    def feature_dim(self) -> int:
+        return self.dim
+
+
+@dataclass(frozen=True)
 class RNNSearchConfig:
     """Bahdanau et al.'s GRUs with additive attention. The defaults are their sizes."""
 
@@ -100,5 +114,6 @@ class FusedConfig:
 
 
 _BY_KIND = Field(discriminator="kind")
-SingleConfig = Annotated[LSTMConfig | RNNSearchConfig | TransformerConfig, _BY_KIND]
-Architecture = Annotated[LSTMConfig | RNNSearchConfig | TransformerConfig | FusedConfig, _BY_KIND]
+_Single = LSTMConfig | SutskeverConfig | RNNSearchConfig | TransformerConfig
+SingleConfig = Annotated[_Single, _BY_KIND]
+Architecture = Annotated[_Single | FusedConfig, _BY_KIND]

@@ -229,7 +229,8 @@ def for_study(preset: Preset, config: Experiment) -> Experiment:
 
 def rnnsearch(preset: Preset, glyphs: GlyphMethod = "none") -> Experiment:
     """RNNSearch on characters, with one of Cai and Xiong's uses of their shapes."""
-    return replace(_RNNSEARCHES[preset], source=_CHARACTERS, glyphs=GlyphConfig(glyphs))
+    use = GlyphConfig(glyphs, scale=1, centered=False) if preset == "paper" else GlyphConfig(glyphs)
+    return replace(_RNNSEARCHES[preset], source=_CHARACTERS, glyphs=use)
 
 
 def transformer(preset: Preset) -> Experiment:

@@ -12,6 +12,7 @@ Preset = Literal["smoke", "default", "base", "paper"]
 Precision = Literal["auto", "float32", "bfloat16"]
 Units = Literal["subwords", "characters", "words", "tokens"]
 GlyphMethod = Literal["none", "full", "partial", "auxiliary"]
+Direction = Literal["left-to-right", "right-to-left", "both"]
 Mixing = Literal["probabilities", "log-probabilities"]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 PositiveFloat = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -53,9 +54,9 @@ class GlyphConfig:
     method: GlyphMethod = "none"
     size: Annotated[int, Field(ge=2, le=128)] | None = None  # dots a side; by default, to fit
     font: str | None = None  # a TrueType or OpenType file; by default Noto Sans SC
-    scale: PositiveFloat = 1  # the value of a dot of ink in a substituted embedding
-    centered: bool = False  # subtract the mean bitmap before substituting
-    weight: NonNegativeFloat = 10  # of the auxiliary loss
+    scale: PositiveFloat = 2  # a dot of ink in a substituted embedding, as the network reads it
+    centered: bool = True  # subtract the mean bitmap before substituting
+    weight: NonNegativeFloat = 2  # of the auxiliary loss
     shuffled: bool = False  # a control: each character gets another's bitmap
 
 
@@ -168,10 +169,18 @@ class Experiment:
     model: SingleConfig = LSTMConfig()
     glyphs: GlyphConfig = GlyphConfig()
     train: TrainConfig = TrainConfig()
+    # The order in which the target is written. "both" trains one of each, to decode jointly.
+    direction: Direction = "left-to-right"
     partner: MemberConfig | None = None  # if set, every second member of the fusion is this
     fusion: FusionConfig | None = None
     decode: DecodeConfig = DecodeConfig()
     bleu: Literal["cased", "uncased", "multi-bleu"] = "uncased"
+
+    def __post_init__(self) -> None:
+        if self.direction == "both" and (type(self) is not Experiment or self.fusion):
+            raise ValueError("direction=both is for a single model; run a fusion once each way")
+        if self.direction != "left-to-right" and self.train.init_from:
+            raise ValueError("a fine-tuned model keeps its own direction, so leave that unset")
 
     @property
     def member(self) -> MemberConfig:

@@ -5,7 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from jaxmt.config.settings import DataConfig, PositiveFloat, Preset
+from jaxmt.config.architecture import RNNSearchConfig, SingleConfig, SutskeverConfig
+from jaxmt.config.settings import (
+    MAX_BEAM,
+    DataConfig,
+    Direction,
+    PositiveFloat,
+    Preset,
+    TrainConfig,
+)
 
 Order = Annotated[int, Field(ge=1, le=12)]
 
@@ -32,14 +40,56 @@ class CRFConfig:
 
 
 @dataclass(frozen=True)
+class NeuralConfig:
+    """An ensemble of translators over letters and characters."""
+
+    model: SingleConfig
+    direction: Direction
+    train: TrainConfig
+    seeds: PositiveInt = 1  # networks trained in each direction
+    checkpoints: PositiveInt = 1  # of each: the best, or so many of its last
+    checkpoint_epochs: PositiveInt = 5  # between them
+    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 8
+    max_length: PositiveInt = 20  # longer names are left to the other systems
+
+
+_TRAIN = TrainConfig(
+    init="frequencies",
+    epochs=6,
+    batch_tokens=2048,
+    buckets=3,
+    learning_rate=6e-3,
+    embedding_rate=5,
+    warmup_steps=50,
+    clip_norm=1,
+    dropout=0.1,
+    label_smoothing=0.05,
+)
+_AGREEMENT = NeuralConfig(SutskeverConfig("sutskever", 48, 64, 192), "both", _TRAIN)
+_ATTENTION = NeuralConfig(
+    RNNSearchConfig("rnnsearch", 48, 64, 96, 128, 48, 128), "left-to-right", _TRAIN
+)
+
+
+@dataclass(frozen=True)
 class Transliteration:
     """Several transliterators, and their combination."""
 
     data: DataConfig = DataConfig("sample:names", source="en", target="zh")
-    systems: tuple[str, ...] = ("jscm", "ncm", "crf")
+    systems: tuple[str, ...] = (
+        "jscm",
+        "ncm",
+        "crf",
+        "agreement",
+        "attention",
+        "agreement_attention",
+    )
     jscm: JSCMConfig = JSCMConfig()
     ncm: NCMConfig = NCMConfig()
     crf: CRFConfig = CRFConfig()
+    agreement: NeuralConfig = _AGREEMENT
+    attention: NeuralConfig = _ATTENTION
+    agreement_attention: NeuralConfig = replace(_ATTENTION, direction="both")
     # The ways to combine the systems. Dev chooses among these and the systems alone.
     rescoring: bool = True
     networks: tuple[Literal["hmm", "ter", "cla", "ihmm"], ...] = ("hmm", "ter", "cla", "ihmm")
@@ -53,17 +103,59 @@ class Transliteration:
 
 
 def recipe(preset: Preset, source: str, target: str) -> Transliteration:
-    """A preset's settings for one direction. The default is the best known, so `base` equals it."""
+    """A preset's settings for one direction."""
     sample = "sample:generated-names" if preset == "smoke" else "sample:names"
     config = Transliteration(DataConfig(sample, source, target))
     if preset == "paper":
-        return replace(
-            config,
-            systems=("jscm", "ncm"),
-            jscm=JSCMConfig(order=2, unit_letters=None),
-            ncm=NCMConfig(order=2),
-            rescoring=False,
-        )
+        return _as_in_the_paper(config)
     if source == "zh":  # a Chinese name has many spellings, so one seen once counts for less
         config = replace(config, jscm=JSCMConfig(smoothing=1.15), ncm=NCMConfig(order=6))
-    return replace(config, networks=("hmm",)) if preset == "smoke" else config
+    if preset == "smoke":
+        train = replace(_TRAIN, epochs=20, batch_tokens=512, buckets=1, learning_rate=2e-2)
+        plain = SutskeverConfig("sutskever", 16, 16, 64)
+        attending = RNNSearchConfig("rnnsearch", 16, 16, 32, 32, 16, 32)
+        return _with_networks(replace(config, networks=("hmm",)), plain, attending, train, 20)
+    if preset == "base":
+        train = replace(_TRAIN, epochs=15, learning_rate=5e-3, dropout=0.3)
+        attending = RNNSearchConfig("rnnsearch", 48, 96, 128, 192, 64, 192)
+        larger = _with_networks(config, _AGREEMENT.model, attending, train, 5)
+        return replace(larger, agreement=config.agreement)
+    return config
+
+
+def _with_networks(
+    config: Transliteration,
+    plain: SingleConfig,
+    attending: SingleConfig,
+    train: TrainConfig,
+    checkpoint_epochs: int,
+) -> Transliteration:
+    attention = NeuralConfig(attending, "left-to-right", train, checkpoint_epochs=checkpoint_epochs)
+    return replace(
+        config,
+        agreement=replace(attention, model=plain, direction="both"),
+        attention=attention,
+        agreement_attention=replace(attention, direction="both"),
+    )
+
+
+def _as_in_the_paper(config: Transliteration) -> Transliteration:
+    train = TrainConfig(
+        epochs=100,
+        batch_sentences=16,
+        optimizer="adadelta",
+        learning_rate=1,
+        schedule="constant",
+        clip_norm=1,
+        dropout=0.6,
+    )
+    attending = RNNSearchConfig("rnnsearch", 500, 500, 500, 500, 500, 250)
+    return replace(
+        config,
+        systems=("jscm", "ncm", "agreement", "attention"),
+        jscm=JSCMConfig(order=2, unit_letters=None),
+        ncm=NCMConfig(order=2),
+        agreement=NeuralConfig(SutskeverConfig(), "both", train, checkpoints=20, beam=12),
+        attention=NeuralConfig(attending, "left-to-right", train, beam=12),
+        rescoring=False,
+    )

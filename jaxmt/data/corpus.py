@@ -10,11 +10,11 @@ from typing import NamedTuple
 from jaxmt.config.settings import DataConfig
 from jaxmt.data.folder import find_sets
 from jaxmt.data.holdout import held_out
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, cause_of
 from jaxmt.text.bitext import Bitext, Entry, open_bitext
 from jaxmt.text.columns import is_swapped
 from jaxmt.text.exchange import root_element
-from jaxmt.text.files import cause_of, iter_aligned, read_lines
+from jaxmt.text.files import iter_aligned, read_lines
 from jaxmt.text.markup import ROOTS, parse_markup
 
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from jaxmt.console import notice
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, cause_of
 from jaxmt.text.bitext import open_bitext
-from jaxmt.text.files import cause_of, plain_suffix
+from jaxmt.text.files import plain_suffix
 
 _MAIN_SETS = ("train", "dev", "test")
 _BOTH = "both"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -19,6 +19,7 @@ _COUNTED_AT_ONCE = 1 << 22
 class Sequences:
     tokens: np.ndarray  # every sequence's ids, end to end
     offsets: np.ndarray  # where each begins, and where the last ends
+    backwards: bool = False  # each sequence is read from its end
 
     @classmethod
     def of(cls, lists: Sequence[Sequence[int]]) -> "Sequences":
@@ -38,7 +39,12 @@ class Sequences:
         return len(self.offsets) - 1
 
     def __getitem__(self, index: int) -> list[int]:
-        return self.tokens[self.offsets[index] : self.offsets[index + 1]].tolist()
+        ids = self.tokens[self.offsets[index] : self.offsets[index + 1]]
+        return (ids[::-1] if self.backwards else ids).tolist()
+
+    def turned(self, right_to_left: bool) -> "Sequences":
+        """The sequences as a model of this direction sees them."""
+        return replace(self, backwards=True) if right_to_left else self
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -56,7 +62,8 @@ class Sequences:
     def pad(self, indices: np.ndarray, rows: int, width: int) -> np.ndarray:
         """The chosen sequences, each ended and padded, then rows of padding alone."""
         columns, ends = np.arange(width), self.lengths[indices, None] - 1
-        body = self.tokens.take(self.offsets[indices, None] + columns, mode="clip")
+        places = ends - 1 - columns if self.backwards else columns
+        body = self.tokens.take(self.offsets[indices, None] + places, mode="clip")
         padded = np.full((rows, width), PAD, np.int32)
         padded[: len(indices)] = np.where(columns < ends, body, np.where(columns == ends, EOS, PAD))
         return padded
@@ -98,6 +105,10 @@ class Pairs:
     @property
     def source_lengths(self) -> np.ndarray:
         return longest(self.sources)
+
+    def turned(self, right_to_left: bool) -> "Pairs":
+        *sources, target = (side.turned(right_to_left) for side in (*self.sources, self.target))
+        return Pairs(tuple(sources), target, self.usable)
 
 
 def longest(sides: Iterable[Sequences]) -> np.ndarray:

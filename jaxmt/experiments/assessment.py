@@ -13,8 +13,8 @@ import jax
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.inference.checkpoints import checkpoint_steps
-from jaxmt.inference.loading import load_translator
 from jaxmt.inference.translator import Translator
+from jaxmt.loading import load_translator
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
 from jaxmt.runtime.hosts import gathered

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ from typing import Any
 from jaxmt.combine.align import AlignerName
 from jaxmt.combine.combiner import Combiner
 from jaxmt.combine.rescoring import Rescorer, tune_rescorer
-from jaxmt.combine.system import Merger
+from jaxmt.combine.system import MAX_RANK, Merger
 from jaxmt.combine.tuning import tune
 from jaxmt.config.settings import DataConfig
+from jaxmt.config.transliteration import NeuralConfig
 from jaxmt.console import notice
 from jaxmt.experiments.stages import Stages
 from jaxmt.metrics.names import DEPTH
@@ -23,6 +24,7 @@ from jaxmt.text.files import write_lines
 from jaxmt.text.script import means_chinese
 from jaxmt.translit.lessons import Lessons
 from jaxmt.translit.lists import NameLists
+from jaxmt.translit.neural import NeuralSystem
 from jaxmt.translit.systems import SYSTEMS, SavedSystem
 from jaxmt.translit.transliterator import Transliterator, list_depth
 
@@ -37,11 +39,28 @@ class Contender:
     dev_acc: float  # over the parts of names; cross-validated where dev set its weights
 
 
+class _Remembering:
+    """A system that decodes each name once, however many combinations ask for it."""
+
+    def __init__(self, system: SavedSystem) -> None:
+        self._system = system
+        self._lists: dict[str, NBest] = {}
+
+    def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
+        if n > MAX_RANK:
+            return self._system.nbest(lines, n)
+        if new := [line for line in dict.fromkeys(lines) if line not in self._lists]:
+            self._lists.update(zip(new, self._system.nbest(new, MAX_RANK), strict=True))
+        return [self._lists[line][:n] for line in lines]
+
+    def save(self, folder: Path) -> None:
+        self._system.save(folder)
+
+
 class NameStages:
     def __init__(self, data: DataConfig, lists: NameLists, stages: Stages) -> None:
         self._data, self._lists, self._stages = data, lists, stages
         self._digest = json_digest([data.source, data.target, lists.train, lists.dev])
-        self._dev_lists = cache(self._decode_dev)
         _, aligned = self._build({"step": "align"}, self._align)
         self._symbols: str = aligned["symbols"]
         self.skipped: list[list[str]] = aligned["skipped"]
@@ -52,15 +71,18 @@ class NameStages:
 
         def train(folder: Path) -> float:
             notice(f"Training {label or kind.label}.")
-            system, dev = kind.train(self._lessons, settings), self._lessons.dev
-            system.save(folder)
-            found = zip(system.nbest(list(dev), 1), dev.values(), strict=True)
-            return sum(text in right for each, right in found for text, _ in each) / max(
-                len(dev), 1
-            )
+            if kind.train:
+                kind.train(self._lessons, settings).save(folder)
+            else:
+                self._train_networks(kind.label, settings, folder)
+            dev, opened[folder] = self._lessons.dev, _Remembering(kind.load(folder))
+            found = zip(opened[folder].nbest(list(dev), 1), dev.values(), strict=True)
+            hits = sum(text in right for each, right in found for text, _ in each)
+            return hits / max(len(dev), 1)
 
+        opened: dict[Path, SavedSystem] = {}
         folder, dev_acc = self._build({"system": name, "settings": settings}, train)
-        model = self._model({name: kind.load(folder)})
+        model = self._model({name: opened.get(folder) or _Remembering(kind.load(folder))})
         return Contender(label or kind.label, folder, model, dev_acc)
 
     def rescoring(self, members: Sequence[Contender]) -> Contender:
@@ -111,9 +133,8 @@ class NameStages:
         def make(folder: Path) -> float:
             notice(f"Tuning the combination: {label}.")
             depth = list_depth(kind)
-            merger, dev_acc = fit(
-                {name: self._dev_lists(each, depth) for name, each in systems.items()}
-            )
+            dev = list(self._lessons.dev)
+            merger, dev_acc = fit({name: each.nbest(dev, depth) for name, each in systems.items()})
             merger.save(folder / "merger.json")
             return dev_acc
 
@@ -122,8 +143,11 @@ class NameStages:
         model = self._model(systems, kind.load(folder / "merger.json"))
         return Contender(label, folder, model, dev_acc)
 
-    def _decode_dev(self, system: SavedSystem, depth: int) -> list[NBest]:
-        return system.nbest(list(self._lessons.dev), depth)
+    def _train_networks(self, label: str, config: NeuralConfig, folder: Path) -> None:
+        from jaxmt.experiments.name_networks import SpacedNames, train_networks  # imports JAX
+
+        names = SpacedNames(self._lessons, self._data, config.max_length)
+        NeuralSystem.of(train_networks(label, names, config, self._stages), names.longest, folder)
 
     def _model(
         self, members: dict[str, SavedSystem], merger: Merger | None = None

@@ -22,11 +22,15 @@ class Outcome(NamedTuple):
     outputs: list[SystemOutput]
     baseline: list[str]
     extras: Callable[[Evaluation], Extras] = lambda evaluation: {}
+    opposite: Trained | None = None  # a second product, which writes from right to left
 
 
 def single(bench: Workbench) -> Outcome:
-    model = bench.member("baseline", bench.config.member)
-    return Outcome(model, [bench.output(model)], [])
+    model, *others = models = bench.each_way("baseline", bench.config.member)
+    if not others:
+        return Outcome(model, [bench.output(model)], [])
+    outputs = [*map(bench.output, models), bench.output(*models, name="agreement")]
+    return Outcome(model, outputs, [model.name], opposite=others[0])
 
 
 def fine_tuning(bench: Workbench, spec: str) -> Outcome:

@@ -46,9 +46,9 @@ class RunFolder:
                 if link.name in _FROM_TRAINING or (stage / link.name).exists():
                     link.symlink_to(os.path.relpath(stage / link.name, self.path))
 
-    def publish(self, model: Model) -> None:
-        """Save `model/`. One that differs is moved aside, never overwritten."""
-        folder = self.path / "model"
+    def publish(self, model: Model, name: str = "model") -> None:
+        """Save a model. One that differs is moved aside, never overwritten."""
+        folder = self.path / name
         if folder.exists():
             with suppress(UserError):
                 if Model.load(folder).digest == model.digest:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jaxmt.config.settings import Experiment, FusionStudy, GlyphStudy, fusion_named
 from jaxmt.console import notice
 from jaxmt.experiments import plans
+from jaxmt.experiments.corpus_stages import PreparedCorpus
 from jaxmt.experiments.glyph_study import glyph_study
 from jaxmt.experiments.run_folder import RunFolder
 from jaxmt.experiments.stages import Stages
@@ -31,7 +32,7 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     _check_fusions(config)
     enable_compile_cache()
     stages = Stages(workdir)
-    bench, mirror = Workbench(config, stages), stages.mirror
+    bench, mirror = Workbench(config, PreparedCorpus(config.data, stages), stages), stages.mirror
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
     folder = RunFolder.apart_from(mirror.local / name, filter(None, origins))
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
@@ -46,6 +47,8 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
         if outcome.product.stage:
             folder.follow(outcome.product.stage)
         folder.publish(bench.for_use(outcome.product))
+        if outcome.opposite:
+            folder.publish(bench.for_use(outcome.opposite), "model-right-to-left")
         folder.write_translations(outcome.outputs)
         write_report(evaluation, folder.path, name, extras=extras)
         mirror.push(folder.path)

@@ -1,6 +1,5 @@
 """A transliteration config, carried out: the paper's tables, and the best system as a model."""
 
-import gc
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -35,7 +34,6 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
     for system in systems:
         if system not in SYSTEMS:
             raise UserError(f"There is no system {system!r}; {nearest(system, SYSTEMS)}")
-    gc.set_threshold(200_000)  # n-best lists are millions of small objects, in no cycles
     lists, stages = read_lists(config.data), Stages(workdir)
     bench, folder = NameStages(config.data, lists, stages), stages.mirror.local / name
     _list_skipped(bench.skipped, len(lists.train), folder)

@@ -3,25 +3,36 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from jaxmt.config.settings import DecodeConfig, Experiment, FusionConfig, MemberConfig, TrainConfig
+from jaxmt.config.settings import (
+    DecodeConfig,
+    Experiment,
+    FusionConfig,
+    MemberConfig,
+    TextConfig,
+    TrainConfig,
+)
 from jaxmt.console import notice
+from jaxmt.data.corpus import Parallel
+from jaxmt.data.sequences import Pairs
 from jaxmt.experiments.assessment import assess
-from jaxmt.experiments.corpus_stages import PreparedCorpus
 from jaxmt.experiments.stages import Stages
+from jaxmt.experiments.together import together
 from jaxmt.inference.checkpoints import load_model
 from jaxmt.inference.model import Model, shared_pipelines
 from jaxmt.inference.translator import Translator
-from jaxmt.metrics.evaluation import SystemOutput
+from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
 from jaxmt.runtime.hosts import on_first
 from jaxmt.runtime.startup import make_room_for_programs
 from jaxmt.storage import json_digest
 from jaxmt.text.files import write_lines
+from jaxmt.text.pipeline import Pipeline
 from jaxmt.training.faults import explained_faults
 from jaxmt.training.fresh_start import fresh_model, widened
 from jaxmt.training.fusing import fuse
@@ -37,14 +48,27 @@ class Trained(NamedTuple):
     stage: Path | None = None  # with its log and checkpoints, unless the model came from elsewhere
 
 
+class Material(Protocol):
+    """What a workbench learns from and is judged on: a corpus of sentences, or a list of names."""
+
+    key: dict[str, Any]  # all that decides what is learnt
+    dev: Parallel
+    test_sets: list[TestSet]
+    test_digest: str
+
+    def pipeline(self, config: TextConfig, *, is_source: bool) -> Pipeline: ...
+
+    def pairs(self, sources: tuple[Pipeline, ...], target: Pipeline) -> Pairs: ...
+
+
 class Workbench:
-    def __init__(self, config: Experiment, stages: Stages) -> None:
-        self.config, self.stages = config, stages
-        self.corpus = PreparedCorpus(config.data, stages)
+    def __init__(self, config: Experiment, corpus: Material, stages: Stages) -> None:
+        self.config, self.corpus, self.stages = config, corpus, stages
         self.on_training: Callable[[Path], None] = lambda stage: None
 
-    def member(self, name: str, config: MemberConfig) -> Trained:
+    def member(self, name: str, config: MemberConfig, right_to_left: bool = False) -> Trained:
         """A translator, trained from a random start."""
+        right_to_left |= self.config.direction == "right-to-left"
         source = self.corpus.pipeline(config.source, is_source=True)
         target = self.corpus.pipeline(self.config.target, is_source=False)
         glyphs = GlyphFeatures.of(config, source)
@@ -52,6 +76,7 @@ class Workbench:
         def start(folder: Path) -> Trainer:
             pairs = self.corpus.pairs((source,), target)
             model = fresh_model(config.model, source, target, pairs, config.train)
+            model = replace(model, right_to_left=right_to_left)
             if glyphs is None:
                 return self._trainer(model, key, config.train)
             on_first(lambda: glyphs.record(folder, name))
@@ -60,8 +85,18 @@ class Workbench:
 
         key: dict[str, Any] = {"model": config.model, "pipelines": [source.digest, target.digest]}
         key |= {"glyphs": glyphs.key} if glyphs else {}
+        key |= {"direction": "right-to-left"} if right_to_left else {}
         group = "partner.train" if self._is_partner(config) else "train"
         return self._train("train", name, key, start, config.train, group)
+
+    def each_way(self, name: str, config: MemberConfig) -> list[Trained]:
+        """A translator for each direction that the experiment asks for."""
+        if self.config.direction != "both":
+            return [self.member(name, config)]
+        return together(
+            partial(self.member, f"{name}, {way}", config.reseeded(turned), bool(turned))
+            for turned, way in enumerate(["left to right", "right to left"])
+        )
 
     def continued(self, name: str, origin: Trained, settings: TrainConfig, group: str) -> Trained:
         """A trained model, trained further from a fresh optimiser and schedule."""

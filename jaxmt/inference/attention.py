@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxmt.data.sequences import Sequences
 from jaxmt.search.batched import trace_lines
-from jaxmt.search.scorers import Scorer
+from jaxmt.search.directions import OneWay
 
 Ids = Sequence[Sequence[int]]
 
@@ -14,16 +14,22 @@ _ROWS = 8
 
 
 def attention_maps(
-    scorer: Scorer, sources: Sequence[Ids], targets: Ids
+    way: OneWay, sources: Sequence[Ids], targets: Ids
 ) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
     """Each line's [target, source] attention and any members' weights, the ends included."""
     for first in range(0, len(targets), _ROWS):
         lines = range(first, min(first + _ROWS, len(targets)))
         # Repeating a line fills the batch, so that few shapes are compiled.
         rows = np.resize(lines, _ROWS)
-        *read, written = (Sequences.of([side[row] for row in rows]) for side in (*sources, targets))
-        for line, decoded in zip(lines, trace_lines(scorer, tuple(read), written), strict=False):
-            height, width = len(targets[line]) + 1, len(sources[0][line]) + 1
+        sides = [Sequences.of([side[row] for row in rows]) for side in (*sources, targets)]
+        *read, written = way.turned(sides)
+        for line, decoded in zip(lines, trace_lines(way.scorer, (*read,), written), strict=False):
+            down, across = (_places(len(side[line]), way) for side in (targets, sources[0]))
             weights = decoded.member_weights
-            shares = None if weights is None else np.asarray(weights)[:height]
-            yield np.asarray(decoded.attention, np.float32)[:height, :width], shares
+            shares = None if weights is None else np.asarray(weights)[down]
+            yield np.asarray(decoded.attention, np.float32)[np.ix_(down, across)], shares
+
+
+def _places(length: int, way: OneWay) -> list[int]:
+    """Where the network saw each token of a line, and then its end."""
+    return [*range(length)[:: -1 if way.right_to_left else 1], length]

@@ -36,6 +36,12 @@ def load_model(spec: str | PathLike[str]) -> Model:
     return average([Model.load(checkpoint_folder(run, s) / "model") for s in _steps(run, choice)])
 
 
+def recent_models(run: Path) -> list[Model]:
+    """Those of the checkpoints that a run keeps for being its newest."""
+    steps = recorded(run, checkpoint_steps(run)[-1], "recent_steps")
+    return [load_model(f"{run}:{step}") for step in steps]
+
+
 def average(models: list[Model]) -> Model:
     """The last model, with the mean of all their weights."""
     params = jax.tree.map(lambda *each: sum(each) / len(each), *(one.params for one in models))

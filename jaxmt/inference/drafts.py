@@ -15,7 +15,7 @@ from jaxmt.inference.segments import Segment
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.search.batched import Candidate
-from jaxmt.search.scorers import Scorer
+from jaxmt.search.directions import OneWay
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.sentences import word_edge
 from jaxmt.text.spans import PLACEHOLDERS, restore
@@ -62,7 +62,7 @@ class _Draft:
 
 @dataclass(frozen=True)
 class Drafts:
-    scorer: Scorer
+    way: OneWay
     source: Pipeline
     target: Pipeline
     segments: Sequence[Segment]
@@ -107,7 +107,7 @@ class Drafts:
 
     def _look(self, drafts: list[_Draft]) -> None:
         sources = [[side[draft.index] for draft in drafts] for side in self.encoded]
-        maps = attention_maps(self.scorer, sources, [draft.ids for draft in drafts])
+        maps = attention_maps(self.way, sources, [draft.ids for draft in drafts])
         for draft, (attention, member_weights) in zip(drafts, maps, strict=True):
             draft.attention, draft.member_weights = attention, member_weights
 

@@ -2,18 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.inference.names import NameSpeller, Translate
+from jaxmt.inference.names import NameModel, NameSpeller, Translate
 from jaxmt.inference.segments import Segment, segments_of, with_terms
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.terms import Glossary, GlossaryLike, mark_terms
-
-if TYPE_CHECKING:
-    from jaxmt.translit.transliterator import Transliterator
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Lexicon:
         source: Pipeline,
         target: Pipeline,
         glossary: GlossaryLike | None,
-        names: "Transliterator | None",
+        names: NameModel | None,
         replace_unknown: bool | None,
     ) -> "Lexicon":
         speller = None if names is None else NameSpeller(names, source)

@@ -35,6 +35,7 @@ class Model:
     source_limit: int | None = None  # longer sentences are cut; None leaves every line whole
     provenance: Mapping[str, Any] = field(default_factory=dict)
     params: PyTree = field(default=None, repr=False)
+    right_to_left: bool = False  # the network sees both sides back to front
 
     def network(self, dtype: DTypeLike = "float32") -> Seq2Seq:
         sizes = [len(source.vocabulary) for source in self.sources]
@@ -63,6 +64,7 @@ class Model:
                 "architecture": asdict(self.architecture),
                 "decode": asdict(self.decode),
                 "source_limit": self.source_limit,
+                "right_to_left": self.right_to_left,
                 "provenance": self.provenance,
                 "sha256": self._digests(),
             }
@@ -94,6 +96,7 @@ class Model:
             architecture: Any = TypeAdapter(Architecture).validate_python(manifest["architecture"])
             decode = TypeAdapter(DecodeConfig).validate_python(manifest["decode"])
             limit: Any = TypeAdapter(PositiveInt | None).validate_python(manifest["source_limit"])
+            turned = TypeAdapter(bool).validate_python(manifest.get("right_to_left", False))
             if json_digest(architecture) != digests["architecture"]:
                 raise DamagedError("the architecture in model.json is not that of its weights")
         pipelines = []
@@ -103,9 +106,8 @@ class Model:
                 if pipelines[-1].digest != digests[name]:
                     raise DamagedError(f"the vocabulary in {name} does not match its weights")
         params = load_arrays(folder / "weights", digests.get("weights", ""))
-        return cls(
-            architecture, (*pipelines[:-1],), pipelines[-1], decode, limit, provenance, params
-        )
+        *sources, target = pipelines
+        return cls(architecture, (*sources,), target, decode, limit, provenance, params, turned)
 
     def _pipelines(self) -> dict[str, Pipeline]:
         names = ["source", *(f"source-{number}" for number in range(2, len(self.sources) + 1))]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from rapidfuzz import fuzz
 
@@ -13,9 +13,6 @@ from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import means_chinese
 from jaxmt.text.terms import Term
 
-if TYPE_CHECKING:
-    from jaxmt.translit.transliterator import Transliterator
-
 Translate = Callable[[list[str]], list[str]]
 
 _SPELLINGS = 20
@@ -23,8 +20,21 @@ _ALIKE = 82  # percent
 _CONTEXT = 30  # characters on each side of a name
 
 
+class NameModel(Protocol):
+    """What a translator needs of a `Transliterator`."""
+
+    @property
+    def source(self) -> str: ...
+    @property
+    def target(self) -> str: ...
+    @property
+    def symbols(self) -> str: ...
+
+    def search(self, lines: Sequence[str], n: int) -> list[NBest]: ...
+
+
 class NameSpeller:
-    def __init__(self, model: "Transliterator", source: Pipeline) -> None:
+    def __init__(self, model: NameModel, source: Pipeline) -> None:
         self._model, self._source = model, source
         if means_chinese(self._model.source) != source.chinese:
             raise UserError(

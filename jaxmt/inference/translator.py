@@ -1,14 +1,12 @@
 """Raw text in, finished text out, with one model or an ensemble."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from itertools import chain, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import jax
 import numpy as np
 
 from jaxmt.config.loading import checked, nearest
@@ -21,26 +19,27 @@ from jaxmt.inference.attention import attention_maps
 from jaxmt.inference.drafts import FAULTS, Drafts, Translation, untranslated
 from jaxmt.inference.lexicon import Lexicon
 from jaxmt.inference.model import Model, shared_pipelines
+from jaxmt.inference.names import NameModel
 from jaxmt.inference.segments import Segment, rejoin, without_tags
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import NBest
-from jaxmt.runtime.devices import decoding_dtype
-from jaxmt.search.batched import score_lines, search_lines
-from jaxmt.search.scorers import EnsembleScorer, ModelScorer, Scorer
+from jaxmt.runtime.devices import cores, decoding_dtype
+from jaxmt.search.directions import OneWay, score_jointly, search_jointly
+from jaxmt.search.scorers import ModelScorer, ensemble_of
 from jaxmt.text.files import MAX_LINE_CHARACTERS
 from jaxmt.text.spans import protect_pair
 from jaxmt.text.terms import GlossaryLike
 from jaxmt.text.vocabulary import EOS
-
-if TYPE_CHECKING:
-    from jaxmt.translit.transliterator import Transliterator
 
 _USUAL_LONGEST = 127  # tokens, for a model that leaves lines whole
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
 
 
 class Translator:
-    """Several models form an ensemble, which takes its decoding settings from the first."""
+    """Several models form an ensemble, which takes its decoding settings from the first.
+
+    Models of opposite directions form an ensemble each, and rescore each other's candidates.
+    """
 
     def __init__(
         self,
@@ -50,7 +49,7 @@ class Translator:
         mixing: Mixing = "probabilities",
         precision: Precision = "auto",
         glossary: GlossaryLike | None = None,
-        names: "Transliterator | None" = None,
+        names: NameModel | None = None,
         replace_unknown: bool | None = None,
     ) -> None:
         self.models = tuple(models)
@@ -59,12 +58,15 @@ class Translator:
         self._lexicon = Lexicon.of(self._sources[0], self._target, glossary, names, replace_unknown)
         shares, dtype = _shares(weights, len(models)), decoding_dtype(checked(Precision, precision))
         scorers = tuple(
-            ModelScorer(_on_device(model.params, dtype), model.network(dtype), own)
+            ModelScorer.of(model.network(dtype), model.params, own, dtype)
             for model, own in zip(models, reads, strict=True)
         )
-        self._scorer: Scorer = scorers[0]
-        if len(models) > 1:
-            self._scorer = EnsembleScorer(scorers, jax.device_put(shares), checked(Mixing, mixing))
+        self._ways: list[OneWay] = []
+        for turned in dict.fromkeys(model.right_to_left for model in models):
+            alike = [at for at, model in enumerate(models) if model.right_to_left == turned]
+            members, share = [scorers[at] for at in alike], shares[alike].sum()
+            scorer = ensemble_of(members, shares[alike] / share, checked(Mixing, mixing))
+            self._ways.append(OneWay(scorer, turned, float(share)))
 
     @property
     def parameter_count(self) -> int:
@@ -116,9 +118,9 @@ class Translator:
         self, sources: Sequence[str], targets: Sequence[str], batch_size: int | None = None
     ) -> list[float]:
         """The total natural log-probability of each target, its end included."""
-        *read, target = sides = self._encode_pairs(sources, targets)
+        sides = self._encode_pairs(sources, targets)
         _refuse_overlong(sides, range(1, len(sources) + 1))
-        return score_lines(self._scorer, (*read,), target, _positive(batch_size))
+        return score_jointly(self._ways, (*sides,), _positive(batch_size))
 
     def loss(self, sources: Sequence[str], targets: Sequence[str]) -> float:
         """The cross-entropy of the targets, in nats a token, apart from any over-long pair."""
@@ -126,8 +128,8 @@ class Translator:
         fitting = np.flatnonzero(longest(sides) <= MAX_TOKENS).tolist()
         if not fitting:
             raise UserError(f"No pair is within the limit of {MAX_TOKENS - 1:,} tokens.")
-        *read, target = (Sequences.of([side[line] for line in fitting]) for side in sides)
-        return -sum(score_lines(self._scorer, (*read,), target, None)) / int(target.lengths.sum())
+        kept = tuple(Sequences.of([side[line] for line in fitting]) for side in sides)
+        return -sum(score_jointly(self._ways, kept, None)) / int(kept[-1].lengths.sum())
 
     def trace(self, sources: Sequence[str], targets: Sequence[str]) -> list[Trace]:
         """The attention, and any weights of fused members, along a few given translations."""
@@ -137,7 +139,7 @@ class Translator:
         tokens = self._sources[0].vocabulary.tokens, self._target.vocabulary.tokens
         return [
             Trace(tokens[0]([*read[0][line], EOS]), tokens[1]([*written[line], EOS]), *maps)
-            for line, maps in enumerate(attention_maps(self._scorer, read, written))
+            for line, maps in enumerate(attention_maps(self._ways[0], read, written))
         ]
 
     def compile(self, batch_size: int, **settings: Any) -> None:
@@ -149,13 +151,13 @@ class Translator:
 
         def search(length: int, count: int) -> None:
             lines = (Sequences.of([[EOS] * length] * count),) * len(self._sources)
-            search_lines(self._scorer, lines, size, config, batch_size, 1)
+            search_jointly(self._ways, lines, size, config, batch_size, 1)
 
         def attend(length: int) -> None:
             line = [[EOS] * length]
-            list(attention_maps(self._scorer, [line] * len(self._sources), line))
+            list(attention_maps(self._ways[0], [line] * len(self._sources), line))
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             searches = pool.map(lambda shape: search(*shape), product(lengths, counts))
             list(chain(searches, pool.map(attend, [*lengths, 2 * lengths[-1] + 1])))
         self.search(["Xavier 见了王伟和史密斯。"], **settings)  # loads the tokenisers
@@ -199,8 +201,8 @@ class Translator:
         searched = replace(config, print_unknown=config.print_unknown or replacing)
         keep = config.beam if any(each.spans for each in work) and not config.samples else n
         size = len(self._target.vocabulary)
-        found = search_lines(self._scorer, sources, size, searched, batch_size, keep)
-        drafts = Drafts(self._scorer, self._sources[0], self._target, work, sources, found)
+        found = search_jointly(self._ways, sources, size, searched, batch_size, keep)
+        drafts = Drafts(self._ways[0], self._sources[0], self._target, work, sources, found)
         finished = iter(drafts.finished(n, lexicon if replacing else None, attention))
 
         def translated(segments: list[Segment]) -> Translation:
@@ -231,20 +233,11 @@ def report_faults(translations: Sequence[Translation], first_line: int = 1) -> N
             notice(f"{message}: line {', '.join(map(str, lines[:20]))}{more}.")
 
 
-def _on_device(params: Any, dtype: np.dtype) -> Any:
-    """Matrices are cast once, here, and not at every step of the search."""
-
-    def cast(path: Any, leaf: Any) -> Any:
-        return leaf if path[-1].key.startswith("bias") else leaf.astype(dtype, copy=False)
-
-    return jax.device_put(jax.tree.map_with_path(cast, params))
-
-
 def _shares(weights: Sequence[float] | None, count: int) -> np.ndarray:
     shares = np.ones(count) if weights is None else np.asarray(weights, float)
     if shares.shape != (count,) or not (np.isfinite(shares) & (shares > 0)).all():
         raise UserError(f"Give {count} positive weights, one for each model, not {weights}.")
-    return (shares / shares.sum()).astype(np.float32)
+    return shares / shares.sum()
 
 
 def _checked_lines(lines: Sequence[str]) -> Sequence[str]:

@@ -10,9 +10,11 @@ from jaxmt.models.products import product
 from jaxmt.models.recurrence import recur
 
 State = tuple[Float[Array, "directions batch dim"], ...]  # the first part is the cell's output
+FORWARD, BACKWARD = 1, -1
 
 
-def read_both_ways(
+def read_along(
+    ways: tuple[int, ...],
     cell: Callable[[Any, State, Array], State],
     matrices: PyTree,
     first: State,
@@ -20,7 +22,7 @@ def read_both_ways(
     x: Float[Array, "source batch inputs"],
     mask: Bool[Array, "source batch"],
 ) -> tuple[Float[Array, "source batch context"], State]:
-    """Scan `cell(matrices, state, x @ kernel)`. Padding leaves the state as it is.
+    """Scan `cell(matrices, state, x @ kernel)` each way. Padding leaves the state as it is.
 
     Gives the directions' outputs side by side, and the final state.
     """
@@ -30,8 +32,7 @@ def read_both_ways(
         new = cell(matrices, state, projected)
         return tuple(jnp.where(real, *parts) for parts in zip(new, state, strict=True)), new[0]
 
-    orders = [1, -1][: len(kernel)]
-    projected = jnp.stack([product(x[::way], kernel[at]) for at, way in enumerate(orders)], 1)
-    real = jnp.stack([mask[::way, :, None] for way in orders], 1)
+    projected = jnp.stack([product(x[::way], kernel[at]) for at, way in enumerate(ways)], 1)
+    real = jnp.stack([mask[::way, :, None] for way in ways], 1)
     final, outputs = recur(advance, matrices, first, (projected, real))
-    return jnp.concatenate([outputs[::way, at] for at, way in enumerate(orders)], -1), final
+    return jnp.concatenate([outputs[::way, at] for at, way in enumerate(ways)], -1), final

@@ -17,12 +17,18 @@ from jaxmt.models.lstm import LSTM
 from jaxmt.models.rivals import Garmash, Zoph
 from jaxmt.models.rnnsearch import RNNSearch
 from jaxmt.models.seq2seq import Seq2Seq
+from jaxmt.models.sutskever import Sutskever
 from jaxmt.models.topologies import Fused, NToN, NToOne, OneToN
 from jaxmt.models.transformer import Transformer
 
 Path = tuple[str, ...]
 
-_SINGLES = {"lstm": LSTM, "rnnsearch": RNNSearch, "transformer": Transformer}
+_SINGLES = {
+    "lstm": LSTM,
+    "sutskever": Sutskever,
+    "rnnsearch": RNNSearch,
+    "transformer": Transformer,
+}
 _TOPOLOGIES: dict[str, type[Fused]] = {"N-1": NToOne, "N-N": NToN, "1-N": OneToN}
 _RIVALS: dict[str, dict[str, type[Fused]]] = {"N-1": {"zoph": Zoph}, "N-N": {"garmash": Garmash}}
 

@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxmt.config.architecture import LSTMConfig
 from jaxmt.models.attention import Memory
-from jaxmt.models.bidirectional import State, read_both_ways
+from jaxmt.models.bidirectional import BACKWARD, FORWARD, State, read_along
 from jaxmt.models.layers import Embedding, Linear, padded_size, uniform
 from jaxmt.models.logits import Logits
 from jaxmt.models.noise import NO_NOISE, Noise
@@ -46,14 +46,14 @@ def lstm_cell(gates: Float[Array, "*batch 4*dim"], c: Float[Array, "*batch dim"]
 
 class EncoderLayer(nn.Module):
     dim: int
-    directions: int
+    ways: tuple[int, ...]
     dtype: DTypeLike
 
     @nn.compact
     def __call__(
         self, x: Float[Array, "source batch inputs"], mask: Bool[Array, "source batch"]
     ) -> tuple[Float[Array, "source batch context"], Cell]:
-        n, gates = self.directions, 4 * self.dim
+        n, gates = len(self.ways), 4 * self.dim
         kernel = self.param("input", uniform, (n, x.shape[-1], gates)).astype(self.dtype)
         recurrent = self.param("recurrent", uniform, (n, self.dim, gates)).astype(self.dtype)
         # fairseq trains two biases; a merged one would move half as fast under SGD.
@@ -63,7 +63,8 @@ class EncoderLayer(nn.Module):
             return lstm_cell(projected + bias + matrix(state[0]), state[1])
 
         zeros = jnp.zeros((n, x.shape[1], self.dim))
-        states, (h, c) = read_both_ways(cell, Matrix(recurrent), (zeros, zeros), kernel, x, mask)
+        first = zeros, zeros
+        states, (h, c) = read_along(self.ways, cell, Matrix(recurrent), first, kernel, x, mask)
         return states, (jnp.concatenate(h, -1), jnp.concatenate(c, -1))
 
 
@@ -78,12 +79,10 @@ class Encoder(nn.Module):
         noise = noise.fork("encoder").over_time(tokens.shape[1])
         embedding = Embedding(self.vocabulary_size, config.source_embedding_dim, name="embedding")
         x = noise.drop(embedding(tokens.T), "embedding")
+        ways = (FORWARD, BACKWARD) if config.bidirectional else (FORWARD,)
         final: list[Array] = []
         for name in (f"layers_{index}" for index in range(config.layers)):
-            layer = EncoderLayer(
-                config.encoder_dim, 1 + config.bidirectional, self.dtype, name=name
-            )
-            x, cell = layer(x, mask.T)
+            x, cell = EncoderLayer(config.encoder_dim, ways, self.dtype, name=name)(x, mask.T)
             x = noise.drop(x, name)
             final += cell
         return Encoded(x.swapaxes(0, 1), mask, jnp.concatenate(final, -1))

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Float
 
+_FEW_ROWS, _CPU_VECTOR = 48, 8
+
 
 @jax.custom_vjp
 def product(
@@ -14,6 +16,14 @@ def product(
 
     Plain autodiff would run both backward products in float32.
     """
+    rows = _rows(x, weight)
+    if jax.default_backend() == "cpu" and rows.ndim == 2 and 1 < len(rows) <= _FEW_ROWS:
+        return _weight_first(rows, weight).reshape(*x.shape[:-1], -1)
+    return plain_product(x, weight)
+
+
+def plain_product(x: Array, weight: Array) -> Array:
+    """For training, whose weights change too often to be kept by columns."""
     return _contract("...ri,...io->...ro", x, weight)
 
 
@@ -28,7 +38,7 @@ def weight_gradient(x: Array, cotangent: Array, weight: Array) -> Array:
     if jax.default_backend() == "cpu":
         # The CPU's bfloat16 kernels take only operands that are laid out by rows.
         columns = with_layout_constraint(columns, Layout(tuple(range(columns.ndim))))
-    return product(columns, _rows(cotangent, weight))
+    return plain_product(columns, _rows(cotangent, weight))
 
 
 def _rows(x: Array, weight: Array) -> Float[Array, "*group rows dim"]:
@@ -36,19 +46,29 @@ def _rows(x: Array, weight: Array) -> Float[Array, "*group rows dim"]:
 
 
 def _contract(subscripts: str, x: Array, weight: Array) -> Array:
-    result = jnp.einsum(
+    return _einsum(subscripts, _rows(x, weight), weight).reshape(*x.shape[:-1], -1)
+
+
+def _weight_first(rows: Float[Array, "rows inputs"], weight: Array) -> Float[Array, "rows outputs"]:
+    """(weight' @ rows')'. A CPU repacks a product's second operand, which had better be small."""
+    keep_order = jax.lax.optimization_barrier
+    columns = jnp.pad(rows, ((0, -len(rows) % _CPU_VECTOR), (0, 0))).T
+    return keep_order(_einsum("oi,ir->or", weight.T, keep_order(columns))).T[: len(rows)]
+
+
+def _einsum(subscripts: str, first: Array, second: Array) -> Array:
+    return jnp.einsum(
         subscripts,
-        _rows(x, weight),
-        weight,
+        first,
+        second,
         preferred_element_type=jnp.float32,
         # Left to themselves, accelerators round float32 operands.
-        precision="highest" if weight.dtype == jnp.float32 else None,
+        precision="highest" if first.dtype == jnp.float32 else None,
     )
-    return result.reshape(*x.shape[:-1], -1)
 
 
 def _forward(x: Array, weight: Array) -> tuple[Array, tuple[Array, Array]]:
-    return product(x, weight), (x.astype(weight.dtype), weight)
+    return plain_product(x, weight), (x.astype(weight.dtype), weight)
 
 
 def _backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:

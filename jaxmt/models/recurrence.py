@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Float, PyTree
 
-from jaxmt.models.products import input_gradient, product, weight_gradient
+from jaxmt.models.products import input_gradient, plain_product, product, weight_gradient
 
 State = TypeVar("State")
 Tape = tuple[Array, Array]
@@ -80,7 +80,7 @@ _blank_tape.defvjp(lambda weight, leading: (_blank_tape(weight, leading), weight
 
 @jax.custom_vjp
 def _taped_product(x: Array, weight: Array, tape: Tape) -> Array:
-    return product(x, weight)
+    return plain_product(x, weight)
 
 
 def _write_tape(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, None, Tape]:
@@ -89,5 +89,6 @@ def _write_tape(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, No
 
 
 _taped_product.defvjp(
-    lambda x, weight, tape: (product(x, weight), (x.astype(weight.dtype), weight)), _write_tape
+    lambda x, weight, tape: (plain_product(x, weight), (x.astype(weight.dtype), weight)),
+    _write_tape,
 )

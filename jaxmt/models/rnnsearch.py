@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxmt.config.architecture import RNNSearchConfig
 from jaxmt.models.attention import AdditiveMemory
-from jaxmt.models.bidirectional import State, read_both_ways
+from jaxmt.models.bidirectional import BACKWARD, FORWARD, State, read_along
 from jaxmt.models.layers import Embedding, Linear, padded_size, uniform
 from jaxmt.models.logits import Logits
 from jaxmt.models.noise import NO_NOISE, Noise
@@ -59,7 +59,7 @@ class Encoder(nn.Module):
         bias = self.param("bias", uniform, (2, 1, 3 * dim))
         gru = GRU(Matrix(weight("gates", dim, 2 * dim)), Matrix(weight("candidate", dim, dim)))
         first, kernel = (jnp.zeros((2, len(tokens), dim)),), weight("input", inputs, 3 * dim)
-        states, _ = read_both_ways(cell, gru, first, kernel, x, mask.T)
+        states, _ = read_along((FORWARD, BACKWARD), cell, gru, first, kernel, x, mask.T)
         return states.swapaxes(0, 1), mask
 
 

@@ -10,8 +10,8 @@ from jaxmt.combine.decoders import Decision
 from jaxmt.combine.pool import first_choices
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tuning import Tuning
-from jaxmt.errors import UserError
 from jaxmt.reports.html import render
+from jaxmt.storage import writing
 from jaxmt.text.files import write_lines
 
 
@@ -45,8 +45,6 @@ def write_report(
         rates=agreement_rates([*answers, combined]),
         decisions=decisions,
     )
-    try:
+    with writing(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot make the folder {path.parent}: {error.strerror}.") from error
     write_lines(path, [page])

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from jaxmt.errors import UserError
 from jaxmt.metrics.evaluation import Evaluation
 from jaxmt.reports import figures, passages, records
 from jaxmt.reports.formats import as_csv, as_latex, as_markdown
 from jaxmt.reports.html import render
 from jaxmt.reports.plots import Plot
 from jaxmt.reports.tables import Table, all_tables
+from jaxmt.storage import writing
 from jaxmt.text.files import write_lines
 
 _FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
@@ -69,10 +69,8 @@ def _prepare(directory: Path) -> None:
     earlier = []
     with suppress(OSError, ValueError, KeyError, TypeError):
         earlier = list(json.loads((directory / "results.json").read_bytes())["tables"])
-    try:
+    with writing(directory):
         (directory / "tables").mkdir(parents=True, exist_ok=True)
         for path in (directory / "tables").iterdir():
             if path.stem in earlier and path.suffix[1:] in _FORMATS:
                 path.unlink()
-    except OSError as error:
-        raise UserError(f"Cannot write {directory}: {str(error.strerror).lower()}.") from error

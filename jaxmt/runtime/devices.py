@@ -1,6 +1,7 @@
 """What the hardware is good at, and spreading a step over it."""
 
 import os
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,11 @@ _NVIDIA_DEVICE = Path("/dev/nvidiactl")
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+def cores() -> int:
+    """Those that this process may use, which under Slurm or taskset are not all the machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def describe_devices() -> str:

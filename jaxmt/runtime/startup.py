@@ -24,7 +24,7 @@ def make_room_for_programs() -> None:
     """Unload compiled programs before a study of many networks runs out of memory maps."""
     if _MAPS.exists() and _MAPS.read_bytes().count(b"\n") > _MANY_MAPS:
         jax.clear_caches()
-        gc.collect()
+    gc.collect()
 
 
 def keep_freed_memory() -> None:

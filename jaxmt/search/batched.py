@@ -1,6 +1,5 @@
 """Search and forced decoding of any number of lines, in a bounded number of shapes."""
 
-import os
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,18 +10,18 @@ from typing import NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int, PyTree
 
 from jaxmt.config.settings import MAX_TOKENS, DecodeConfig
 from jaxmt.data.sequences import Sequences, longest
 from jaxmt.models.layers import padded_size
 from jaxmt.models.seq2seq import Decoded, Sources, Tokens
-from jaxmt.runtime.devices import on_cpu
+from jaxmt.runtime.devices import cores, on_cpu
 from jaxmt.runtime.hosts import gathered, this_host
 from jaxmt.search.beam import beam_search
 from jaxmt.search.choices import Best, Sampled
 from jaxmt.search.scorers import Scorer
-from jaxmt.text.vocabulary import BOS, PAD, UNK
+from jaxmt.text.vocabulary import BOS, EOS, PAD, UNK
 
 Result = TypeVar("Result")
 
@@ -112,6 +111,28 @@ def score_lines(
     return _in_batches(score, scorer, longest([*sources, target]), limits.forced_tokens, batch_size)
 
 
+def rescore_lines(
+    scorer: Scorer,
+    sources: tuple[Sequences, ...],
+    candidates: Sequences,
+    beam: int,
+    batch_size: int | None,
+) -> list[list[float]]:
+    """As `score_lines`, for `beam` candidates a line, which share its encoding."""
+
+    def score(scorer: Scorer, lines: np.ndarray, rows: int, length: int) -> list[list[float]]:
+        padded = tuple(side.pad(lines, rows, length) for side in sources)
+        own = (lines[:, None] * beam + np.arange(beam)).ravel()
+        targets = candidates.pad(own, rows * beam, 2 * length).reshape(rows, beam, -1)
+        return np.asarray(_stepwise_log_probs(scorer, padded, targets))[: len(lines)].tolist()
+
+    limits = _CPU if on_cpu() else _ACCELERATOR
+    # Targets get twice the room of sources, since steps past the longest are never taken.
+    lengths = np.maximum(longest(sources), -(-candidates.lengths.reshape(-1, beam).max(1) // 2))
+    rows = min(batch_size or limits.hypotheses, _power_of_two(max(1, limits.hypotheses // beam)))
+    return _in_batches(score, scorer, lengths, limits.search_tokens, rows)
+
+
 def trace_lines(scorer: Scorer, sources: tuple[Sequences, ...], target: Sequences) -> list[Decoded]:
     """What the decoder did at each position of a few targets, padding included."""
     lines, length = np.arange(len(target)), _padded_length(longest([*sources, target]).max())
@@ -125,6 +146,24 @@ def _total_log_probs(scorer: Scorer, sources: Sources, targets: Tokens) -> Float
     log_probs, _ = scorer.force(sources, targets)
     picked = jnp.take_along_axis(log_probs, targets[..., None], -1)[..., 0]
     return jnp.where(targets != PAD, picked, 0).sum(-1)
+
+
+@jax.jit
+def _stepwise_log_probs(
+    scorer: Scorer, sources: Sources, targets: Int[Array, "batch beam length"]
+) -> Float[Array, "batch beam"]:
+    batch, beam, length = targets.shape
+    memory, state = scorer.start(sources, steps=length)
+
+    def advance(position: Array, carry: tuple[PyTree, Array, Array]) -> tuple[PyTree, Array, Array]:
+        (state, previous, totals), tokens = carry, targets[..., position]
+        state, log_probs = scorer.step(memory, state, previous)
+        picked = jnp.take_along_axis(log_probs, tokens[..., None], -1)[..., 0]
+        return state, tokens, totals + jnp.where(tokens != PAD, picked, 0)
+
+    state = jax.tree.map(lambda x: x[:, None].repeat(beam, 1), state)
+    first = state, jnp.full((batch, beam), EOS), jnp.zeros((batch, beam))
+    return jax.lax.fori_loop(0, (targets != PAD).sum(-1).max(), advance, first)[2]
 
 
 @jax.jit
@@ -146,7 +185,7 @@ def _in_batches(
     copies = [jax.device_put(scorer, device) for device in jax.local_devices()[: len(batches)]]
     results: dict[int, Result] = {}
     # Threads overlap one shape's compiling, and the host's work, with another batch's run.
-    with ThreadPoolExecutor(min(3 + len(copies), os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(3 + len(copies), cores())) as pool:
         done = pool.map(lambda batch, copy: work(copy, *batch), batches, cycle(copies))
         for (lines, *_), found in zip(batches, done, strict=True):
             results.update(zip(lines.tolist(), found, strict=True))

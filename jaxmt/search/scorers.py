@@ -1,11 +1,14 @@
 """All that search sees of a model or an ensemble: the next token's log-probabilities."""
 
+from collections.abc import Sequence
 from functools import reduce
-from typing import Protocol
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int, PyTree
 
 from jaxmt.config.settings import Mixing
@@ -29,9 +32,23 @@ class Scorer(Protocol):
 
 
 class ModelScorer(struct.PyTreeNode):
-    params: PyTree
+    """Matrices are stored by columns, which is how a product of few rows reads them."""
+
+    columns: PyTree
     network: Seq2Seq = struct.field(pytree_node=False)
     pipelines: tuple[int, ...] = struct.field(pytree_node=False)  # the sources that it reads
+
+    @classmethod
+    def of(
+        cls, network: Seq2Seq, params: PyTree, pipelines: tuple[int, ...], dtype: DTypeLike
+    ) -> "ModelScorer":
+        """Weights are cast once, here, and not at every step of the search."""
+
+        def cast(path: Any, leaf: Any) -> Any:
+            return leaf if path[-1].key.startswith("bias") else leaf.astype(dtype, copy=False)
+
+        columns = _kernels_transposed(jax.tree.map_with_path(cast, params))
+        return cls(jax.device_put(columns), network, pipelines)
 
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
         return self._bound.start(self._own(sources), steps)
@@ -46,7 +63,7 @@ class ModelScorer(struct.PyTreeNode):
 
     @property
     def _bound(self) -> Seq2Seq:
-        return self.network.bind({"params": self.params})
+        return self.network.bind({"params": _kernels_transposed(self.columns)})
 
     def _own(self, sources: Sources) -> Sources:
         return tuple(sources[index] for index in self.pipelines)
@@ -80,3 +97,15 @@ class EnsembleScorer(struct.PyTreeNode):
         if self.mixing == "log-probabilities":
             return jax.nn.log_softmax(sum(weight * one for weight, one in weighted))
         return reduce(jnp.logaddexp, (jnp.log(weight) + one for weight, one in weighted))
+
+
+def ensemble_of(members: Sequence[Scorer], weights: np.ndarray, mixing: Mixing) -> Scorer:
+    if len(members) == 1:
+        return members[0]
+    return EnsembleScorer(tuple(members), jax.device_put(weights.astype(np.float32)), mixing)
+
+
+def _kernels_transposed(params: PyTree) -> PyTree:
+    return jax.tree.map_with_path(
+        lambda path, leaf: leaf.T if path[-1].key == "kernel" else leaf, params
+    )

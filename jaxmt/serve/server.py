@@ -8,8 +8,7 @@ from fastapi import FastAPI
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 
 from jaxmt.console import notice
-from jaxmt.errors import UserError
-from jaxmt.text.files import cause_of
+from jaxmt.errors import UserError, cause_of
 
 
 def bind(host: str, port: int) -> socket.socket:

@@ -17,7 +17,7 @@ from typing import Any
 
 import chardet
 
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, cause_of
 
 MAX_LINE_CHARACTERS = 1_000_000
 
@@ -151,10 +151,6 @@ def file_name(path: Path | None) -> str:
 def plain_suffix(path: Path) -> str:
     """The suffix in lower case, apart from any that marks compression."""
     return (Path(path.stem) if path.suffix.lower() in _OPENERS else path).suffix.lower()
-
-
-def cause_of(error: Exception) -> str:
-    return str(getattr(error, "strerror", None) or error).lower()
 
 
 def _decoded(path: Path | None, encoding: str | None) -> Iterator[tuple[str, str]]:

@@ -10,14 +10,13 @@ import sentencepiece
 from jaxmt.text.vocabulary import BOS, EOS, PAD, SPECIALS, UNK
 
 _BYTES = 256
-_MAX_TRAINING_LINES = 200_000  # more changes the vocabulary little
 
 
 def train_subwords(
     lines: Sequence[str], normalize: Callable[[str], str], size: int, reserved: Sequence[str]
 ) -> bytes:
     """A model of at most `size` pieces, besides the specials, `reserved` and the 256 bytes."""
-    sample = [normalize(line) for line in lines[:: 1 + len(lines) // _MAX_TRAINING_LINES]]
+    sample = [normalize(line) for line in lines]
     # Rare characters are left to be spelt in bytes, which also teaches the model what bytes are.
     counts = Counter("".join(sample)).most_common()
     rare = {

@@ -16,6 +16,10 @@ def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
     """`pairs` has a source for each of the members' shared pipelines."""
     architectures = tuple(member.architecture for member in members)
     check_members(architectures, config)
+    if len({member.right_to_left for member in members}) > 1:
+        raise UserError(
+            "Models of opposite directions cannot be fused; give both to `jaxmt translate`."
+        )
     sources, reads = shared_pipelines(members)
     warm = config.start == "warm"
     architecture = FusedConfig(
@@ -25,7 +29,7 @@ def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
     blank = replace(members[0], architecture=architecture, sources=sources)
     model = blank.initialized(config.train.seed, known=trained)
     if warm:
-        return warm_start(model, members, pairs)
+        return warm_start(model, members, pairs.turned(model.right_to_left))
     # The paper draws the output layer afresh only where it fuses decoders.
     return with_output(model, output_map(members[0])) if config.topology == "N-1" else model
 

@@ -41,7 +41,10 @@ class GlyphFeatures(NamedTuple):
         if self.member.glyphs.method == "auxiliary":
             return model
         old = source_embedding(model.params)
-        new = substituted(old, self.table, self.member.glyphs, self.member.train.seed)
+        config = self.member.glyphs
+        if self.member.model.kind == "transformer":  # which multiplies its embeddings
+            config = replace(config, scale=config.scale * old.shape[1] ** -0.5)
+        new = substituted(old, self.table, config, self.member.train.seed)
         params = jax.tree.map(lambda leaf: new if leaf is old else leaf, model.params)
         return replace(model, params=params)
 

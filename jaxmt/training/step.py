@@ -1,6 +1,5 @@
 """One update, as a pure function, compiled for every device and batch shape."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -18,7 +17,7 @@ from jaxmt.data.batches import Batch
 from jaxmt.models.auxiliary import Term
 from jaxmt.models.noise import Noise
 from jaxmt.models.seq2seq import Seq2Seq
-from jaxmt.runtime.devices import DEVICE_AXIS, data_parallel
+from jaxmt.runtime.devices import DEVICE_AXIS, cores, data_parallel
 from jaxmt.text.vocabulary import PAD
 from jaxmt.training.state import Optimizer, TrainState
 
@@ -106,7 +105,7 @@ def compiled_step(
 ) -> Any:
     """The step, after the examples' shapes have compiled side by side."""
     (step, lock), knobs = _parallel_step(objective, Optimizer.of(config)), Knobs.of(config, 0)
-    with lock, ThreadPoolExecutor(min(len(examples), os.cpu_count() or 1)) as pool:
+    with lock, ThreadPoolExecutor(min(len(examples), cores())) as pool:
         list(pool.map(lambda own: step.lower(state, own, knobs).compile(), examples))
     return step
 

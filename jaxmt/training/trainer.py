@@ -41,6 +41,7 @@ class Trainer:
 
         self.config, self.progress, self.request = config, Progress(), Request.GO_ON
         self.model, self._devices = model, jax.local_device_count()
+        pairs = pairs.turned(model.right_to_left)
         self.batches = Batches(pairs, config, self._devices * config.accumulate, *this_host())
         planned = math.ceil(config.epochs * self.batches.per_epoch)
         self.total_steps = min(planned, config.max_steps or planned)

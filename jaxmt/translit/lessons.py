@@ -35,6 +35,10 @@ class Lessons:
             raise UserError("No pair of the training list sounds alike in its two scripts.")
         return alignments
 
+    @property
+    def aligned_pairs(self) -> list[Pair]:
+        return [pair for pair, alignment in self._by_phonemes.items() if alignment]
+
     @cached_property
     def hmm_alignments(self) -> list[Alignment]:
         from jaxmt.translit.hmm import align_by_hmm  # slow to import

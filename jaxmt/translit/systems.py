@@ -10,6 +10,7 @@ from jaxmt.translit.jscm import train_jscm
 from jaxmt.translit.lattice_system import LatticeSystem
 from jaxmt.translit.lessons import Lessons
 from jaxmt.translit.ncm import train_ncm
+from jaxmt.translit.neural import NeuralSystem
 
 
 class SavedSystem(Hashable, Protocol):
@@ -22,12 +23,16 @@ class SavedSystem(Hashable, Protocol):
 
 class Kind(NamedTuple):
     label: str
-    train: Callable[[Lessons, Any], SavedSystem]  # takes the config's field of the same name
     load: Callable[[Path], SavedSystem]
+    # Takes the config's field of the same name. Networks have none: they train in stages.
+    train: Callable[[Lessons, Any], SavedSystem] | None = None
 
 
 SYSTEMS = {
-    "jscm": Kind("JSCM", train_jscm, LatticeSystem.load),
-    "ncm": Kind("NCM", train_ncm, LatticeSystem.load),
-    "crf": Kind("CRF", train_crf, CRFSystem.load),
+    "jscm": Kind("JSCM", LatticeSystem.load, train_jscm),
+    "ncm": Kind("NCM", LatticeSystem.load, train_ncm),
+    "crf": Kind("CRF", CRFSystem.load, train_crf),
+    "agreement": Kind("Agreement", NeuralSystem.load),
+    "attention": Kind("Attention", NeuralSystem.load),
+    "agreement_attention": Kind("Agreement with attention", NeuralSystem.load),
 }

@@ -29,10 +29,6 @@ _SHOWN_FAILURES = 5
 _BLOCK_LINES = 8192  # bounds the memory of the members' lists
 
 
-def is_transliterator(folder: Path) -> bool:
-    return (folder / model_folder.MANIFEST).is_file()
-
-
 def list_depth(merger: type) -> int:
     """The candidates that each member offers. A network aligns them all, which is slow."""
     return MAX_RANK if merger is Rescorer else NETWORK_DEPTH

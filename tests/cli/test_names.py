@@ -14,6 +14,7 @@ from jaxmt.text.files import read_lines, write_lines
 from jaxmt.translit.lists import read_lists
 from jaxmt.translit.transliterator import Transliterator
 
+SMOKE = ["run", "--config", "translit_zh_en:smoke", "--set", "systems=jscm,ncm,crf", "--workdir"]
 ONLY_JSCM = ["--set", "systems=jscm", "--set", "compare_orders="]
 
 
@@ -32,7 +33,7 @@ def run(tmp_path, monkeypatch, capsys):
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
     workdir = tmp_path_factory.mktemp("runs")
-    assert status_of("run", "--config", "translit_zh_en:smoke", "--workdir", workdir) == 0
+    assert status_of(*SMOKE, workdir) == 0
     return workdir / "translit_zh_en-smoke"
 
 
@@ -46,7 +47,7 @@ def test_a_run_reports_every_system_and_saves_the_best_on_dev(smoke, run):
     assert min(each["mrr"] for each in [*systems.values(), *results["variants"]]) > 0.6
     assert "NCM, HMM aligner" in (smoke / "report.html").read_text(encoding="utf-8")
 
-    _, tables, notices = run("run", "--config", "translit_zh_en:smoke", "--workdir", smoke.parent)
+    _, tables, notices = run(*SMOKE, smoke.parent)
     assert "How often first answers agree" in tables
     assert "Built 0 stages" in notices
     assert not list(smoke.glob("model-old*"))
@@ -56,7 +57,7 @@ def test_a_run_reports_every_system_and_saves_the_best_on_dev(smoke, run):
 def test_a_saved_combination_answers_as_it_did_before(smoke, tmp_path, merger):
     _, config = load_config("translit_zh_en:smoke")
     bench = NameStages(config.data, read_lists(config.data), Stages(smoke.parent))
-    members = [bench.system(name, getattr(config, name)) for name in config.systems]
+    members = [bench.system(name, getattr(config, name)) for name in ("jscm", "ncm", "crf")]
     model = (
         bench.network(members, "hmm") if merger == "network" else bench.rescoring(members)
     ).model

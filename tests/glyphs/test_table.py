@@ -3,6 +3,7 @@ import pylopdf_fonts_zh_cn
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from jaxmt.config import recipes
 from jaxmt.config.settings import GlyphConfig
 from jaxmt.errors import UserError
 from jaxmt.glyphs.bitmaps import render
@@ -47,7 +48,7 @@ def test_a_longer_token_is_the_mean_of_its_characters_and_nothing_gets_the_fonts
 @pytest.mark.parametrize(("method", "size", "noise"), [("full", 25, 0), ("partial", 16, 364)])
 def test_at_the_papers_width_an_embedding_starts_as_its_bitmap(method, size, noise):
     glyphs, start = table(method=method), np.random.default_rng(0).uniform(-0.1, 0.1, (128, 620))
-    embedding = substituted(start, glyphs, GlyphConfig(method), seed=1)
+    embedding = substituted(start, glyphs, recipes.rnnsearch("paper", method).glyphs, seed=1)
 
     np.testing.assert_array_equal(embedding[COUNTRY, noise:], dots("国", size)[: 620 - noise])
     assert np.flatnonzero((embedding != start).any(1)).tolist() == [4, 5, 6, 7, 11, 12]

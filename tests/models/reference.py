@@ -96,6 +96,17 @@ def own_logits(params, config, features):
     return affine(params["output"], features)
 
 
+def sutskever_features(params, config, source, target):
+    layer, h = params["encoder"]["layers_0"], np.zeros(config.dim)
+    c = h
+    for x in params["encoder"]["embedding"]["table"][[EOS, *reversed(source)]]:
+        bias = layer["biases"][0, 0, 0] + layer["biases"][1, 0, 0]
+        h, c = cell(x @ layer["input"][0] + h @ layer["recurrent"][0] + bias, c)
+    for y in params["embedding"]["table"][[EOS, *target]]:
+        h, c = cell(affine(params["input"], y) + affine(params["recurrent"], h), c)
+        yield h
+
+
 def gru(gates, candidate, h, inputs):
     (w_z, w_r, w), (u_z, u_r) = np.split(inputs, 3), np.split(gates, 2, axis=1)
     z, r = expit(w_z + h @ u_z), expit(w_r + h @ u_r)
@@ -165,6 +176,7 @@ def transformer_features(params, config, source, target):
 
 FEATURES = {
     "lstm": lstm_features,
+    "sutskever": sutskever_features,
     "rnnsearch": rnnsearch_features,
     "transformer": transformer_features,
 }

@@ -17,6 +17,7 @@ ARCHITECTURES = {
     "lstm": tiny.LSTM,
     "deep tied lstm": tiny.DEEP,
     "one-way lstm": replace(tiny.LSTM, bidirectional=False),
+    "sutskever": tiny.SUTSKEVER,
     "rnnsearch": tiny.RNNSEARCH,
     "transformer": tiny.TRANSFORMER,
     "post-norm tied transformer": replace(tiny.TRANSFORMER, norm="post", tied=True),
@@ -44,7 +45,7 @@ def forced_and_stepwise(scorer, sources, targets):
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_forced_and_stepwise_scores_of_a_padded_batch_follow_the_equations(name):
     model = tiny.model(ARCHITECTURES[name])
-    scorer = ModelScorer(model.params, model.network(), (0,))
+    scorer = ModelScorer.of(model.network(), model.params, (0,), "float32")
     batch = (tiny.padded(side, spare_rows=1, spare_columns=2) for side in (SOURCES, TARGETS))
 
     forced, stepwise = forced_and_stepwise(scorer, *batch)
@@ -82,6 +83,7 @@ def loss_and_gradient(model, dtype="float32", noise=Noise(), spare=1):  # noqa: 
     "name",
     [
         "lstm",
+        "sutskever",
         "rnnsearch",
         "transformer",
         "deep tied lstm",

@@ -5,7 +5,7 @@ import pytest
 
 from jaxmt.errors import UserError
 from jaxmt.translit.training import train_transliterator
-from jaxmt.translit.transliterator import Transliterator, is_transliterator
+from jaxmt.translit.transliterator import Transliterator
 
 LISTED = [
     ("smith", "史密斯"),
@@ -107,8 +107,6 @@ def test_a_saved_model_can_be_moved_and_a_damaged_one_is_refused(to_chinese, tmp
     to_chinese.save(tmp_path / "first")
     folder = (tmp_path / "first").rename(tmp_path / "我的 模型")
     names = ["Bokuton", "John Rimax"]
-    assert is_transliterator(folder)
-    assert not is_transliterator(tmp_path)
     assert Transliterator.load(folder).nbest(names, 5) == to_chinese.nbest(names, 5)
 
     for path in filter(lambda each: each.is_file(), folder.rglob("*")):

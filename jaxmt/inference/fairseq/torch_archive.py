@@ -12,7 +12,7 @@ from typing import IO, Any
 import ml_dtypes
 import numpy as np
 
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, cause_of
 
 MAX_UNPACKED_BYTES = 32 << 30
 
@@ -40,7 +40,7 @@ def read_torch_archive(path: Path) -> Any:
     except _ForbiddenError as error:
         raise UserError(f"{path} is refused, since {error}.") from error
     except OSError as error:
-        raise UserError(f"Cannot read {path}: {str(error.strerror or error).lower()}.") from error
+        raise UserError(f"Cannot read {path}: {cause_of(error)}.") from error
     except Exception as error:  # a broken pickle may raise anything
         raise UserError(f"{path} is damaged, or is not a PyTorch checkpoint.") from error
 

@@ -1,0 +1,71 @@
+"""Decoding with models that write in either direction, and jointly with both (Liu et al. 2016).
+
+Everything goes in and comes out in reading order.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmt.config.settings import DecodeConfig
+from jaxmt.data.sequences import Sequences
+from jaxmt.errors import UserError
+from jaxmt.search.batched import Candidate, rescore_lines, score_lines, search_lines
+from jaxmt.search.scorers import Scorer
+
+Sides = tuple[Sequences, ...]
+
+
+class OneWay(NamedTuple):
+    scorer: Scorer
+    right_to_left: bool
+    share: float = 1  # of a joint score
+
+    def turned(self, sides: Sequence[Sequences]) -> Sides:
+        return tuple(side.turned(self.right_to_left) for side in sides)
+
+    def search(
+        self, sources: Sides, size: int, config: DecodeConfig, batch_size: int | None, keep: int
+    ) -> list[list[Candidate]]:
+        found = search_lines(self.scorer, self.turned(sources), size, config, batch_size, keep)
+        if not self.right_to_left:
+            return found
+        return [[one._replace(ids=one.ids[::-1]) for one in line] for line in found]
+
+
+def search_jointly(
+    ways: Sequence[OneWay],
+    sources: Sides,
+    vocabulary_size: int,
+    config: DecodeConfig,
+    batch_size: int | None,
+    keep: int,
+) -> list[list[Candidate]]:
+    """The best of both directions' candidates, by the weighted mean of both their scores."""
+    if len(ways) == 1:
+        return ways[0].search(sources, vocabulary_size, config, batch_size, keep)
+    if config.samples:
+        raise UserError("Models of opposite directions cannot sample together; leave one out.")
+    pooled: list[dict[tuple[int, ...], Candidate]] = [{} for _ in range(len(sources[0]))]
+    for own, other in ways, ways[::-1]:
+        found = own.search(sources, vocabulary_size, config, batch_size, config.beam)
+        # Empty candidates fill each list to the beam.
+        lists = [[one.ids for one in line] + [[]] * (config.beam - len(line)) for line in found]
+        *read, written = other.turned([*sources, Sequences.join(lists)])
+        totals = rescore_lines(other.scorer, (*read,), written, config.beam, batch_size)
+        for pool, line, second_opinions in zip(pooled, found, totals, strict=True):
+            for one, total in zip(line, second_opinions, strict=False):
+                opinion = total / (len(one.ids) + 1) ** config.length_penalty
+                joint = own.share * one.score + other.share * opinion
+                pool.setdefault(tuple(one.ids), one._replace(score=joint))
+    return [sorted(pool.values(), key=lambda one: -one.score)[:keep] for pool in pooled]
+
+
+def score_jointly(ways: Sequence[OneWay], sides: Sides, batch_size: int | None) -> list[float]:
+    """Each target's total log-probability, as a weighted mean. The targets are the last side."""
+    totals = np.zeros(len(sides[0]))
+    for way in ways:
+        *read, written = way.turned(sides)
+        totals += way.share * np.array(score_lines(way.scorer, (*read,), written, batch_size))
+    return totals.tolist()
