@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install run test check
+.PHONY: install run test check check-wheel
 
 install: $(VENV)/installed
 
@@ -22,3 +22,6 @@ check: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-wheel: install
+	PYTHON=$(BIN)/python .ci/check-wheel

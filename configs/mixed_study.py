@@ -3,10 +3,12 @@
 python -m jaxmt.main --config configs/mixed_study.py
 """
 
+from dataclasses import replace
+
 from jaxmt.config import recipes
 from jaxmt.config.settings import FusionStudy, Preset
 
 
 def get_config(preset: Preset) -> FusionStudy:
-    one = recipes.for_study(preset, recipes.mixed(preset))
+    one = recipes.for_study(preset, replace(recipes.mixed(preset), bleu="multi-bleu"))
     return FusionStudy(**vars(one), fusions=("N-N concat",))

@@ -162,7 +162,7 @@ _TRANSFORMERS = {
         model=TransformerConfig(
             encoder_layers=3, decoder_layers=2, dim=128, heads=4, feedforward_dim=512, norm="pre"
         ),
-        train=replace(_DEFAULT.train, learning_rate=3e-3, embedding_rate=3, warmup_steps=200),
+        train=replace(_DEFAULT.train, learning_rate=4.5e-3, warmup_steps=200, dropout=0),
     ),
     "base": replace(
         _BASE,
@@ -171,7 +171,6 @@ _TRANSFORMERS = {
             _BASE.train,
             epochs=60,
             learning_rate=1e-3,
-            embedding_rate=1,
             schedule="inverse_sqrt",
             warmup_steps=2000,
             patience=8,

@@ -74,7 +74,7 @@ class TrainConfig:
     accumulate: PositiveInt = 1  # take each batch in this many parts, to save memory
     optimizer: Literal["adam", "nag", "adadelta"] = "adam"
     learning_rate: PositiveFloat = 1e-3
-    embedding_rate: PositiveFloat = 1  # times learning_rate; a word's vector gets few updates
+    embedding_rate: PositiveFloat = 1  # times learning_rate, for a recurrent network's embeddings
     schedule: Literal["linear", "inverse_sqrt", "plateau", "constant"] = "linear"
     warmup_steps: NonNegativeInt = 0
     plateau_shrink: Annotated[float, Field(gt=0, lt=1)] = 0.1

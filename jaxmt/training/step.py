@@ -1,5 +1,6 @@
 """One update, as a pure function, compiled for every device and batch shape."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -17,6 +18,7 @@ from jaxmt.data.batches import Batch
 from jaxmt.models.auxiliary import Term
 from jaxmt.models.noise import Noise
 from jaxmt.models.seq2seq import Seq2Seq
+from jaxmt.models.transformer import Transformer
 from jaxmt.runtime.devices import DEVICE_AXIS, cores, data_parallel
 from jaxmt.text.vocabulary import PAD
 from jaxmt.training.state import Optimizer, TrainState
@@ -35,8 +37,12 @@ class Knobs(NamedTuple):
         rates = learning_rate, learning_rate * config.embedding_rate
         return cls(*np.array([*rates, config.dropout, config.label_smoothing], np.float32))
 
-    def rate_of(self, path: str) -> Any:
-        return self.embedding_rate if path.endswith("embedding/table") else self.learning_rate
+    def rate_of(self, path: str, network: Seq2Seq) -> Any:
+        """A Transformer multiplies its embeddings by a large number, so they need no boost."""
+        for index in re.findall(r"members_(\d+)/", path):
+            network = network.members[int(index)]
+        boosted = path.endswith("embedding/table") and not isinstance(network, Transformer)
+        return self.embedding_rate if boosted else self.learning_rate
 
 
 class Objective(NamedTuple):
@@ -95,7 +101,9 @@ def train_step(
     batch, request = own
     gradient, losses, tokens = gradients(objective, state, batch, knobs)
     direction, moments = optimizer.transformation().update(gradient, state.optimizer, state.params)
-    updates = {path: -knobs.rate_of(path) * move for path, move in direction.items()}
+    updates = {
+        path: -knobs.rate_of(path, objective.network) * move for path, move in direction.items()
+    }
     state = TrainState(optax.apply_updates(state.params, updates), state.frozen, moments)
     return state, Report(losses, tokens, jax.lax.pmax(request, DEVICE_AXIS))
 

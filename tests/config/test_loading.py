@@ -73,6 +73,7 @@ def test_assignments_take_the_type_of_their_setting():
         ("baseline", "fusion.method=gate", "This config has no fusion"),
         ("transformer", "model.heads=0", "setting model.heads is not valid"),
         ("transformer", "model.heads=3", "multiple of heads"),
+        ("nn_concat", "direction=both", "for a single model"),
         ("nn_concat", "epochs", "KEY=VALUE"),
         ("nn_concat:smok", "train.seed=1", "did you mean 'smoke'"),
         ("configs/nn_concta.py", "train.seed=1", "did you mean 'nn_concat'"),

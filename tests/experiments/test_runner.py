@@ -158,3 +158,12 @@ def test_the_glyph_study_counts_its_auxiliary_network_only_in_training(tmp_path)
     assert len({result.system.curve[-1]["dev_loss"] for result in evaluation.results}) == 5
     page = (folder / "report.html").read_text("utf-8")
     assert [exhibit[0] in page for exhibit in extras["Glyphs"][::2]] == [True, True]
+
+
+def test_both_directions_leave_two_models_that_translate_jointly(workdir):
+    evaluation = run(workdir, "baseline", "direction=both")
+
+    folders = [workdir / "baseline-smoke" / name for name in ("model", "model-right-to-left")]
+    assert [Model.load(folder).right_to_left for folder in folders] == [False, True]
+    assert all(bleu(evaluation, name) > 90 for name in ["baseline, right to left", "agreement"])
+    assert jaxmt.load(*folders).translate(["我买书。"]) == ["I buy books."]

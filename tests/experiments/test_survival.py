@@ -102,6 +102,21 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_weights(
             finished += 1
 
 
+def test_a_run_stopped_on_one_device_goes_on_with_three(arguments, undisturbed, tmp_path):
+    command = sys.executable, "-m", "jaxmt.main", *arguments, tmp_path
+    process = start(*command)
+    await_line(process, "step 50")
+    process.terminate()
+    process.communicate(timeout=120)
+    assert process.returncode == 128 + signal.SIGTERM
+
+    _, notices = finish(start(*command, JAX_NUM_CPU_DEVICES="3"))
+
+    assert "3 x cpu" in notices
+    assert "resuming from step" in notices
+    np.testing.assert_allclose(weights(tmp_path), undisturbed[0], atol=1e-4)
+
+
 def test_two_hosts_with_a_remote_work_folder_outlive_a_loss_and_match_one(
     arguments, undisturbed, tmp_path
 ):

@@ -5,15 +5,17 @@ import sys
 import jax
 import numpy as np
 import pytest
+from flax.traverse_util import flatten_dict
 
 from jaxmt.config.settings import TrainConfig
 from jaxmt.training.state import Optimizer
+from jaxmt.training.step import Knobs
+from tests import tiny
 from tests.conftest import ROOT
 
 ONE_UPDATE = """
 import sys
 import jax, numpy as np
-jax.config.update("jax_disable_most_optimizations", True)
 from jaxmt.config.settings import TrainConfig
 from jaxmt.training.trainer import Trainer
 from tests import tiny
@@ -87,3 +89,12 @@ def test_each_optimiser_clips_then_follows_its_rule_then_decays(rule):
     for gradient, expected in zip(gradients, rule(clipped), strict=True):
         direction, state = update(gradient, state, params)
         np.testing.assert_allclose(direction, expected + 0.01 * params, atol=1e-5)
+
+
+def test_only_a_recurrent_members_embeddings_take_the_embedding_rate():
+    model = tiny.model(tiny.fused("N-N", "concat", (tiny.LSTM, tiny.TRANSFORMER)))
+    knobs = Knobs.of(TrainConfig(embedding_rate=4), learning_rate=1)
+    paths = flatten_dict(model.params, sep="/")
+    assert {path for path in paths if knobs.rate_of(path, model.network()) == 4} == {
+        f"members_0/{side}/embedding/table" for side in ("encoder", "decoder")
+    }
