@@ -1,96 +1,50 @@
-"""Time `jaxmt evaluate` beside the sacrebleu command, and check that their figures are equal.
+"""`jaxmt evaluate` beside the sacrebleu command, with a check that their figures are equal."""
 
-    python benchmarks/evaluation.py --data DIR [--repeats 3] [--ter]
-
-DIR holds references named `ref-*` and a folder `systems/`, as one test set of WMT's does.
-"""
-
-import argparse
 import json
 import re
-import subprocess
-import sys
-import tempfile
-import time
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from statistics import median
-from typing import Any
 
-BIN = Path(sys.executable).parent
+from benchmarks.measure import JAXMT, Row, Setup, run
+
 PAIRED_SCORE = re.compile(r"([\d.]+) \([\d.]+ ± ([\d.]+)\)")
 P_VALUE = re.compile(r"\(p = ([\d.]+)\)")
 
 
-def timed(command: list[Any], repeats: int) -> tuple[float, str]:
-    """The median wall-clock seconds of the whole command, and what it prints."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        finished = subprocess.run(command, capture_output=True, check=True)
-        seconds.append(time.perf_counter() - start)
-    return median(seconds), finished.stdout.decode()
-
-
-def compare(
-    title: str, systems: list[Path], references: list[Path], repeats: int, ter: bool
-) -> None:
-    metrics = ["bleu", "chrf", *["ter"] * ter]
-    paired = len(systems) > 1
-    ours = [BIN / "jaxmt", "evaluate", *systems, *(f"--ref={path}" for path in references)]
-    ours += ["--json", *["--significance"] * paired, *["--ter"] * ter]
-    peer = [BIN / "sacrebleu", *references, "-i", *systems, "-m", *metrics]
+def compare(work: str, systems: list[Path], references: list[Path], ter: bool = False) -> Row:
+    metrics, paired = ["bleu", "chrf", *["ter"] * ter], len(systems) > 1
+    command = [JAXMT, "evaluate", *systems, *(f"--ref={path}" for path in references)]
+    command += ["--json", *["--significance"] * paired, *["--ter"] * ter]
+    peer = [JAXMT.with_name("sacrebleu"), *references, "-i", *systems, "-m", *metrics]
     peer += ["-w", "8", "-f", "text"]
     peer += ["--paired-bs", "--paired-jobs", "2"] if paired else ["--score-only"]
+    _, ours, theirs = run(command), run(command), run(peer)  # the first may compile
 
-    our_seconds, our_output = timed(ours, repeats)
-    peer_seconds, peer_output = timed(peer, repeats)
-
-    records = json.loads(our_output)
+    records, printed = json.loads(ours.output.out), theirs.output.out
     suffixes = ["", "_margin"] if paired else [""]
     found = [each[key + suffix] for each in records for key in metrics for suffix in suffixes]
     found += [each[f"{key}_p_value"] for each in records[1:] for key in metrics]
-    expected = peer_output.split()
+    expected = printed.split()
     if paired:
-        expected = [*chain(*PAIRED_SCORE.findall(peer_output)), *P_VALUE.findall(peer_output)]
-    gap = max(abs(mine - float(theirs)) for mine, theirs in zip(found, expected, strict=True))
-    print(
-        f"| {title} | {our_seconds:.2f} s | {peer_seconds:.2f} s "
-        f"| {peer_seconds / our_seconds:.1f}x | {gap:.0e} |",
-        flush=True,
-    )
+        expected = [*chain(*PAIRED_SCORE.findall(printed)), *P_VALUE.findall(printed)]
+    gap = max(abs(mine - float(other)) for mine, other in zip(found, expected, strict=True))
+    return Row(f"Evaluate {work}", "s", ours, "sacrebleu", theirs, remark=f"Within {gap:.0e}")
 
 
-def joined(parts: list[Path], path: Path, lines: int | None = None) -> Path:
-    every_line = b"".join(part.read_bytes() for part in parts).splitlines(keepends=True)
-    path.write_bytes(b"".join(every_line[:lines]))
-    return path
+def rows(setup: Setup) -> Iterator[Row]:
+    systems = sorted((setup.data / "dev/systems").iterdir())
+    references = sorted(setup.data.glob("dev/ref-*"))
 
+    def joined(parts: list[Path], name: str, count: int | None = None) -> Path:
+        lines = b"".join(part.read_bytes() for part in parts).splitlines(keepends=True)
+        (setup.scratch / name).write_bytes(b"".join(lines[:count]))
+        return setup.scratch / name
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--ter", action="store_true", help="time only one system, with TER")
-    arguments = parser.parse_args()
-    systems = sorted((arguments.data / "systems").iterdir())
-    references = sorted(arguments.data.glob("ref-*"))
-
-    print("| Work | jaxmt | sacrebleu | Ratio | Largest difference |\n|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as scratch:
-        first_lines = [joined([each], Path(scratch, each.name), 1) for each in references]
-        repeated = [
-            joined([each] * len(systems), Path(scratch, f"long-{each.name}")) for each in references
-        ]
-        cases = {
-            "One system": (systems[:1], references),
-            "One line": ([joined(systems[:1], Path(scratch, "line"), 1)], first_lines),
-            "All outputs as one file": ([joined(systems, Path(scratch, "long"))], repeated),
-            f"{len(systems)} systems, paired tests": (systems, references),
-        }
-        for title, files in list(cases.items())[: 1 if arguments.ter else None]:
-            compare(title, *files, arguments.repeats, arguments.ter)
-
-
-if __name__ == "__main__":
-    main()
+    yield compare(f"{len(systems)} systems, paired tests", systems, references)
+    repeated = [joined([each] * len(systems), f"long-{each.name}") for each in references]
+    yield compare("them as one long file", [joined(systems, "long")], repeated)
+    yield compare("one system, with TER", systems[:1], references, ter=True)
+    yield compare("one system", systems[:1], references)
+    first_lines = [joined([each], each.name, 1) for each in references]
+    yield compare("one line", [joined(systems[:1], "line", 1)], first_lines)

@@ -1,6 +1,6 @@
 """How often spans and glossary terms come through, and what the aids cost on plain sentences.
 
-python benchmarks/terms.py MODEL --source test.zh --reference test.en [--names TRANSLITERATOR]
+python -m benchmarks.terms MODEL --source test.zh --reference test.en [--names TRANSLITERATOR]
 """
 
 import argparse

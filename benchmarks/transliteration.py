@@ -1,27 +1,15 @@
-"""Time JSCM beside Phonetisaurus, as whole commands, and score both.
+"""JSCM beside Phonetisaurus, as whole commands, for the 10 best answers with no look-up."""
 
-    python -m venv /tmp/peer && /tmp/peer/bin/pip install phonetisaurus
-    python benchmarks/transliteration.py --data DIR --peer /tmp/peer
-
-DIR holds `train.tsv` and `test.tsv`, with rows of `english<TAB>chinese`. Both decode the 10 best
-with no look-up: the test names, and as a long list, every distinct name of both files.
-Phonetisaurus has one thread, so it is also run as two processes that share the long list.
-"""
-
-import argparse
-import os
-import subprocess
 import sys
-import tempfile
-import time
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+from benchmarks.measure import JAXMT, Command, Figure, Row, Setup, run
 from jaxmt.metrics.names import name_scores
 from jaxmt.text.files import read_lines, write_lines
 
-BIN = Path(sys.executable).parent
 TRAIN = """
 import sys, pathlib
 from jaxmt.translit.training import train_transliterator
@@ -30,90 +18,80 @@ train_transliterator(pairs).save(pathlib.Path(sys.argv[2]))
 """
 
 
-def timed(*commands: list[Any]) -> tuple[float, list[list[str]]]:
-    """The seconds that the commands take side by side, and the rows that they print."""
-    with tempfile.TemporaryFile("a+", encoding="utf-8") as output:
-        start = time.perf_counter()
-        running = [subprocess.Popen(c, stdout=output, stderr=subprocess.DEVNULL) for c in commands]
-        if any([process.wait() for process in running]):  # noqa: C419
-            raise SystemExit(f"This failed: {' '.join(map(str, commands[0]))}")
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        return seconds, [line.rstrip("\n").split("\t") for line in output]
-
-
-def train_peer(tools: Path, work: Path) -> float:
+class Phonetisaurus:
     """At its quick setting: order 3, over chunks of up to four letters and one character."""
-    align = ["--seq1_max=4", "--seq2_max=1", "--seq1_del=false", "--seq2_del=false"]
-    align += [f"--input={work}/lexicon", f"--ofile={work}/aligned"]
-    steps = [
-        [tools / "phonetisaurus-align", *align],
-        [tools / "estimate-ngram", "-o", "3", "-t", work / "aligned", "-wl", work / "arpa"],
-        [tools / "phonetisaurus-arpa2wfst", f"--lm={work}/arpa", f"--ofile={work}/fst"],
-    ]
-    return sum(timed(step)[0] for step in steps)
+
+    def __init__(self, venv: Path, folder: Path) -> None:
+        [self._tools] = venv.glob("lib/*/site-packages/phonetisaurus/bin/*")
+        libraries = str(self._tools.parents[1] / "lib" / self._tools.name)
+        self._run = partial(run, cwd=folder, LD_LIBRARY_PATH=libraries)
+
+    def train(self) -> Figure:
+        steps = [
+            "phonetisaurus-align --seq1_max=4 --seq2_max=1 --seq1_del=false --seq2_del=false"
+            " --input=lexicon --ofile=aligned",
+            "estimate-ngram -o 3 -t aligned -wl arpa",
+            "phonetisaurus-arpa2wfst --lm=arpa --ofile=fst",
+        ]
+        return Figure(sum(self._run(self._command(step)).value for step in steps))
+
+    def decode(self, *lists: str) -> Figure:
+        """It has one thread, so each list gets a process."""
+        decoder = "phonetisaurus-g2pfst --model=fst --nbest=10 --wordlist="
+        return self._run(*(self._command(decoder + names) for names in lists))
+
+    def _command(self, text: str) -> Command:
+        tool, *arguments = text.split()
+        return [self._tools / tool, *arguments]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--peer", type=Path, required=True, help="an environment that has it")
-    arguments = parser.parse_args()
-    [tools] = arguments.peer.glob("lib/*/site-packages/phonetisaurus/bin/*")
-    os.environ["LD_LIBRARY_PATH"] = str(tools.parents[1] / "lib" / tools.name)
+def accuracy(found: Iterable[tuple[str, str]], references: dict[str, list[str]]) -> float:
+    answers = defaultdict(list)
+    for name, answer in found:
+        answers[name].append(answer.replace(" ", ""))
+    return name_scores([answers[name] for name in references], [*references.values()])["acc"]
+
+
+def cells(done: Figure) -> list[list[str]]:
+    return [line.split("\t") for line in done.output.out.splitlines()]
+
+
+def rows(setup: Setup) -> Iterator[Row]:
     train, test = (
-        [line.split("\t") for line in read_lines(arguments.data / f"{name}.tsv")]
+        [line.split("\t") for line in read_lines(setup.data / f"{name}.tsv")]
         for name in ("train", "test")
     )
     references = defaultdict(list)
     for name, answer in test:
         references[name].append(answer)
-    long = list(dict.fromkeys(name for name, _ in train + test))
+    names, long = list(references), list(dict.fromkeys(name for name, _ in train + test))
+    files = {
+        "pairs": map("\t".join, train),
+        "lexicon": (f"{name}\t{' '.join(answer)}" for name, answer in train),
+        **{"test": names, "long": long, "odd": long[::2], "even": long[1::2]},
+    }
+    for name, lines in files.items():
+        write_lines(setup.scratch / name, lines)
 
-    with tempfile.TemporaryDirectory() as scratch:
-        work = Path(scratch)
-        write_lines(work / "pairs", map("\t".join, train))
-        write_lines(work / "lexicon", (f"{name}\t{' '.join(answer)}" for name, answer in train))
-        lists = {"test": references, "long": long, "odd": long[::2], "even": long[1::2]}
-        for name, names in lists.items():
-            write_lines(work / name, names)
+    def our_training(model: str) -> Figure:
+        return run([sys.executable, "-c", TRAIN, "pairs", model], cwd=setup.scratch)
 
-        def our_training(model: str) -> list[Any]:
-            return [sys.executable, "-c", TRAIN, work / "pairs", work / model]
+    def ours(source: str) -> Figure:
+        options = ["-i", source, "--nbest", "10", "--no-look-up"]
+        return run([JAXMT, "transliterate", "model", *options], cwd=setup.scratch)
 
-        def ours(names: str) -> list[Any]:
-            options = ["-i", work / names, "--nbest", "10", "--no-look-up"]
-            return [BIN / "jaxmt", "transliterate", work / "model", *options]
+    def row(work: str, own: Figure, theirs: Figure | None, remark: str = "") -> Row:
+        return Row(f"JSCM, {work}", "s", own, "Phonetisaurus", theirs, 2, remark)
 
-        def theirs(names: str) -> list[Any]:
-            options = [f"--model={work}/fst", f"--wordlist={work / names}", "--nbest=10"]
-            return [tools / "phonetisaurus-g2pfst", *options]
-
-        def row(title: str, our_seconds: float, peer_seconds: float) -> None:
-            ratio = peer_seconds / our_seconds
-            print(f"| {title} | {our_seconds:.2f} s | {peer_seconds:.2f} s | {ratio:.1f}x |")
-
-        timed(our_training("model"))  # these two fill Numba's cache
-        _, our_rows = timed(ours("test"))
-        print("| Work | jaxmt | Phonetisaurus | Ratio |\n|---|--:|--:|--:|")
-        peer_training = train_peer(tools, work)
-        row(f"Train on {len(train):,} pairs", timed(our_training("again"))[0], peer_training)
-        peer_seconds, peer_rows = timed(theirs("test"))
-        row(f"{len(references):,} names", timed(ours("test"))[0], peer_seconds)
-        seconds = timed(ours("long"))[0]
-        row(f"{len(long):,} names", seconds, timed(theirs("long"))[0])
-        row("The same, two peer processes", seconds, timed(theirs("odd"), theirs("even"))[0])
-
-    names = list(references)
-    found = {"jaxmt": [(names[int(row[0]) - 1], row[-1]) for row in our_rows]}
-    found["Phonetisaurus"] = [(row[0], row[-1].replace(" ", "")) for row in peer_rows]
-    for system, rows in found.items():
-        answers = defaultdict(list)
-        for name, answer in rows:
-            answers[name].append(answer)
-        scores = name_scores([answers[name] for name in names], list(references.values()))
-        print(system, *(f"{key} {value:.3f}" for key, value in scores.items()))
-
-
-if __name__ == "__main__":
-    main()
+    our_training("model")  # these two fill Numba's cache
+    ours("test")
+    venv = setup.peers.get("phonetisaurus")
+    peer = venv and Phonetisaurus(venv, setup.scratch)
+    yield row(f"train on {len(train):,} pairs", our_training("again"), peer and peer.train())
+    own, theirs = ours("test"), peer and peer.decode("test")
+    remark = f"ACC {accuracy(((names[int(c[0]) - 1], c[-1]) for c in cells(own)), references):.3f}"
+    if theirs:
+        remark += f" against {accuracy(((c[0], c[-1]) for c in cells(theirs)), references):.3f}"
+    yield row(f"{len(names):,} names", own, theirs, remark)
+    halves = peer and peer.decode("odd", "even")
+    yield row(f"{len(long):,} names", ours("long"), halves, "The peer runs as two processes")

@@ -32,7 +32,21 @@ class Journal(NamedTuple):
     It is too large to move with the hypotheses, so the rest of the state must say what to read.
     """
 
-    entries: PyTree
+    entries: PyTree  # [batch, heads, *beam, ...]
+
+
+def is_journal(part: PyTree) -> bool:
+    return isinstance(part, Journal)
+
+
+def with_beam(state: PyTree, beam: int) -> PyTree:
+    """A first state, repeated for each hypothesis."""
+
+    def repeated(part: PyTree) -> PyTree:
+        axis = 2 if is_journal(part) else 1
+        return jax.tree.map(lambda x: jnp.expand_dims(x, axis).repeat(beam, axis), part)
+
+    return jax.tree.map(repeated, state, is_leaf=is_journal)
 
 
 def shifted(targets: Tokens) -> Tokens:
@@ -73,8 +87,7 @@ class Seq2Seq(nn.Module):
     def __call__(self, sources: Sources) -> Array:
         """The first token's log-probabilities. This touches every weight, so `init` runs it."""
         memory, state = self.start(sources, steps=1)
-        state = jax.tree.map(lambda leaf: leaf[:, None], state)
-        _, decoded = self.step(memory, state, jnp.full((len(sources[0]), 1), EOS))
+        _, decoded = self.step(memory, with_beam(state, 1), jnp.full((len(sources[0]), 1), EOS))
         return self.log_probs(decoded.features)
 
 

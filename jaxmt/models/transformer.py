@@ -20,7 +20,7 @@ from jaxmt.text.vocabulary import PAD
 
 Vectors = Float[Array, "batch length dim"]  # in search, the beam stands where the length does
 Mask = Bool[Array, "#batch #length keys"]
-KeysAndValues = tuple[Float[Array, "batch keys heads head"], ...]
+KeysAndValues = tuple[Float[Array, "batch heads keys head"], ...]  # as products read them
 
 _FIRST_POSITION = 2  # fairseq counts from one past its padding id
 
@@ -41,7 +41,7 @@ class DecoderState(NamedTuple):
 
     position: Int[Array, "batch *beam"]
     ancestors: Int[Array, "batch *beam steps"]  # -1 at steps still to come
-    cache: Journal  # each layer's keys and values, [batch, beam, steps, heads, head]
+    cache: Journal  # each layer's keys and values, [batch, heads, beam, steps, head]
 
 
 class Attention(nn.Module):
@@ -54,16 +54,22 @@ class Attention(nn.Module):
         self.output = _Linear(self.config.dim, self.config.dim, self.dtype)
 
     def remember(self, x: Vectors) -> KeysAndValues:
-        return tuple(map(self._heads, jnp.split(self.key_value(x), 2, -1)))
+        parts = jnp.split(self.key_value(x), 2, -1)
+        return tuple(self._heads(part).swapaxes(1, 2) for part in parts)
 
     def __call__(
         self, x: Vectors, memory: KeysAndValues, mask: Mask
     ) -> tuple[Vectors, Float[Array, "batch length keys"]]:
         """The output, and the heads' mean weights, which cost nothing unless they are read."""
         queries, (keys, values), mask = self._heads(self.query(x)), memory, mask[:, None]
-        mixed = jax.nn.dot_product_attention(queries, keys, values, mask=mask)
-        scores = jnp.einsum("bqnh,bknh->bnqk", queries, keys).astype(x.dtype)
+        scores = jnp.einsum("bnqh,bnkh->bnqk", queries.swapaxes(1, 2), keys).astype(x.dtype)
         weights = nn.softmax(jnp.where(mask, scores * keys.shape[-1] ** -0.5, IMPOSSIBLE))
+        if jax.default_backend() == "cpu" and x.shape[1] < keys.shape[2]:
+            # With few queries, as in search, the fused form would spend its time on layout.
+            mixed = (weights @ values).swapaxes(1, 2)
+        else:
+            keys, values = keys.swapaxes(1, 2), values.swapaxes(1, 2)
+            mixed = jax.nn.dot_product_attention(queries, keys, values, mask=mask)
         return self.output(mixed.reshape(x.shape).astype(x.dtype)), weights.mean(1)
 
     def _heads(self, x: Vectors) -> Float[Array, "batch length heads head"]:
@@ -166,7 +172,7 @@ class Transformer(Seq2Seq):
 
     def start(self, sources: Sources, steps: int) -> tuple[Memory, DecoderState]:
         config, batch = self.config, len(sources[0])
-        blank = jnp.zeros((batch, steps, config.heads, config.dim // config.heads), self.dtype)
+        blank = jnp.zeros((batch, config.heads, steps, config.dim // config.heads), self.dtype)
         cache = Journal([(blank, blank)] * config.decoder_layers)
         state = DecoderState(jnp.zeros(batch, jnp.int32), jnp.full((batch, steps), -1), cache)
         return self.remember(sources[0], NO_NOISE), state
@@ -181,10 +187,10 @@ class Transformer(Seq2Seq):
 
         def with_earlier(index: int, new: KeysAndValues) -> KeysAndValues:
             cache[index] = tuple(
-                earlier.at[jnp.arange(batch), :, state.position[:, 0]].set(latest)
+                earlier.at[jnp.arange(batch), :, :, state.position[:, 0]].set(latest)
                 for earlier, latest in zip(cache[index], new, strict=True)
             )
-            return tuple(part.reshape(batch, -1, *part.shape[-2:]) for part in cache[index])
+            return tuple(part.reshape(*part.shape[:2], beam * steps, -1) for part in cache[index])
 
         x = self.decoder.embed(tokens, state.position, NO_NOISE)
         for index, layer in enumerate(self.decoder.layers):

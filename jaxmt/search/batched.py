@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int, PyTree
 from jaxmt.config.settings import MAX_TOKENS, DecodeConfig
 from jaxmt.data.sequences import Sequences, longest
 from jaxmt.models.layers import padded_size
-from jaxmt.models.seq2seq import Decoded, Sources, Tokens
+from jaxmt.models.seq2seq import Decoded, Sources, Tokens, with_beam
 from jaxmt.runtime.devices import cores, on_cpu
 from jaxmt.runtime.hosts import gathered, this_host
 from jaxmt.search.beam import beam_search
@@ -161,8 +161,7 @@ def _stepwise_log_probs(
         picked = jnp.take_along_axis(log_probs, tokens[..., None], -1)[..., 0]
         return state, tokens, totals + jnp.where(tokens != PAD, picked, 0)
 
-    state = jax.tree.map(lambda x: x[:, None].repeat(beam, 1), state)
-    first = state, jnp.full((batch, beam), EOS), jnp.zeros((batch, beam))
+    first = with_beam(state, beam), jnp.full((batch, beam), EOS), jnp.zeros((batch, beam))
     return jax.lax.fori_loop(0, (targets != PAD).sum(-1).max(), advance, first)[2]
 
 

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxmt.models.logits import IMPOSSIBLE
-from jaxmt.models.seq2seq import Journal, Sources
+from jaxmt.models.seq2seq import Sources, is_journal, with_beam
 from jaxmt.search.choices import Best, Position, Sampled
 from jaxmt.search.scorers import Scorer
 from jaxmt.text.vocabulary import EOS, PAD
@@ -59,7 +59,7 @@ def beam_search(
 
     def begin(sentence: Array) -> _Lanes:
         zeros = jnp.zeros(lanes, jnp.int32)
-        state = jax.tree.map(lambda x: x[:, None].repeat(beam, 1), _rows(first_state, sentence))
+        state = with_beam(_rows(first_state, sentence), beam)
         scores = jnp.tile(choose.first_scores(beam), (lanes, 1))
         tokens, previous = jnp.full((lanes, beam, width), PAD), jnp.full((lanes, beam), EOS)
         return _Lanes(sentence, zeros, zeros, tokens, previous, scores, state)
@@ -117,9 +117,6 @@ def _record(
 
 
 def _outside_journals(change: Callable[..., PyTree], tree: PyTree, *others: PyTree) -> PyTree:
-    def is_journal(part: PyTree) -> bool:
-        return isinstance(part, Journal)
-
     def changed(leaf: PyTree, *rest: PyTree) -> PyTree:
         return leaf if is_journal(leaf) else change(leaf, *rest)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from jaxmt.models.noise import Noise
+from jaxmt.models.seq2seq import with_beam
 from jaxmt.search.scorers import ModelScorer
 from jaxmt.text.vocabulary import EOS
 from tests import tiny
@@ -34,7 +35,7 @@ SOURCES, TARGETS = tiny.sentences(3, seed=1), tiny.sentences(3, seed=2)
 @jax.jit
 def forced_and_stepwise(scorer, sources, targets):
     memory, state = scorer.start((sources,), targets.shape[1])
-    state = jax.tree.map(lambda x: x[:, None].repeat(2, 1), state)
+    state = with_beam(state, 2)
     previous = jnp.pad(targets.T[:-1], ((1, 0), (0, 0)), constant_values=EOS)[..., None].repeat(
         2, 2
     )

@@ -1,0 +1,62 @@
+"""Time all that users call, beside whichever peers are installed.
+
+DIR holds these folders; a suite whose folder is missing is left out.
+  subtitles/  a large tokenised corpus, {train,dev}.{zh,en}
+  tatoeba/    a small corpus of raw text, {train,dev,test}.{zh,en}
+  names/      {train,test}.tsv, with rows of english<TAB>chinese
+  wmt22/      dev/ and test/, each with systems/ and references named ref-*
+"""
+
+import argparse
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.measure import Row, Setup
+from benchmarks.report import HEADER, line_of, write_report
+
+SUITES = {
+    "lstm": "subtitles",
+    "transformer": "subtitles",
+    "architectures": "tatoeba",
+    "interfaces": "tatoeba",
+    "preparation": "subtitles",
+    "transliteration": "names",
+    "combination": "wmt22",
+    "evaluation": "wmt22",
+}
+PEERS = ["fairseq", "ctranslate2", "marian", "phonetisaurus"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--only", action="append", choices=SUITES, help="a suite; may be repeated")
+    parser.add_argument("--model", type=Path, help="for `interfaces`; by default it is trained")
+    parser.add_argument("--scale", type=int, default=1, help="multiplies the text, for a GPU")
+    parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"), metavar="DIR")
+    for peer in PEERS:
+        parser.add_argument(f"--{peer}", type=Path, metavar="VENV", help="an environment with it")
+    options = parser.parse_args()
+    peers = {peer: path.resolve() for peer in PEERS if (path := getattr(options, peer))}
+
+    print(HEADER)
+    for suite in options.only or SUITES:
+        if not (data := options.data.resolve() / SUITES[suite]).is_dir():
+            print(f"| {suite}: not run, for lack of {data} |")
+            continue
+        rows: list[Row] = []
+        with tempfile.TemporaryDirectory() as scratch:
+            setup = Setup(data, Path(scratch), peers, options.model, options.scale)
+            for row in import_module(f"benchmarks.{suite}").rows(setup):
+                rows.append(row)
+                print(line_of(row), flush=True)
+        write_report(options.output, suite, rows, list(SUITES))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""One architecture at a paper's size, trained and decoded by both tools on the same text."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from benchmarks import workloads
+from benchmarks.measure import Row, Setup, in_fresh_process
+from benchmarks.peers import Fairseq, ctranslate2, marian
+from benchmarks.workloads import BATCH_TOKENS, Text, even_lines, never_ending
+from jaxmt.config.architecture import SingleConfig
+from jaxmt.config.settings import DecodeConfig, TextConfig, TrainConfig
+from jaxmt.inference.model import Model
+from jaxmt.text.pipeline import Pipeline
+
+_WORDS = TextConfig("tokens", 30_000)
+
+
+class Match:
+    def __init__(self, setup: Setup, name: str, ours: SingleConfig, theirs: str) -> None:
+        self._setup, self._name, self._theirs = setup, name, theirs
+        self.text = sources, targets = workloads.shuffled_text(setup.data)
+        fit = partial(Pipeline.fit, config=_WORDS, language="", placeholders=False)
+        pipelines = (fit(sources, is_source=True),), fit(targets, is_source=False)
+        self.model = Model(ours, *pipelines, DecodeConfig()).initialized(seed=1)
+
+    def even_lines(self, count: int) -> Text:
+        return even_lines(self.text, count * self._setup.scale)
+
+    def real_lines(self, tokens: int) -> Text:
+        tokens *= self._setup.scale
+        ends = np.cumsum([len(line.split()) + 1 for line in self.text[1][:tokens]])
+        return [side[: np.searchsorted(ends, tokens)] for side in self.text]
+
+    def training(self, kind: str, text: Text, target: float) -> Row:
+        config = TrainConfig(batch_tokens=BATCH_TOKENS)
+        ours = in_fresh_process(workloads.training_speed, self.model, text, config)
+        theirs = peer.train() if (peer := self._fairseq(kind, text)) else None
+        return Row(f"{self._name}, train on {kind}", "tokens/s", ours, "fairseq", theirs, target)
+
+    def decoding(self, beam: int, cases: Mapping[int, tuple[int, float]]) -> Iterator[Row]:
+        """`cases` gives each batch size its number of lines and its target."""
+        source = self._fairseq("weights", even_lines(self.text, 8))
+        checkpoint, model = source.weights() if source else (None, self.model)
+        for size, (count, target) in cases.items():
+            text, models = self.even_lines(count), [never_ending(model, beam)]
+            ours = in_fresh_process(workloads.search_speed, models, text[0], size)
+            how = "a line at a time" if size == 1 else f"in batches of {size}"
+            row = Row(f"{self._name}, decode {how}", "lines/s", ours, "fairseq", None, target)
+            if "marian" in self._setup.peers and self._theirs.startswith("lstm"):
+                places = self._setup.peers["marian"], self._setup.scratch / "marian"
+                yield row._replace(peer="Marian", theirs=marian(*places, model, text, beam, size))
+            if not (checkpoint and (peer := self._fairseq(how, text))):
+                yield row
+                continue
+            theirs = peer.decode(checkpoint, beam, size)
+            same = sum(map(str.__eq__, ours.output, theirs.output))
+            yield row._replace(theirs=theirs, remark=f"{same} of {len(text[0])} lines identical")
+            if "ctranslate2" in self._setup.peers and self._theirs.startswith("transformer"):
+                theirs = ctranslate2(self._setup.peers["ctranslate2"], peer, checkpoint, beam, size)
+                yield row._replace(peer="CTranslate2", theirs=theirs, target=1)
+
+    def _fairseq(self, name: str, text: Text) -> Fairseq | None:
+        folder = self._setup.scratch / name.replace(" ", "-")
+        venv = self._setup.peers.get("fairseq")
+        return Fairseq(venv, folder, self._theirs, self.model, text) if venv else None

@@ -1,0 +1,99 @@
+"""What a benchmark is given, what it reports, and how it reads the clock."""
+
+import os
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+JAXMT = Path(sys.executable).with_name("jaxmt")
+
+Command = Sequence[Any]
+
+
+class Setup(NamedTuple):
+    data: Path
+    scratch: Path
+    peers: Mapping[str, Path]  # the environments that have them
+    model: Path | None
+    scale: int
+
+
+class Figure(NamedTuple):
+    value: float
+    gigabytes: float | None = None  # the host's peak, over all of the work's processes
+    compiling: float | None = None  # seconds, which `value` leaves out
+    output: Any = None
+
+
+class Row(NamedTuple):
+    work: str
+    unit: str  # "s", or a rate
+    ours: Figure
+    peer: str = ""
+    theirs: Figure | None = None
+    target: float | None = None  # for the ratio
+    remark: str = ""
+
+    @property
+    def ratio(self) -> float | None:
+        """How many times as fast as the peer."""
+        if self.theirs is None:
+            return None
+        return (self.ours.value / self.theirs.value) ** (-1 if self.unit == "s" else 1)
+
+
+def timed(work: Callable[[], Any]) -> Figure:
+    started = time.perf_counter()
+    output = work()
+    return Figure(time.perf_counter() - started, output=output)
+
+
+def run(*commands: Command, cwd: Path | None = None, **environment: str) -> Figure:
+    """The seconds that whole commands take side by side. The output is what they print."""
+    with tempfile.TemporaryFile("a+", encoding="utf-8") as output, tempfile.TemporaryFile() as log:
+        started, peak = time.perf_counter(), 0
+        options = {"cwd": cwd, "env": os.environ | environment, "stdout": output, "stderr": log}
+        waiting = processes = [psutil.Popen([*map(str, each)], **options) for each in commands]
+        while waiting:
+            with suppress(psutil.Error):
+                family = [*waiting, *(c for one in waiting for c in one.children(recursive=True))]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            waiting = psutil.wait_procs(waiting, timeout=0.25)[1]
+        seconds = time.perf_counter() - started
+        if any(process.returncode for process in processes):
+            log.seek(0)
+            raise SystemExit(f"{commands[0]} failed:\n{log.read().decode()[-4000:]}")
+        output.seek(0)
+        log.seek(0)
+        return Figure(seconds, peak / 1e9, output=Printed(output.read(), log.read().decode()))
+
+
+class Printed(NamedTuple):
+    out: str
+    err: str
+
+
+def in_fresh_process(work: Callable[..., Figure], *arguments: Any) -> Figure:
+    """So that nothing is compiled already, and the peak of memory is this work's own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_with_memory, work, *arguments).result()
+
+
+def _with_memory(work: Callable[..., Figure], *arguments: Any) -> Figure:
+    from jaxmt.runtime.startup import keep_freed_memory
+
+    keep_freed_memory()  # as the commands do
+    figure = work(*arguments)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return figure._replace(
+        gigabytes=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    )
