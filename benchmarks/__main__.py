@@ -8,6 +8,7 @@ DIR holds these folders; a suite whose folder is missing is left out.
 """
 
 import argparse
+import os
 import tempfile
 from importlib import import_module
 from pathlib import Path
@@ -37,6 +38,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--only", action="append", choices=SUITES, help="a suite; may be repeated")
     parser.add_argument("--model", type=Path, help="for `interfaces`; by default it is trained")
+    parser.add_argument("--names", type=Path, help="a transliterator into Chinese, to time too")
     parser.add_argument("--scale", type=int, default=1, help="multiplies the text, for a GPU")
     parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"), metavar="DIR")
     for peer in PEERS:
@@ -44,6 +46,7 @@ def main() -> None:
     options = parser.parse_args()
     peers = {peer: path.resolve() for peer in PEERS if (path := getattr(options, peer))}
 
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # several processes share a GPU
     print(HEADER)
     for suite in options.only or SUITES:
         if not (data := options.data.resolve() / SUITES[suite]).is_dir():
@@ -51,7 +54,7 @@ def main() -> None:
             continue
         rows: list[Row] = []
         with tempfile.TemporaryDirectory() as scratch:
-            setup = Setup(data, Path(scratch), peers, options.model, options.scale)
+            setup = Setup(data, Path(scratch), peers, options.model, options.names, options.scale)
             for row in import_module(f"benchmarks.{suite}").rows(setup):
                 rows.append(row)
                 print(line_of(row), flush=True)

@@ -12,6 +12,7 @@ from benchmarks.workloads import BATCH_TOKENS, Text, even_lines, never_ending
 from jaxmt.config.architecture import SingleConfig
 from jaxmt.config.settings import DecodeConfig, TextConfig, TrainConfig
 from jaxmt.inference.model import Model
+from jaxmt.runtime.devices import on_cpu
 from jaxmt.text.pipeline import Pipeline
 
 _WORDS = TextConfig("tokens", 30_000)
@@ -48,7 +49,7 @@ class Match:
             ours = in_fresh_process(workloads.search_speed, models, text[0], size)
             how = "a line at a time" if size == 1 else f"in batches of {size}"
             row = Row(f"{self._name}, decode {how}", "lines/s", ours, "fairseq", None, target)
-            if "marian" in self._setup.peers and self._theirs.startswith("lstm"):
+            if on_cpu() and "marian" in self._setup.peers and self._theirs.startswith("lstm"):
                 places = self._setup.peers["marian"], self._setup.scratch / "marian"
                 yield row._replace(peer="Marian", theirs=marian(*places, model, text, beam, size))
             if not (checkpoint and (peer := self._fairseq(how, text))):
@@ -57,7 +58,7 @@ class Match:
             theirs = peer.decode(checkpoint, beam, size)
             same = sum(map(str.__eq__, ours.output, theirs.output))
             yield row._replace(theirs=theirs, remark=f"{same} of {len(text[0])} lines identical")
-            if "ctranslate2" in self._setup.peers and self._theirs.startswith("transformer"):
+            if on_cpu() and "ctranslate2" in self._setup.peers and "transformer" in self._theirs:
                 theirs = ctranslate2(self._setup.peers["ctranslate2"], peer, checkpoint, beam, size)
                 yield row._replace(peer="CTranslate2", theirs=theirs, target=1)
 

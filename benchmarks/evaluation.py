@@ -29,6 +29,8 @@ def compare(work: str, systems: list[Path], references: list[Path], ter: bool = 
     if paired:
         expected = [*chain(*PAIRED_SCORE.findall(printed)), *P_VALUE.findall(printed)]
     gap = max(abs(mine - float(other)) for mine, other in zip(found, expected, strict=True))
+    if gap > 1e-4:
+        raise SystemExit(f"On {work}, a figure differs from sacrebleu's by {gap}.")
     return Row(f"Evaluate {work}", "s", ours, "sacrebleu", theirs, remark=f"Within {gap:.0e}")
 
 

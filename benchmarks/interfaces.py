@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import subprocess
 import time
@@ -57,7 +58,7 @@ def served(model: Path, lines: list[str], as_file: Figure) -> Iterator[Row]:
         try:
             said = (re.search(r"http://.*:(\d+)", line) for line in server.stderr or [])
             port = int(next(filter(None, said))[1])
-            yield Row("HTTP, start with every shape", "s", Figure(time.perf_counter() - started))
+            yield Row("HTTP, a first start", "s", Figure(time.perf_counter() - started))
             for size in 1, 8:
                 requests = [lines[at : at + size] for at in range(0, len(lines), size)]
                 done = timed(partial(asyncio.run, load(port, requests)))
@@ -74,25 +75,22 @@ def served(model: Path, lines: list[str], as_file: Figure) -> Iterator[Row]:
 
 
 def rows(setup: Setup) -> Iterator[Row]:
+    os.environ["XDG_CACHE_HOME"] = str(setup.scratch / "cache")  # so that every run starts cold
     if not (model := setup.model):
         options = ["--data", setup.data, "--workdir", setup.scratch]
         command = [JAXMT, "run", "--config", "nn_concat", *options]
-        empty = str(setup.scratch / "cache")
-        yield Row("Command, the default run", "s", run(command, JAX_COMPILATION_CACHE_DIR=empty))
+        yield Row("Command, the default run", "s", run(command, XDG_CACHE_HOME=str(setup.scratch)))
         model = setup.scratch / "nn_concat"
     source, target = (setup.data / f"test.{language}" for language in ("zh", "en"))
     lines, references = jaxmt.read_lines(source), jaxmt.read_lines(target)
 
-    def translate(text: list[str], **environment: str) -> Figure:
+    def translate(text: list[str]) -> Figure:
         write_lines(path := setup.scratch / "input", text)
-        return run([JAXMT, "translate", model, "-i", path], **environment)
+        return run([JAXMT, "translate", model, "-i", path])
 
     yield Row("Command, `--help`", "s", middle_of_three(lambda: run([JAXMT, "--help"])))
-    empty = str(setup.scratch / "cold")
-    cold = translate(lines[:1], JAX_COMPILATION_CACHE_DIR=empty)
-    yield Row("Command, translate a line, empty cache", "s", cold)
-    warm = middle_of_three(lambda: translate(lines[:1], JAX_COMPILATION_CACHE_DIR=empty))
-    yield Row("Command, translate a line", "s", warm)
+    yield Row("Command, translate a line, empty cache", "s", translate(lines[:1]))
+    yield Row("Command, translate a line", "s", middle_of_three(lambda: translate(lines[:1])))
 
     as_file = in_fresh_process(through_python, model, "translate", [(lines,)])
     remark = f"Uncased BLEU {bleu(as_file.output, [references], lowercase=True):.2f}"

@@ -30,7 +30,7 @@ def rows(setup: Setup) -> Iterator[Row]:
     yield Row("One large matrix product", "GFLOP/s", peak_arithmetic())
     yield match.training("32-token lines", match.even_lines(640), train)
     yield match.training("subtitles", match.real_lines(22_000), train)
-    yield from match.decoding(BEAM, {64: (64, batched), 1: (12, singly)})
+    yield from match.decoding(BEAM, {64: (128, batched), 1: (12, singly)})
 
     text, pair = match.even_lines(64), [match.model, match.model.initialized(seed=2)]
     fused = fuse(pair, FusionConfig(start="random"), encode(match.model, text))

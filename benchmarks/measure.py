@@ -1,7 +1,7 @@
 """What a benchmark is given, what it reports, and how it reads the clock."""
 
 import os
-import resource
+import re
 import sys
 import tempfile
 import time
@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from jaxmt.runtime.memory import keep_freed_memory
+
 JAXMT = Path(sys.executable).with_name("jaxmt")
 
 Command = Sequence[Any]
@@ -24,6 +26,7 @@ class Setup(NamedTuple):
     scratch: Path
     peers: Mapping[str, Path]  # the environments that have them
     model: Path | None
+    names: Path | None
     scale: int
 
 
@@ -89,11 +92,9 @@ def in_fresh_process(work: Callable[..., Figure], *arguments: Any) -> Figure:
 
 
 def _with_memory(work: Callable[..., Figure], *arguments: Any) -> Figure:
-    from jaxmt.runtime.startup import keep_freed_memory
-
     keep_freed_memory()  # as the commands do
     figure = work(*arguments)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return figure._replace(
-        gigabytes=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
-    )
+    # Linux's own count, since getrusage would include the parent's peak.
+    status = Path("/proc/self/status")
+    peak = re.findall(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else []
+    return figure._replace(gigabytes=int(peak[0]) * 1024 / 1e9 if peak else None)

@@ -13,7 +13,7 @@ from jaxmt.text.files import read_lines, write_lines
 TRAIN = """
 import sys, pathlib
 from jaxmt.translit.training import train_transliterator
-pairs = [tuple(line.split()) for line in open(sys.argv[1], encoding="utf-8")]
+pairs = [tuple(line.strip().split("\\t")) for line in open(sys.argv[1], encoding="utf-8")]
 train_transliterator(pairs).save(pathlib.Path(sys.argv[2]))
 """
 
@@ -95,3 +95,10 @@ def rows(setup: Setup) -> Iterator[Row]:
     yield row(f"{len(names):,} names", own, theirs, remark)
     halves = peer and peer.decode("odd", "even")
     yield row(f"{len(long):,} names", ours("long"), halves, "The peer runs as two processes")
+    if setup.names:
+        command = [JAXMT, "transliterate", setup.names, "--no-look-up", "-i"]
+        write_lines(setup.scratch / "one", names[:1])
+        write_lines(setup.scratch / "some", names[:1000])
+        for name, work in ("one", "a name"), ("some", "1,000 names"):
+            run([*command, setup.scratch / name])  # compiles
+            yield Row(f"The saved combination, {work}", "s", run([*command, setup.scratch / name]))

@@ -18,7 +18,7 @@ Location: TypeAlias = str | PathLike[str]
 
 def load(model: Location, *others: Location, **options: Any) -> "Translator | Transliterator":
     """Open a translator or a transliterator, whichever `model` is. See `load_translator`."""
-    if _transliterator_folder(model) is None:
+    if transliterator_folder(model) is None:
         return load_translator(model, *others, **options)
     if others or options:
         extra = next(iter(options), "ensemble")
@@ -40,7 +40,7 @@ def load_translator(
 
     `glossary` is a mapping or a file of terms, and `names` a transliterator or its folder.
     """
-    for each in filter(_transliterator_folder, (model, *others)):
+    for each in filter(transliterator_folder, (model, *others)):
         raise UserError(f"{each} is a transliterator; use `jaxmt transliterate`, or --names.")
 
     from jaxmt.inference.checkpoints import load_model
@@ -63,10 +63,11 @@ def load_transliterator(model: Location) -> "Transliterator":
     """Open a transliterator's folder, or that of its run."""
     from jaxmt.translit.transliterator import Transliterator
 
-    return Transliterator.load(_transliterator_folder(model) or model)
+    return Transliterator.load(transliterator_folder(model) or model)
 
 
-def _transliterator_folder(model: Location) -> Path | None:
+def transliterator_folder(model: Location) -> Path | None:
+    """The folder of the transliterator that `model` or its run holds, if it holds one."""
     from jaxmt.translit.model_folder import MANIFEST
 
     path = Path(model).expanduser()

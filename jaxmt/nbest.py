@@ -1,5 +1,6 @@
 """Ranked candidates: what every system gives, and what evaluating and combining take."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
@@ -17,6 +18,13 @@ class System(Protocol):
     """Anything that turns lines of text into ranked candidates."""
 
     def nbest(self, lines: Sequence[str], n: int) -> list[NBest]: ...
+
+
+def normalised(candidates: Sequence[tuple[str, float]]) -> NBest:
+    """With their scores made log-probabilities among themselves."""
+    best = max((score for _, score in candidates), default=0.0)
+    total = best + math.log(sum(math.exp(score - best) for _, score in candidates) or 1)
+    return [Hypothesis(text, score - total) for text, score in candidates]
 
 
 def nbest_rows(lists: Iterable[NBest], first_line: int = 1) -> Iterator[str]:

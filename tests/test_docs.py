@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 from glob import glob
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from jaxmt.cli.app import app, main
 from jaxmt.config.loading import load_config
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.generated_names import generate_names
+from jaxmt.inference.model import Model
 from jaxmt.text.files import write_lines
 from jaxmt.translit.training import train_transliterator
 from tests.conftest import ROOT
@@ -38,6 +40,10 @@ def folder(smoke_run, tmp_path_factory):
     shutil.copytree(smoke_run.parent, folder / "runs", symlinks=True)
     for name in "nn_concat", "a", "b":
         (folder / "runs" / name).symlink_to(smoke_run.name)
+    (folder / "runs/baseline").mkdir(exist_ok=True)
+    model = Model.load(smoke_run / "model")
+    model.save(folder / "runs/baseline/model")
+    replace(model, right_to_left=True).save(folder / "runs/baseline/model-right-to-left")
     names = generate_names(200)
     train_transliterator(names, "zh", "en").save(folder / "runs/translit_zh_en/model")
     train_transliterator([pair[::-1] for pair in names]).save(folder / "runs/translit_en_zh/model")

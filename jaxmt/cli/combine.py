@@ -62,7 +62,7 @@ def combine(
         read_outputs,
     )
     from jaxmt.combine.pool import count_lines, first_choices, one_best
-    from jaxmt.combine.tuning import tune
+    from jaxmt.combine.tuning import tune, unit_for
     from jaxmt.console import notice
     from jaxmt.nbest import nbest_rows
     from jaxmt.text.files import read_lines, refuse_overwriting, write_lines
@@ -85,7 +85,7 @@ def combine(
         [*filter(None, [output, save_weights, report])],
     )
     lists = read_outputs(files, encoding)
-    unit = unit or ("character" if metric == "accuracy" else "word")
+    unit = unit or unit_for(metric)
     lines = count_lines(lists, unit)
     drawn = set(report_line or range(1, min(lines, REPORTED_LINES) + 1)) if report else set()
     if drawn and max(drawn) > lines:

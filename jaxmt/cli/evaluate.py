@@ -10,6 +10,7 @@ from typer import Option
 
 from jaxmt.cli.options import Encoding
 from jaxmt.errors import UserError
+from jaxmt.loading import transliterator_folder
 
 if TYPE_CHECKING:
     from jaxmt.metrics.evaluation import SystemOutput
@@ -68,9 +69,9 @@ def evaluate(
     encoding: Encoding = None,
 ) -> None:
     """Score translations, names, models or checkpoints against references."""
-    from jaxmt.translit.detection import are_names
+    from jaxmt.translit.detection import is_name_list
 
-    if names or are_names(ref[0], model or [], encoding):
+    if names or any(map(transliterator_folder, model or [])) or is_name_list(ref[0], encoding):
         from jaxmt.cli.evaluate_names import evaluate_names
 
         for_sentences = {
@@ -80,9 +81,17 @@ def evaluate(
         if given := [option for option, value in for_sentences.items() if value]:
             raise UserError(f"{given[0]} is for sentences, and {ref[0]} is scored as names.")
         return evaluate_names(
-            ref, hypotheses or [], model or [], source, name or [], baseline or [],
-            significance, json, report, encoding,
-        )  # fmt: skip
+            ref,
+            hypotheses or [],
+            model or [],
+            source=source,
+            names=name or [],
+            baseline=baseline or [],
+            significance=significance,
+            json=json,
+            report=report,
+            encoding=encoding,
+        )
 
     from jaxmt.console import notice
     from jaxmt.metrics import evaluation, inputs
@@ -125,11 +134,9 @@ def evaluate(
 
 
 def _named(systems: list["SystemOutput"], names: list[str]) -> list["SystemOutput"]:
-    from jaxmt.metrics.inputs import numbered
+    from jaxmt.metrics.inputs import renamed
 
-    if names and len(names) != len(systems):
-        raise UserError(f"There are {len(systems)} systems but {len(names)} of --name.")
-    names = names or numbered([system.name for system in systems])
+    names = renamed([system.name for system in systems], names)
     return [replace(system, name=name) for system, name in zip(systems, names, strict=True)]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.loading import load_transliterator
-from jaxmt.metrics.inputs import numbered, short_names
+from jaxmt.metrics.inputs import renamed, short_names
 from jaxmt.metrics.names import DEPTH
 from jaxmt.reports.names import Answers, NameEvaluation, print_tables, write_names_report
 from jaxmt.reports.records import as_json
@@ -18,6 +18,7 @@ def evaluate_names(
     references: list[Path],
     hypotheses: list[Path],
     models: list[str],
+    *,
     source: Path | None,
     names: list[str],
     baseline: list[str],
@@ -43,9 +44,7 @@ def evaluate_names(
         found = model.search(list(test.references), DEPTH)
         candidates.append([[text for text, _ in each] for each in found])
     paths = [*(each.path for each in outputs), *models]
-    if names and len(names) != len(paths):
-        raise UserError(f"There are {len(paths)} systems but {len(names)} of --name.")
-    names = numbered(names) or short_names([*map(Path, paths)])
+    names = renamed(short_names([*map(Path, paths)]), names)
     known = dict(zip([*paths, *names], names * 2, strict=True))
     if len(baseline) > 1 or not known.keys() >= set(baseline):
         raise UserError(f"For names, --baseline takes one of {', '.join(names)}.")

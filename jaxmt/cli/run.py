@@ -6,6 +6,7 @@ import typer
 
 from jaxmt.cli import options
 from jaxmt.errors import UserError
+from jaxmt.runtime.memory import keep_freed_memory
 
 _SAMPLE_TRANSLATIONS = 4
 
@@ -49,6 +50,7 @@ def run(
     shorthands = [f"{key}={value}" for key, value in given.items() if value is not None]
     name, experiment = load_config(config, [*shorthands, *(assignments or [])])
 
+    keep_freed_memory()
     in_pod = pod or (coordinator, hosts, host_index) != (None, None, None)
     if isinstance(experiment, Transliteration):
         if in_pod:
@@ -57,10 +59,6 @@ def run(
 
         run_transliteration(name, experiment, workdir)
         return
-
-    from jaxmt.runtime.startup import keep_freed_memory
-
-    keep_freed_memory()
 
     from jaxmt.experiments.runner import run_experiment
     from jaxmt.reports.terminal import print_evaluation

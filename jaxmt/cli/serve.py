@@ -7,6 +7,7 @@ import typer
 import jaxmt
 from jaxmt.cli import options
 from jaxmt.console import notice
+from jaxmt.runtime.memory import keep_freed_memory
 
 
 def serve(
@@ -23,7 +24,6 @@ def serve(
     precision: options.Precision = "auto",
 ) -> None:
     """Serve a translator or a transliterator, as a JSON API and a page."""
-    from jaxmt.runtime.startup import keep_freed_memory
     from jaxmt.serve.server import bind, run_server
 
     keep_freed_memory()

@@ -9,6 +9,7 @@ import typer
 import jaxmt
 from jaxmt.cli import options
 from jaxmt.nbest import NBest, nbest_rows
+from jaxmt.runtime.memory import keep_freed_memory
 from jaxmt.text.files import refuse_overwriting, write_lines
 from jaxmt.text.markup import source_chunks
 
@@ -46,8 +47,6 @@ def translate(
 ) -> None:
     """Translate text, a line out for each line in."""
     refuse_overwriting(filter(None, [source, glossary]), filter(None, [output]))
-
-    from jaxmt.runtime.startup import keep_freed_memory
 
     keep_freed_memory()
 

@@ -19,7 +19,7 @@ from jaxmt.combine.pool import Pool
 from jaxmt.combine.search import Search
 from jaxmt.combine.threads import threaded_map
 from jaxmt.combine.tokens import Joiner, Tokens, unclosed
-from jaxmt.nbest import Hypothesis, NBest
+from jaxmt.nbest import Hypothesis, NBest, normalised
 
 BACKBONES = 2
 FLUENCY = 0.05
@@ -58,7 +58,7 @@ class Selector:
 
     def decide(self, weights: Weights, n: int) -> list[Decision]:
         return [
-            Decision(_nbest({texts[i]: scores[i] for i in ranking}, n))
+            Decision(normalised([(texts[i], scores[i]) for i in ranking[:n]]))
             for texts, (ranking, scores) in zip(self._pool.texts, self._rank(weights), strict=True)
         ]
 
@@ -146,7 +146,7 @@ class NetworkDecoder(Selector):
         scores: dict[str, float] = {}
         for score, text, *_ in found:
             scores.setdefault(text, score)
-        return Decision(_nbest(scores, n), *found[0][2:])
+        return Decision(normalised([*scores.items()][:n]), *found[0][2:])
 
     def _backbone(self, line: int) -> Decision:
         return Decision([Hypothesis(self._pool.texts[line][self._backbones[line]], 0.0)])
@@ -157,10 +157,3 @@ class NetworkDecoder(Selector):
         for tokens, vote in zip(self._pool.tokens[line], votes, strict=True):
             totals[tokens] = totals.get(tokens, 0.0) + vote
         return totals
-
-
-def _nbest(scores: dict[str, float], n: int) -> NBest:
-    """The first n texts, with their scores made log-probabilities among themselves."""
-    kept = list(scores.items())[:n]
-    total = float(np.logaddexp.reduce([score for _, score in kept]))
-    return [Hypothesis(text, score - total) for text, score in kept]

@@ -8,9 +8,8 @@ from statistics import mode
 
 from jaxmt.combine.pool import first_choices, one_best
 from jaxmt.errors import UserError
-from jaxmt.metrics.inputs import last_filled_line
 from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.text.files import check_line_counts, file_name, read_lines
+from jaxmt.text.files import check_line_counts, file_name, last_filled_line, plain_name, read_lines
 from jaxmt.text.script import is_chinese
 
 _SCORE = r"(?P<score>[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|nan)))"
@@ -29,8 +28,8 @@ def find_outputs(paths: Sequence[Path]) -> dict[str, Path]:
         if not found:
             raise UserError(f"{path} holds no files.")
         files |= {file.absolute(): file for file in found}
-    names = Counter(map(_name, files))
-    return {_name(f) if names[_name(f)] == 1 else str(f): f for f in files.values()}
+    names = Counter(map(plain_name, files))
+    return {plain_name(f) if names[plain_name(f)] == 1 else str(f): f for f in files.values()}
 
 
 def find_partners(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
@@ -39,9 +38,9 @@ def find_partners(files: Mapping[str, Path], folder: Path) -> dict[str, Path]:
         raise UserError(
             f"--dev needs a folder of the systems' dev outputs, and {folder} is not one."
         )
-    available = {_name(file): file for file in _listing(folder)}
+    available = {plain_name(file): file for file in _listing(folder)}
     for name, file in files.items():
-        if name != _name(file):
+        if name != plain_name(file):
             raise UserError(
                 f"Several outputs are named {file.name}, so they cannot be paired with the files "
                 f"in {folder}; give each system's file its own name."
@@ -124,7 +123,3 @@ def _listing(folder: Path) -> list[Path]:
         and not (file.name.startswith(".") or file.name.endswith("~"))
         and file.name.lower() not in _CLUTTER
     )
-
-
-def _name(file: Path) -> str:
-    return file.name.removesuffix(".gz").removesuffix(".xz")

@@ -19,6 +19,7 @@ from jaxmt.combine.system import Outputs
 from jaxmt.combine.tokens import Unit, tokenise
 from jaxmt.errors import UserError
 from jaxmt.metrics.bootstrap import resampled_sums
+from jaxmt.metrics.names import Accuracy
 from jaxmt.metrics.scores import Bleu, Chrf, Lines, Metric, check_aligned, check_references
 
 MetricName = Literal["bleu", "chrf", "accuracy"]
@@ -31,25 +32,6 @@ _DOUBT = 0.025  # the share of resamples in which another system must be ahead
 _BELIEFS: tuple[Belief, ...] = ("ranks", 0.25, 0.5, 1.0, 2.0, 8.0)
 _WORD_BONUSES = (-1.1, -0.95, -0.85, -0.75, -0.7, -0.65, -0.6, -0.55, -0.5, -0.45, -0.35, -0.2, 0.0)
 _ALTERNATIVES = {"whole_line": (0.0, 0.5, 2.0, 8.0), "order_growth": (1.0, 2.0), "votes": (0.1,)}
-
-
-class Accuracy:
-    """The percentage of lines that equal a reference, ignoring case."""
-
-    signature = "accuracy|case:lc"
-
-    def __init__(self, references: Sequence[Lines]) -> None:
-        self._answers = [
-            {answer.strip().lower() for answer in answers} - {""}
-            for answers in zip(*references, strict=True)
-        ]
-
-    def statistics(self, hypotheses: Lines) -> np.ndarray:
-        pairs = zip(hypotheses, self._answers, strict=True)
-        return np.array([(text.strip().lower() in answers, 1) for text, answers in pairs])
-
-    def score(self, statistics: np.ndarray) -> np.ndarray:
-        return 100 * statistics[..., 0] / statistics[..., 1]
 
 
 METRICS: dict[str, tuple[str, Callable[[Sequence[Lines]], Metric]]] = {
@@ -86,16 +68,24 @@ class Tuning:
         return scores
 
 
+def unit_for(metric: str | None) -> Unit:
+    """What systems vote on, unless the user says. Accuracy is for names."""
+    return "character" if metric == "accuracy" else "word"
+
+
 def tune(
     outputs: Outputs,
     references: Sequence[Lines],
     metric: MetricName = "bleu",
     method: Method = "network",
     aligner: AlignerName = "ter",
-    unit: Unit = "word",
+    unit: Unit | None = None,
     match_quotes: bool = True,
 ) -> Tuning:
     """`references` holds a list of lines for each reference file; pad missing answers with ""."""
+    if metric not in METRICS:
+        raise UserError(f"The metric {metric!r} is none of {', '.join(METRICS)}.")
+    unit = unit or unit_for(metric)
     base = Combiner.untuned(list(outputs), method, aligner, unit)
     lines = count_lines(outputs, unit)
     check_references(references, "The dev references")

@@ -49,8 +49,12 @@ class NeuralConfig:
     seeds: PositiveInt = 1  # networks trained in each direction
     checkpoints: PositiveInt = 1  # of each: the best, or so many of its last
     checkpoint_epochs: PositiveInt = 5  # between them
-    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 8
+    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 10
     max_length: PositiveInt = 20  # longer names are left to the other systems
+
+    def __post_init__(self) -> None:
+        if self.train.init_from or self.train.validate_every:
+            raise ValueError("init_from and validate_every are for translators")
 
 
 _TRAIN = TrainConfig(
@@ -116,9 +120,9 @@ def recipe(preset: Preset, source: str, target: str) -> Transliteration:
         attending = RNNSearchConfig("rnnsearch", 16, 16, 32, 32, 16, 32)
         return _with_networks(replace(config, networks=("hmm",)), plain, attending, train, 20)
     if preset == "base":
-        train = replace(_TRAIN, epochs=15, learning_rate=5e-3, dropout=0.3)
+        train = replace(_TRAIN, epochs=12, learning_rate=5e-3, dropout=0.3)
         attending = RNNSearchConfig("rnnsearch", 48, 96, 128, 192, 64, 192)
-        larger = _with_networks(config, _AGREEMENT.model, attending, train, 5)
+        larger = _with_networks(config, _AGREEMENT.model, attending, train, 6)
         return replace(larger, agreement=config.agreement)
     return config
 

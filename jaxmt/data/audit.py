@@ -13,7 +13,7 @@ from jaxmt.console import notice
 from jaxmt.data.corpus import Corpus
 from jaxmt.errors import UserError
 from jaxmt.text.normalize import sentence_key, traditional_characters
-from jaxmt.text.script import HAN, means_chinese
+from jaxmt.text.script import HAN, means_chinese, primary_code
 
 FAULTS = {
     "blank": "with a blank side",
@@ -112,7 +112,7 @@ class _Tally:
 
     def __init__(self, source: str, target: str) -> None:
         self._chinese = means_chinese(source), means_chinese(target)
-        self._english = source == "en", target == "en"
+        self._english = primary_code(source) == "en", primary_code(target) == "en"
         self._rows = array("q")
         self._found: dict[str, list[int]] = defaultdict(list)
         self.references, self.complete = 1, True

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 
-from jaxmt.text.script import HAN
+from jaxmt.text.script import HAN, has_han
 from jaxmt.text.spans import PLACEHOLDERS, SPAN
 from jaxmt.text.words import split_words
 
@@ -21,7 +21,6 @@ _MAX_LESSONS = 20_000
 _MAX_LEXICON_PAIRS = 20_000
 _MAX_WORDS = 40
 _MIN_DICE, _MIN_COUNT = 0.4, 3
-_HAS_HAN = re.compile(f"[{HAN}]")
 _TERM = re.compile(rf"[{HAN}]{{2,}}|[^\W\d_]{{3,}}")
 
 
@@ -51,7 +50,7 @@ def _is_plain(sentence: str) -> bool:
 
 def _terms(sentence: str) -> list[str]:
     """The words that occur once, even as part of another, so that replacing them is safe."""
-    han = _HAS_HAN.search(sentence)
+    han = has_han(sentence)
     words = split_words(sentence, "zh", chinese=True) if han else re.findall(r"[\w'’-]+", sentence)
     return [w for w in words[:_MAX_WORDS] if _TERM.fullmatch(w) and sentence.count(w) == 1]
 

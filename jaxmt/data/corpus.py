@@ -64,7 +64,8 @@ class Corpus:
             raise UserError(f"{self.files[name][0]} has too few pairs to spare any for {name}.")
         if not (has_source and has_target):
             language = self.config.target if has_source else self.config.source
-            raise UserError(f"{self.files[name][-has_source]} holds no text in {language}.")
+            path = self.files[name][-1 if has_source else 0]
+            raise UserError(f"{path} holds no text in {language}.")
 
     def pairs(self, name: str) -> Iterator[tuple[str, str]]:
         """A pair for each reference, in little memory."""

@@ -23,6 +23,7 @@ from jaxmt.storage import json_digest
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.translit.lessons import Lessons
 from jaxmt.translit.neural import spaced
+from jaxmt.translit.systems import SYSTEMS
 
 _SYMBOLS = TextConfig("tokens", vocabulary_size=100_000)
 _VALIDATED_NAMES = 1000
@@ -54,7 +55,7 @@ class SpacedNames:
 
 
 def train_networks(
-    label: str, names: SpacedNames, config: NeuralConfig, stages: Stages
+    system: str, names: SpacedNames, config: NeuralConfig, stages: Stages
 ) -> list[Model]:
     """Every checkpoint that the system's ensemble holds. Systems share what they have in common."""
     enable_compile_cache()
@@ -70,10 +71,11 @@ def train_networks(
         direction=config.direction,
     )
     bench = Workbench(experiment, names, stages)
+    bench.train_group = f"{system}.train"
     trained = [
         each
         for seed in range(config.seeds)
-        for each in bench.each_way(label, experiment.member.reseeded(2 * seed))
+        for each in bench.each_way(SYSTEMS[system].label, experiment.member.reseeded(2 * seed))
     ]
     return [_for_names(model, config.beam) for each in trained for model in _kept(each, config)]
 

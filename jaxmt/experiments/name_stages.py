@@ -16,7 +16,7 @@ from jaxmt.combine.tuning import tune
 from jaxmt.config.settings import DataConfig
 from jaxmt.config.transliteration import NeuralConfig
 from jaxmt.console import notice
-from jaxmt.experiments.stages import Stages
+from jaxmt.experiments.stages import VERSIONS, Stages
 from jaxmt.metrics.names import DEPTH
 from jaxmt.nbest import NBest
 from jaxmt.storage import json_digest
@@ -71,17 +71,22 @@ class NameStages:
 
         def train(folder: Path) -> float:
             notice(f"Training {label or kind.label}.")
-            if kind.train:
-                kind.train(self._lessons, settings).save(folder)
-            else:
-                self._train_networks(kind.label, settings, folder)
-            dev, opened[folder] = self._lessons.dev, _Remembering(kind.load(folder))
+            system = (
+                kind.train(self._lessons, settings)
+                if kind.train
+                else self._networks(name, settings)
+            )
+            system.save(folder)
+            dev, opened[folder] = self._lessons.dev, _Remembering(system)
             found = zip(opened[folder].nbest(list(dev), 1), dev.values(), strict=True)
             hits = sum(text in right for each, right in found for text, _ in each)
             return hits / max(len(dev), 1)
 
         opened: dict[Path, SavedSystem] = {}
-        folder, dev_acc = self._build({"system": name, "settings": settings}, train)
+        key = {"system": name, "settings": settings}
+        folder, dev_acc = self._build(
+            key if kind.train else key | {"train": VERSIONS["train"]}, train
+        )
         model = self._model({name: opened.get(folder) or _Remembering(kind.load(folder))})
         return Contender(label or kind.label, folder, model, dev_acc)
 
@@ -94,7 +99,7 @@ class NameStages:
     def network(self, members: Sequence[Contender], aligner: AlignerName) -> Contender:
         def fit(outputs: dict[str, list[NBest]]) -> tuple[Merger, float]:
             references = list(zip_longest(*self._lessons.dev.values(), fillvalue=""))
-            tuning = tune(outputs, references, "accuracy", "network", aligner, unit="character")
+            tuning = tune(outputs, references, "accuracy", "network", aligner)
             # The network is shown as it is, even where it loses; the run chooses later.
             return replace(tuning.combiner, single=None), tuning.held_out_score / 100
 
@@ -143,11 +148,11 @@ class NameStages:
         model = self._model(systems, kind.load(folder / "merger.json"))
         return Contender(label, folder, model, dev_acc)
 
-    def _train_networks(self, label: str, config: NeuralConfig, folder: Path) -> None:
+    def _networks(self, name: str, config: NeuralConfig) -> NeuralSystem:
         from jaxmt.experiments.name_networks import SpacedNames, train_networks  # imports JAX
 
         names = SpacedNames(self._lessons, self._data, config.max_length)
-        NeuralSystem.of(train_networks(label, names, config, self._stages), names.longest, folder)
+        return NeuralSystem(train_networks(name, names, config, self._stages), names.longest)
 
     def _model(
         self, members: dict[str, SavedSystem], merger: Merger | None = None

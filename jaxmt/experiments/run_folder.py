@@ -46,15 +46,16 @@ class RunFolder:
                 if link.name in _FROM_TRAINING or (stage / link.name).exists():
                     link.symlink_to(os.path.relpath(stage / link.name, self.path))
 
-    def publish(self, model: Model, name: str = "model") -> None:
-        """Save a model. One that differs is moved aside, never overwritten."""
+    def publish(self, model: Model | None, name: str = "model") -> None:
+        """Save a model, or none. One that differs is moved aside, never overwritten."""
         folder = self.path / name
         if folder.exists():
             with suppress(UserError):
-                if Model.load(folder).digest == model.digest:
+                if model and Model.load(folder).digest == model.digest:
                     return
             move_aside(folder)
-        model.save(folder)
+        if model:
+            model.save(folder)
 
     def write_translations(self, outputs: Sequence[SystemOutput]) -> None:
         shutil.rmtree(self.path / "translations", ignore_errors=True)

@@ -20,6 +20,8 @@ from jaxmt.runtime.startup import enable_compile_cache
 from jaxmt.text.words import is_tokenized
 from jaxmt.training.fusing import check_members
 
+_OPPOSITE = "model-right-to-left"
+
 
 class Finished(NamedTuple):
     evaluation: Evaluation
@@ -47,8 +49,7 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
         if outcome.product.stage:
             folder.follow(outcome.product.stage)
         folder.publish(bench.for_use(outcome.product))
-        if outcome.opposite:
-            folder.publish(bench.for_use(outcome.opposite), "model-right-to-left")
+        folder.publish(outcome.opposite and bench.for_use(outcome.opposite), _OPPOSITE)
         folder.write_translations(outcome.outputs)
         write_report(evaluation, folder.path, name, extras=extras)
         mirror.push(folder.path)
@@ -57,6 +58,8 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     shown = mirror.shown(folder.path)
     notice(f"Built {len(stages.built)} stages and reused {len(stages.reused)}.")
     notice(f"The model, {outcome.product.name}, is in {shown}/model, beside report.html.")
+    if outcome.opposite:
+        notice(f"To decode jointly, give {shown}/model and {shown}/{_OPPOSITE} together.")
     return Finished(evaluation, extras, folder.path)
 
 

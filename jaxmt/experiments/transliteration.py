@@ -40,8 +40,11 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
 
     members = [bench.system(system, getattr(config, system)) for system in systems]
     sections = {_SYSTEMS: members, _COMBINATIONS: _combinations(bench, members, config)}
-    # A tie goes to the earlier, which is the faster.
-    best = max([*members, *sections[_COMBINATIONS]], key=lambda each: round(each.dev_acc, 9))
+    # Networks alone cannot spell a very long name. A tie goes to the earlier, the faster.
+    complete = [each for name, each in zip(systems, members, strict=True) if SYSTEMS[name].train]
+    best = max(
+        [*(complete or members), *sections[_COMBINATIONS]], key=lambda each: round(each.dev_acc, 9)
+    )
     to_chinese = means_chinese(config.data.target)
     _publish(replace(best.model, listed=listed_answers(lists.listed, chinese=to_chinese)), folder)
 

@@ -65,6 +65,7 @@ class Workbench:
     def __init__(self, config: Experiment, corpus: Material, stages: Stages) -> None:
         self.config, self.corpus, self.stages = config, corpus, stages
         self.on_training: Callable[[Path], None] = lambda stage: None
+        self.train_group = "train"  # where the user finds `config.train`
 
     def member(self, name: str, config: MemberConfig, right_to_left: bool = False) -> Trained:
         """A translator, trained from a random start."""
@@ -86,7 +87,7 @@ class Workbench:
         key: dict[str, Any] = {"model": config.model, "pipelines": [source.digest, target.digest]}
         key |= {"glyphs": glyphs.key} if glyphs else {}
         key |= {"direction": "right-to-left"} if right_to_left else {}
-        group = "partner.train" if self._is_partner(config) else "train"
+        group = "partner.train" if self._is_partner(config) else self.train_group
         return self._train("train", name, key, start, config.train, group)
 
     def each_way(self, name: str, config: MemberConfig) -> list[Trained]:

@@ -54,7 +54,8 @@ class Model:
     @cached_property
     def digest(self) -> str:
         """Equal for models that translate alike."""
-        return json_digest([self._digests(), self.decode, self.source_limit])
+        direction = ["right-to-left"] * self.right_to_left
+        return json_digest([self._digests(), self.decode, self.source_limit, *direction])
 
     def save(self, folder: Path) -> None:
         """Write the folder, which appears only when it is whole."""

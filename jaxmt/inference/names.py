@@ -32,13 +32,15 @@ class NameModel(Protocol):
 
     def search(self, lines: Sequence[str], n: int) -> list[NBest]: ...
 
+    def warm_up(self) -> None: ...
+
 
 class NameSpeller:
     def __init__(self, model: NameModel, source: Pipeline) -> None:
-        self._model, self._source = model, source
-        if means_chinese(self._model.source) != source.chinese:
+        self.model, self._source = model, source
+        if means_chinese(self.model.source) != source.chinese:
             raise UserError(
-                f"The transliterator runs from {self._model.source} to {self._model.target}, "
+                f"The transliterator runs from {self.model.source} to {self.model.target}, "
                 "but the translator runs the other way."
             )
 
@@ -46,7 +48,7 @@ class NameSpeller:
         """Each line's names, but for those that cannot be spelt or that the translator knows."""
         found = list(map(self._mentions, lines))
         foreign = {one.text: one for each in found for one in each if not one.pinyin}
-        lists = self._model.search(list(foreign), _SPELLINGS if self._source.chinese else 1)
+        lists = self.model.search(list(foreign), _SPELLINGS if self._source.chinese else 1)
         # A doubtful one counts only if the transliterator has it listed, which it scores as 0.
         spelt = {
             name: spellings
@@ -78,15 +80,15 @@ class NameSpeller:
             for one in self._mentions(word)
             if one.pinyin and one.end - one.start == len(word)
         }
-        sounds = set(self._model.symbols)
+        sounds = set(self.model.symbols)
         plausible = sounds.issuperset if self._source.chinese else str.isalpha
         names = list(dict.fromkeys(filter(plausible, words)))
-        answers = zip(names, self._model.search(names, 1), strict=True)
+        answers = zip(names, self.model.search(names, 1), strict=True)
         return {name: found[0].text for name, found in answers if found} | people
 
     def _mentions(self, line: str) -> list[Mention]:
         if self._source.chinese:
-            return list(chinese_names(line, self._source.knows, self._model.symbols))
+            return list(chinese_names(line, self._source.knows, self.model.symbols))
         return list(latin_names(line, self._source.knows))
 
 

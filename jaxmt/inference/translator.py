@@ -160,6 +160,8 @@ class Translator:
         with ThreadPoolExecutor(cores()) as pool:
             searches = pool.map(lambda shape: search(*shape), product(lengths, counts))
             list(chain(searches, pool.map(attend, [*lengths, 2 * lengths[-1] + 1])))
+        if self._lexicon.names:
+            self._lexicon.names.model.warm_up()
         self.search(["Xavier 见了王伟和史密斯。"], **settings)  # loads the tokenisers
 
     def decode_config(self, n: int = 1, **settings: Any) -> DecodeConfig:

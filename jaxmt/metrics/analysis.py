@@ -1,7 +1,7 @@
 """Closer looks at an evaluation: by length, over seeds, and between systems."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -93,19 +93,19 @@ def seed_spreads(evaluation: Evaluation) -> dict[str, Spread]:
 
 
 def agreement(evaluation: Evaluation) -> np.ndarray:
-    """The share of all lines on which two systems give the same text: [systems, systems]."""
+    outputs = (result.system.hypotheses for result in evaluation.results)
+    return agreement_rates(
+        [[line for each in evaluation.test_sets for line in own[each.name]] for own in outputs]
+    )
+
+
+def agreement_rates(systems: Sequence[Sequence[str]]) -> np.ndarray:
+    """The share of lines on which two systems give the same text: [systems, systems]."""
     ids: dict[str, int] = {}
     answers = np.array(
-        [
-            [
-                ids.setdefault(" ".join(line.split()), len(ids))
-                for test_set in evaluation.test_sets
-                for line in result.system.hypotheses[test_set.name]
-            ]
-            for result in evaluation.results
-        ]
+        [[ids.setdefault(" ".join(line.split()), len(ids)) for line in lines] for lines in systems]
     )
-    return np.array([(answers == row).mean(axis=1) for row in answers])
+    return np.array([(answers == row).sum(axis=1) for row in answers]) / max(answers.shape[1], 1)
 
 
 def largest_leads(

@@ -3,14 +3,14 @@
 import glob
 import os
 import re
-from collections import Counter
 from collections.abc import Container, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
-from jaxmt.text.files import read_lines
+from jaxmt.text.files import last_filled_line, read_lines
 from jaxmt.text.markup import Markup, Segment, Texts, parse_markup
 
 _SET = "{set}"
@@ -57,11 +57,15 @@ class TestFiles:
                 raise UserError(f"{source} holds no source segments.")
             given = None
         texts = given.sources if isinstance(given, Markup) else given
-        self.test_set = TestSet(
-            name,
-            [lines for path, content in files for lines in self._references(content, path)],
-            None if texts is None else self._lines(texts, source or self._first),
-        )
+        columns = [lines for path, content in files for lines in self._references(content, path)]
+        sources = None if texts is None else self._lines(texts, source or self._first)
+        self.test_set = TestSet(name, columns, sources)
+        filled = ({bool(text.strip()) for text in row} for row in zip(*columns, strict=True))
+        if gaps := [number for number, kinds in enumerate(filled, 1) if len(kinds) > 1]:
+            notice(
+                f"{len(gaps):,} lines, the first {gaps[0]}, are blank in some references. As in "
+                "sacrebleu, a blank counts as a reference of no words, which flatters short output."
+            )
 
     def hypotheses(self, path: Path | None) -> dict[str, list[str]]:
         """The outputs that a file holds, by system. The one output of a plain file has no name."""
@@ -162,22 +166,23 @@ def short_names(paths: Sequence[Path]) -> list[str]:
         elif len({part.suffix for part in parts}) == 1:
             parts = [part.with_suffix("") for part in parts]
         names = [part.as_posix() for part in parts]
-    return numbered(names)
+    return _numbered(names)
 
 
-def numbered(names: Sequence[str]) -> list[str]:
+def renamed(names: Sequence[str], given: Sequence[str]) -> list[str]:
+    """The names that the user gave, if any, in place of the systems' own."""
+    if given and len(given) != len(names):
+        raise UserError(f"There are {len(names)} systems but {len(given)} of --name.")
+    return _numbered(given or names)
+
+
+def _numbered(names: Sequence[str]) -> list[str]:
     """The names, with a number after any that has come before."""
-    seen: Counter[str] = Counter()
-    distinct = []
+    distinct: list[str] = []
     for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        options = chain([name], (f"{name} ({number})" for number in count(2)))
+        distinct.append(next(each for each in options if each not in distinct))
     return distinct
-
-
-def last_filled_line(lines: Sequence[str]) -> int:
-    """Editors add and drop blank lines at the end of a file, where they shift no other line."""
-    return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
 
 
 def _require(

@@ -33,9 +33,28 @@ def name_scores(
     return dict(zip(LABELS, means.tolist(), strict=True))
 
 
+class Accuracy:
+    """ACC in percent, as a `Metric` to tune for."""
+
+    signature = "accuracy|case:lc"
+
+    def __init__(self, references: Sequence[Sequence[str]]) -> None:
+        self._answers = [{*map(_plain, each)} - {""} for each in zip(*references, strict=True)]
+
+    def statistics(self, hypotheses: Sequence[str]) -> np.ndarray:
+        pairs = zip(hypotheses, self._answers, strict=True)
+        return np.array([(_plain(text) in answers, 1) for text, answers in pairs])
+
+    def score(self, statistics: np.ndarray) -> np.ndarray:
+        return 100 * statistics[..., 0] / statistics[..., 1]
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_DOTS).lower().split())
+
+
 def _distinct(texts: Iterable[str]) -> list[str]:
-    plain = (unicodedata.normalize("NFKC", text).translate(_DOTS).lower() for text in texts)
-    return list(dict.fromkeys(" ".join(text.split()) for text in plain))
+    return list(dict.fromkeys(map(_plain, texts)))
 
 
 def _measures(candidates: list[str], references: list[str]) -> tuple[float, ...]:

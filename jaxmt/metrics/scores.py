@@ -105,16 +105,14 @@ class Bleu:
             ]
         )
 
-    def score(
-        self, statistics: np.ndarray, order: int = _WORD_ORDER, *, sentence: bool = False
-    ) -> np.ndarray:
-        """BLEU-`order`. `sentence` leaves out the orders that a short line cannot hold."""
+    def score(self, statistics: np.ndarray, order: int = _WORD_ORDER) -> np.ndarray:
+        """BLEU-`order`."""
         length, reference_length = statistics[..., 0], statistics[..., 1]
         matches = statistics[..., 2:][..., :order]
         totals = statistics[..., 2 + _WORD_ORDER :][..., :order]
         floor = 0.5 ** np.cumsum(matches == 0, axis=-1) if self._smooth else 0.0
         precisions = _ratio(np.where(matches > 0, matches, floor), totals)
-        counted = (totals > 0) | (not (sentence or self._effective_order))
+        counted = (totals > 0) | (not self._effective_order)
         mean = precisions.prod(axis=-1, where=counted) ** _ratio(1, counted.sum(axis=-1))
         brevity_penalty = np.exp(np.minimum(1 - _ratio(reference_length, length), 0))
         return 100 * brevity_penalty * mean * (matches[..., 0] > 0)
@@ -144,6 +142,7 @@ class Chrf:
     def statistics(self, hypotheses: Lines) -> np.ndarray:
         check_aligned(hypotheses, self._references)
         characters = self._characters(hypotheses)
+        # As in sacrebleu, an order that the reference lacks counts no hypothesis n-grams.
         totals = characters.ngram_totals(_CHARACTER_ORDER) * (self._totals > 0)
         by_reference = np.stack(
             [totals, self._totals, self._index.matches(characters)], axis=-1
@@ -245,7 +244,7 @@ def _is_lines(lines: object) -> bool:
 
 def _signature(metric: type, references: Sequence[Lines], **settings: object) -> str:
     # sacrebleu learns the number of references only by being handed that many.
-    return str(metric(references=[[""]] * len(references), **settings).get_signature())
+    return str(metric(references=[["x"]] * len(references), **settings).get_signature())
 
 
 def _ratio(numerator: np.ndarray | float, denominator: np.ndarray) -> np.ndarray:

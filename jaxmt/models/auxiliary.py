@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
@@ -10,6 +11,7 @@ from jaxtyping import Array, Float, PyTree
 
 from jaxmt.models.layers import Linear
 from jaxmt.models.seq2seq import Sources
+from jaxmt.text.vocabulary import PAD
 
 
 class Term(nn.Module):
@@ -38,13 +40,18 @@ class GlyphTerm(Term):
     def __call__(self, model_params: PyTree, sources: Sources) -> Float[Array, ""]:
         glyphs, present = (self.variables["constants"][name] for name in ("glyphs", "present"))
         table, tokens = source_embedding(model_params), sources[0].ravel()
-        weights = present[tokens]
-        if len(tokens) > len(glyphs):  # then each entry once, by its count, is less work
-            weights = jnp.zeros(len(glyphs)).at[tokens].add(weights)
-            tokens = jnp.arange(len(glyphs))
-        drawing = Linear(table.shape[1], glyphs.shape[1], self.dtype, name="drawing")
-        errors = nn.sigmoid(drawing(table[tokens])) - glyphs[tokens]
-        return (weights * jnp.square(errors).mean(-1)).sum()
+        room = min(len(tokens), len(glyphs))
+        distinct, counts = jnp.unique(tokens, return_counts=True, size=room, fill_value=PAD)
+        layer = Linear(table.shape[1], glyphs.shape[1], self.dtype, name="drawing")
+        matrix, bias, vectors = layer.matrix(), layer.bias, table[distinct]
+
+        def of_first(rows: int) -> Array:
+            errors = nn.sigmoid(matrix(vectors[:rows]) + bias) - glyphs[distinct[:rows]]
+            return (counts * present[distinct])[:rows] @ jnp.square(errors).mean(-1)
+
+        # Each distinct token is drawn once. They are usually few, but shapes must be fixed.
+        few = max(1, min(room, len(tokens) // 3))
+        return jax.lax.cond(counts[few:].any(), lambda: of_first(room), lambda: of_first(few))
 
     def count(self, sources: Sources) -> Array:
         return self.variables["constants"]["present"][sources[0]].sum()

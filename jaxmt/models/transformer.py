@@ -62,7 +62,7 @@ class Attention(nn.Module):
     ) -> tuple[Vectors, Float[Array, "batch length keys"]]:
         """The output, and the heads' mean weights, which cost nothing unless they are read."""
         queries, (keys, values), mask = self._heads(self.query(x)), memory, mask[:, None]
-        scores = jnp.einsum("bnqh,bnkh->bnqk", queries.swapaxes(1, 2), keys).astype(x.dtype)
+        scores = jnp.matmul(queries.swapaxes(1, 2), keys.mT, preferred_element_type=jnp.float32)
         weights = nn.softmax(jnp.where(mask, scores * keys.shape[-1] ** -0.5, IMPOSSIBLE))
         if jax.default_backend() == "cpu" and x.shape[1] < keys.shape[2]:
             # With few queries, as in search, the fused form would spend its time on layout.

@@ -3,23 +3,15 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from jaxmt.combine.combiner import Combiner
 from jaxmt.combine.decoders import Decision
 from jaxmt.combine.pool import first_choices
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tuning import Tuning
+from jaxmt.metrics.analysis import agreement_rates
 from jaxmt.reports.html import render
 from jaxmt.storage import writing
 from jaxmt.text.files import write_lines
-
-
-def agreement_rates(systems: Sequence[Sequence[str]]) -> np.ndarray:
-    """For each pair of systems, the share of lines on which their first answers are the same."""
-    ids: dict[str, int] = {}
-    answers = np.array([[ids.setdefault(t.strip(), len(ids)) for t in lines] for lines in systems])
-    return np.array([(answers == row).sum(axis=1) for row in answers]) / max(answers.shape[1], 1)
 
 
 def write_report(

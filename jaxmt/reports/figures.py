@@ -70,7 +70,7 @@ def length_plots(evaluation: Evaluation, test_set: TestSet) -> Iterator[Plot]:
 
 
 def attention_plots(evaluation: Evaluation) -> Iterator[Plot]:
-    """Every section's best system's first trace, then their second ones, and so on."""
+    """The first few traces of each section's best system."""
     leaders = [
         max(traced, key=lambda result: result.average["bleu"].value).system
         for results in _sections(evaluation).values()

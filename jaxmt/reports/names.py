@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxmt.metrics import bootstrap
+from jaxmt.metrics.analysis import agreement_rates
 from jaxmt.metrics.names import DEPTH, LABELS, name_statistics
 from jaxmt.reports.html import render
 from jaxmt.reports.records import as_json
@@ -95,8 +96,6 @@ class NameEvaluation:
         return Table(f"{title} on {self.test_set}", shown, sections, notes)
 
     def agreement_table(self) -> Table:
-        from jaxmt.reports.combination import agreement_rates  # slow to import
-
         rates = agreement_rates([[*map(str.lower, each.firsts)] for each in self.systems])
         columns = [
             number_column(each.name, column.tolist(), ".3f")

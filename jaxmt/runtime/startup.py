@@ -1,14 +1,11 @@
-"""Process-wide care of JAX: its compiled programs, and its memory."""
+"""Process-wide care of JAX's compiled programs."""
 
-import ctypes
 import gc
-import platform
 from pathlib import Path
 
 import jax
 from platformdirs import user_cache_path
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 _MAPS = Path("/proc/self/maps")
 _MANY_MAPS = 25_000  # Linux allows a process 65,530, and one network's programs take some 9,000
 
@@ -25,10 +22,3 @@ def make_room_for_programs() -> None:
     if _MAPS.exists() and _MAPS.read_bytes().count(b"\n") > _MANY_MAPS:
         jax.clear_caches()
     gc.collect()
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning a step's scratch memory, only to fault it in at the next step."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in (_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1):
-            ctypes.CDLL(None).mallopt(option, value)

@@ -77,7 +77,7 @@ class _Transliterating:
         self._model = model
 
     def warm_up(self) -> None:
-        self._model.search([self._model.symbols[:3]], self.max_nbest, look_up=False)
+        self._model.warm_up()
 
     def answer(self, lines: Sequence[str], n: int, attention: bool) -> list[Answer]:
         failure = ["This name cannot be transliterated."]

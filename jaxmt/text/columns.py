@@ -114,9 +114,10 @@ def _starts_with_labels(rows: Sequence[Row], chinese: int, other: int) -> bool:
     labels = _cell(rows[0], chinese), _cell(rows[0], other)
     short = all(_LETTER.search(label) and len(label) < 30 for label in labels)
     differ = labels[0].lower() not in labels[1].lower()  # as a product's name does not
+    acronym = labels[0].isupper() and " " in labels[1]  # a glossary's entry, spelt out
     spoken = any(label.endswith((*".!?。！？",)) for label in labels)
     usual = sum(map(fits, rows)) >= max(1, 0.8 * (len(rows) - 1))
-    return short and differ and usual and not spoken and not fits(rows[0])
+    return short and differ and usual and not (acronym or spoken) and not fits(rows[0])
 
 
 def _cell(row: Row, at: int) -> str:

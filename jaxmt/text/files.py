@@ -1,11 +1,11 @@
 """The one reader and the one writer of text files."""
 
 import bz2
-import codecs
 import gzip
 import lzma
 import os
 import re
+import shutil
 import sys
 import zlib
 from collections import Counter
@@ -15,26 +15,13 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from jaxmt.errors import UserError, cause_of
+from jaxmt.text.encodings import decoded
 
 MAX_LINE_CHARACTERS = 1_000_000
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
-_BLOCK_BYTES = 1 << 18
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-_CHINESE_BYTES = re.compile(
-    rb"[\x80-\xff]{4}|(?:[\xa1-\xf9][\x40-\xfe]){4}"  # Han characters in a row, in any encoding
-    rb"|(?<![A-z\x80-\xff])[\xb0-\xf7][\xa1-\xfe](?![A-z])"  # one of GB2312's on its own
-)
-# The quotation marks, dashes and accents of English text; UTF-8's also with a byte damaged.
-_GB_BYTES = re.compile(rb"\xa1[\xaa\xad-\xb1]|\xa3\xac|\xa8[\xa1-\xba]")
-_UTF8_BYTES = re.compile(
-    rb"\xe2\x80|(?:\xe2.?|\x80)[\x93\x94\x98\x99\x9c\x9d]|[a-z]\xc3|\xc3[\x80-\xbf][a-z]"
-)
 _UNDECODABLE = re.compile("[\udc80-\udcff\0]")
-_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def iter_text(path: Path | None, encoding: str | None = None) -> Iterator[str]:
@@ -44,15 +31,17 @@ def iter_text(path: Path | None, encoding: str | None = None) -> Iterator[str]:
     """
     name, line = file_name(path), 1
     try:
-        for text, read_as in _decoded(path, encoding):
-            if damage := _UNDECODABLE.search(text):
-                line += text.count("\n", 0, damage.start())
-                raise UserError(
-                    f"{name}, line {line}, is not valid {read_as}: "
-                    "the text is damaged, or needs another --encoding."
-                )
-            line += text.count("\n")
-            yield text
+        with _opener(path)(path, "rb") if path else nullcontext(sys.stdin.buffer) as stream:
+            is_file = path is not None and path.is_file()
+            for text, read_as in decoded(stream, name, encoding, is_file=is_file):
+                if damage := _UNDECODABLE.search(text):
+                    line += text.count("\n", 0, damage.start())
+                    raise UserError(
+                        f"{name}, line {line}, is not valid {read_as}: "
+                        "the text is damaged, or needs another --encoding."
+                    )
+                line += text.count("\n")
+                yield text
     except (OSError, EOFError, LookupError, UnicodeError, lzma.LZMAError, zlib.error) as error:
         raise UserError(f"Cannot read {name}: {cause_of(error)}.") from error
 
@@ -113,6 +102,11 @@ def check_line_counts(counts: Mapping[Any, int]) -> None:
             )
 
 
+def last_filled_line(lines: Sequence[str]) -> int:
+    """Editors add and drop blank lines at the end of a file, where they shift no other line."""
+    return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
+
+
 def write_lines(path: Path | None, lines: Iterable[str]) -> None:
     """Write UTF-8 lines to standard output, or to a file that appears only when complete."""
     if path is None:
@@ -126,6 +120,8 @@ def write_lines(path: Path | None, lines: Iterable[str]) -> None:
     draft = target if in_place else target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
         with _opener(path)(draft, "wt", encoding="utf-8", newline="\n") as file:
+            if not in_place and target.exists():
+                shutil.copymode(target, draft)
             file.writelines(f"{line}\n" for line in lines)
         if not in_place:
             draft.replace(target)
@@ -148,57 +144,13 @@ def file_name(path: Path | None) -> str:
     return "standard input" if path is None else str(path)
 
 
+def plain_name(path: Path) -> str:
+    """The name, apart from any suffix that marks compression."""
+    return path.stem if path.suffix.lower() in _OPENERS else path.name
+
+
 def plain_suffix(path: Path) -> str:
-    """The suffix in lower case, apart from any that marks compression."""
-    return (Path(path.stem) if path.suffix.lower() in _OPENERS else path).suffix.lower()
-
-
-def _decoded(path: Path | None, encoding: str | None) -> Iterator[tuple[str, str]]:
-    """Pieces of text, with the encoding. Bad bytes are escaped, so that their line can be named."""
-    is_file = path is not None and path.is_file()
-    guessing = is_file and encoding is None
-    decoder = None if guessing else _decoder(encoding := encoding or "utf-8")
-    with _opener(path)(path, "rb") if path else nullcontext(sys.stdin.buffer) as stream:
-        while block := stream.read(_BLOCK_BYTES) if is_file else stream.read1(_BLOCK_BYTES):  # type: ignore[union-attr]
-            # ASCII says nothing of the encoding, so detection waits for the first other byte.
-            if decoder is None and block.isascii() and b"\0" not in block:
-                yield block.decode(), "ascii"
-                continue
-            if decoder is None:
-                if block.startswith(_ARCHIVES):
-                    raise UserError(f"{path} is a workbook or an archive; save it as CSV or text.")
-                block += stream.readline(_BLOCK_BYTES)
-                guess = chardet.detect(
-                    block,
-                    max_bytes=len(block),
-                    include_encodings=_possible_encodings(block),
-                    no_match_encoding="utf-8",
-                )
-                decoder = _decoder(encoding := guess["encoding"] or "utf-8")
-            elif guessing and _is_cp1252(encoding) and "cp1252" not in _possible_encodings(block):
-                raise UserError(f"{path} seems to mix encodings; mend it, or give --encoding.")
-            yield decoder.decode(block), str(encoding)
-    if decoder:
-        yield decoder.decode(b"", final=True), str(encoding)
-
-
-def _possible_encodings(block: bytes) -> list[str]:
-    """Any bytes at all pass for cp1252, so it is not offered for what may be damaged UTF-8."""
-    chinese = [*_UNICODE, "gb18030", "big5hkscs"]
-    if _CHINESE_BYTES.search(_GB_BYTES.sub(b" ", block)):
-        return chinese
-    if _UTF8_BYTES.search(block):
-        return _UNICODE
-    return [*_UNICODE, "gb18030"] if _GB_BYTES.search(block) else [*chinese, "cp1252"]
-
-
-def _is_cp1252(encoding: str | None) -> bool:
-    return codecs.lookup(str(encoding)).name == "cp1252"
-
-
-def _decoder(encoding: str) -> codecs.IncrementalDecoder:
-    b"x".decode(encoding, "ignore")  # refuses codecs that are not for text, such as hex
-    return codecs.getincrementaldecoder(encoding)("surrogateescape")
+    return Path(plain_name(path)).suffix.lower()
 
 
 def _opener(path: Path) -> Any:

@@ -9,9 +9,8 @@ from jaxmt.combine.outputs import line_for_line, read_output
 from jaxmt.combine.pool import first_choices, one_best
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.metrics.inputs import last_filled_line
 from jaxmt.text.bitext import read_rows
-from jaxmt.text.files import file_name, read_lines
+from jaxmt.text.files import file_name, last_filled_line, read_lines
 from jaxmt.text.script import is_chinese
 from jaxmt.translit.detection import holds_pairs, is_name_list
 from jaxmt.translit.lists import Entry, alternatives, grouped, read_entries
@@ -101,10 +100,8 @@ class NameTest:
         """The names that the lines answer: the source's, the list's rows, or its distinct names."""
         filled = last_filled_line(["".join(each) for each in output.candidates])
         exact = [names for names in self._orders if len(names) == len(output.candidates)]
-        for names in exact or [
-            names for names in self._orders if last_filled_line(names) == filled
-        ]:
-            return names
+        if found := exact or [each for each in self._orders if last_filled_line(each) == filled]:
+            return found[0]
         raise UserError(
             f"{self._source or self._path} has {len(self._orders[0]):,} names but {output.path} "
             f"has {len(output.candidates):,} lines; they must match line for line."

@@ -8,18 +8,10 @@ from pathlib import Path
 from jaxmt.text.exchange import NEWS_ROOTS, root_element
 from jaxmt.text.files import iter_lines
 from jaxmt.text.script import HAN
-from jaxmt.translit.model_folder import MANIFEST
 
 _CELL_BREAK = re.compile('[\t,;|"]')
 _CHINESE_NAME = re.compile(f"[{HAN}][{HAN}·•・ /、；-]{{0,30}}").fullmatch
 _OTHER_NAME = re.compile(f"(?:[^\\W\\d_{HAN}]|[ '’/-]|(?<!\\w\\w)\\.){{1,60}}").fullmatch
-
-
-def are_names(reference: Path, models: Sequence[str], encoding: str | None) -> bool:
-    """Whether a model is a transliterator, or the references are a list of names."""
-    return any((Path(each) / MANIFEST).is_file() for each in models) or is_name_list(
-        reference, encoding
-    )
 
 
 def is_name_list(path: Path, encoding: str | None) -> bool:

@@ -16,7 +16,7 @@ MANIFEST = "transliterator.json"
 
 
 @contextmanager
-def writing(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
+def new_model_folder(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
     """A draft to fill, which gets its manifest and becomes `folder` only if all goes well."""
     with new_folder(folder) as draft:
         yield draft
@@ -54,7 +54,14 @@ def same_models(old: Path, new: Path) -> bool:
         checked_settings(old)
     except UserError:
         return False
-    return (old / MANIFEST).read_bytes() == (new / MANIFEST).read_bytes()
+    return _contents(old) == _contents(new)
+
+
+def _contents(folder: Path) -> Any:
+    """Orbax never writes the same bytes twice, and a network's `model.json` hashes its weights."""
+    manifest = json.loads((folder / MANIFEST).read_bytes())
+    files = manifest["files"].items()
+    return manifest["settings"], [each for each in files if "/weights/" not in each[0]]
 
 
 def _sha256(path: Path) -> str:

@@ -3,20 +3,19 @@
 import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
-from jaxmt.nbest import Hypothesis, NBest
+from jaxmt.combine.threads import threaded_map
+from jaxmt.nbest import NBest, normalised
 from jaxmt.text.files import write_lines
 
 if TYPE_CHECKING:
     from jaxmt.inference.model import Model
-    from jaxmt.inference.translator import Translator
 
+# Names are searched in batches of just these two sizes, since each size must be compiled.
+SMALL_BATCH, _BATCH = 4, 32
 _SETTINGS = "networks.json"
 
 
@@ -24,57 +23,48 @@ def spaced(part: str) -> str:
     return " ".join(part)
 
 
-@dataclass(frozen=True, eq=False)
 class NeuralSystem:
-    """An ensemble in a folder. It is opened, and JAX imported, only when a name needs it."""
+    """An ensemble. It gives nothing for a name of which it would leave out a part."""
 
-    folder: Path
-    networks: int
-    longest: int  # of the sources that it learnt from; it would leave out part of a longer one
-
-    @classmethod
-    def of(cls, models: Sequence["Model"], longest: int, folder: Path) -> Self:
-        for index, model in enumerate(models):
-            shutil.rmtree(folder / f"network-{index}", ignore_errors=True)
-            model.save(folder / f"network-{index}")
-        write_lines(folder / _SETTINGS, [json.dumps({"networks": len(models), "longest": longest})])
-        return cls.load(folder)
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(folder, **json.loads((folder / _SETTINGS).read_bytes()))
-
-    def save(self, folder: Path) -> None:
-        """By copying, since Orbax never writes the same bytes twice."""
-        shutil.copy(self.folder / _SETTINGS, folder)
-        for network in self._folders:
-            shutil.copytree(network, folder / network.name)
-
-    def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
-        first = self._translator.models[0]
-        known = set(first.sources[0].entries)
-        legible = [each for each in lines if 0 < len(each) <= self.longest and known >= set(each)]
-        found = self._translator.search([*map(spaced, legible)], first.decode.beam)
-        answers = {
-            name: _shares(each.candidates) for name, each in zip(legible, found, strict=True)
-        }
-        return [answers.get(line, [])[:n] for line in lines]
-
-    @property
-    def _folders(self) -> list[Path]:
-        return [self.folder / f"network-{index}" for index in range(self.networks)]
-
-    @cached_property
-    def _translator(self) -> "Translator":
-        from jaxmt.inference.model import Model
-        from jaxmt.inference.translator import Translator
+    def __init__(self, models: Sequence["Model"], longest: int) -> None:
+        """`longest` is the length of the longest name that they learnt from."""
+        from jaxmt.inference.translator import Translator  # the other systems do without JAX
         from jaxmt.runtime.startup import enable_compile_cache
 
         enable_compile_cache()
-        return Translator([*map(Model.load, self._folders)], replace_unknown=False)
+        self._translator, self._longest = Translator(models, replace_unknown=False), longest
+        self._symbols = frozenset(models[0].sources[0].entries)
 
+    def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
+        legible = (each for each in dict.fromkeys(lines) if self._symbols.issuperset(each))
+        names = sorted((each for each in legible if 0 < len(each) <= self._longest), key=len)
+        batches = [names[at : at + _BATCH] for at in range(0, len(names), _BATCH)]
+        # The first batch goes alone, so that no two threads compile the same program.
+        found = [*map(self._search, batches[:1]), *threaded_map(self._search, batches[1:], chunk=1)]
+        answers = dict(zip(names, chain(*found), strict=True))
+        return [answers.get(line, [])[:n] for line in lines]
 
-def _shares(candidates: NBest) -> NBest:
-    """Closed up, and with log-probabilities among themselves."""
-    total = float(np.logaddexp.reduce([score for _, score in candidates]))
-    return [Hypothesis(text.replace(" ", ""), score - total) for text, score in candidates]
+    def save(self, folder: Path) -> None:
+        models = self._translator.models
+        for index, model in enumerate(models):
+            shutil.rmtree(folder / f"network-{index}", ignore_errors=True)
+            model.save(folder / f"network-{index}")
+        settings = {"networks": len(models), "longest": self._longest}
+        write_lines(folder / _SETTINGS, [json.dumps(settings)])
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        from jaxmt.inference.model import Model
+
+        settings = json.loads((folder / _SETTINGS).read_bytes())
+        models = [Model.load(folder / f"network-{at}") for at in range(settings["networks"])]
+        return cls(models, settings["longest"])
+
+    def _search(self, names: list[str]) -> list[NBest]:
+        spare = (SMALL_BATCH if len(names) <= SMALL_BATCH else _BATCH) - len(names)
+        beam = self._translator.models[0].decode.beam
+        found = self._translator.search([*map(spaced, names + names[:1] * spare)], beam)
+        return [
+            normalised([(text.replace(" ", ""), score) for text, score in each.candidates])
+            for each in found[: len(names)]
+        ]

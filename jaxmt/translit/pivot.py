@@ -26,7 +26,7 @@ ROUNDS = 5
 _UNLIKE, _SILENT, _FLOOR = 0.05, 0.2, 1e-7
 
 
-class Corpus(NamedTuple):
+class FlatPairs(NamedTuple):
     """Pairs as phonemes and letters, flat."""
 
     sounds: Int[np.ndarray, "sounds"]
@@ -53,7 +53,7 @@ def align_by_phonemes(pairs: Sequence[Pair]) -> list[Alignment]:
     codes = code_points("".join(f" {letters}" for letters, _ in pairs))
     spans, emissions = _spans(codes)
     first_letter = offsets(len(letters) + 1 for letters, _ in pairs)
-    corpus = Corpus(flat, first_of_character[first_character], spans, first_letter)
+    corpus = FlatPairs(flat, first_of_character[first_character], spans, first_letter)
 
     for last in train(corpus, emissions):
         emissions = last.emissions
@@ -70,7 +70,7 @@ def align_by_phonemes(pairs: Sequence[Pair]) -> list[Alignment]:
     ]
 
 
-def train(corpus: Corpus, emissions: np.ndarray) -> Iterator[Round]:
+def train(corpus: FlatPairs, emissions: np.ndarray) -> Iterator[Round]:
     for _ in range(ROUNDS):
         counts = np.zeros_like(emissions)
         yield Round(emissions, _expect(*corpus, emissions, counts))

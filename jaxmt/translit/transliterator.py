@@ -18,6 +18,7 @@ from jaxmt.text.files import write_lines
 from jaxmt.text.script import has_han, means_chinese
 from jaxmt.translit import model_folder, names
 from jaxmt.translit.names import Name, Pair
+from jaxmt.translit.neural import SMALL_BATCH
 from jaxmt.translit.phonemes import pinyin
 from jaxmt.translit.systems import SYSTEMS, SavedSystem
 
@@ -69,6 +70,11 @@ class Transliterator:
         spelt = self._spell(unlisted, n)
         return [self._answers(name, spelt, listed, n) for name in split]
 
+    def warm_up(self) -> None:
+        """Compile now what a first few names, or many, would otherwise wait for."""
+        for count in 1, SMALL_BATCH + 1:
+            self.search([self.symbols[at : at + 3] for at in range(count)], 1, look_up=False)
+
     def save(self, folder: Path) -> None:
         """Write the folder, which appears only when it is whole."""
         rescores = isinstance(self.merger, Rescorer)
@@ -79,7 +85,7 @@ class Transliterator:
             "merger": self.merger and ("rescoring" if rescores else "network"),
             "symbols": self.symbols,
         }
-        with model_folder.writing(folder, settings) as draft:
+        with model_folder.new_model_folder(folder, settings) as draft:
             write_lines(draft / "listed.json", [json.dumps(self.listed, ensure_ascii=False)])
             for name, member in self.members.items():
                 (draft / name).mkdir()

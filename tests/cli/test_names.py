@@ -109,7 +109,7 @@ def test_a_models_rows_score_as_the_model_does(smoke, run, tmp_path):
     write_lines(tmp_path / "ref.tsv", map("\t".join, pairs.items()))
     assert run("transliterate", smoke / "model", "-i", "in", "-o", "rows", "--nbest", 10)[0] == 0
 
-    out = run("evaluate", "rows", "--model", smoke / "model", "--ref", "ref.tsv", "--json")[1]
+    out = run("evaluate", "rows", "--model", smoke, "--ref", "ref.tsv", "--json")[1]
 
     rows, model = json.loads(out)
     assert rows | {"name": ""} == model | {"name": ""}

@@ -125,3 +125,8 @@ def test_a_pickle_that_names_other_code_is_refused_and_not_run(tmp_path, save):
     with pytest.raises(UserError, match=r"names shutil\.copyfile"):
         read_torch_archive(save(tmp_path / "a.pt", pickle.dumps(Copier(), 2)))
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_arrays_that_fairseq_logs_with_eval_bleu_are_passed_over(tmp_path):
+    logged = {"_bleu_counts": np.arange(4), "bleu": np.float64(20), "updates": 7}
+    assert read_torch_archive(zipped(tmp_path / "a.pt", pickle.dumps(logged, 2)))["updates"] == 7

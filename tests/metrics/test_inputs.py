@@ -120,3 +120,14 @@ def test_set_and_star_in_a_path_name_the_same_systems_on_every_test_set(save, tm
 )
 def test_systems_are_named_by_what_tells_their_paths_apart(paths, names):
     assert short_names([Path(path) for path in paths]) == names
+
+
+def test_no_two_systems_get_one_name():
+    assert len(set(short_names([Path("a"), Path("a"), Path("a (2)")]))) == 3
+
+
+def test_a_blank_among_several_references_is_pointed_out(tmp_path, capsys):
+    (tmp_path / "a").write_text("one\ntwo\nthree\n")
+    (tmp_path / "b").write_text("one\n\nthree\n")
+    TestFiles("test", [tmp_path / "a", tmp_path / "b"], None, None)
+    assert "the first 2" in capsys.readouterr().err

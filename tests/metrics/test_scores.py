@@ -44,11 +44,11 @@ def test_bleu_equals_sacrebleus(tokenize, corpus, lowercase, smooth, order):
 def test_scores_of_single_lines_equal_sacrebleus(corpus):
     hypotheses, references = corpus
     lines = list(zip(hypotheses, zip(*references, strict=True), strict=True))
-    metric = Bleu(references, tokenize="13a")
+    bleus = (sacrebleu.sentence_bleu(*line) for line in lines)
 
-    np.testing.assert_allclose(
-        metric.score(metric.statistics(hypotheses), sentence=True),
-        [sacrebleu.sentence_bleu(*line).score for line in lines],
+    np.testing.assert_array_equal(
+        Bleu(references, tokenize="13a").statistics(hypotheses)[:, :2],
+        [[each.sys_len, each.ref_len] for each in bleus],
     )
     np.testing.assert_allclose(
         Chrf.score(Chrf(references).statistics(hypotheses)),

@@ -5,7 +5,8 @@ import numpy as np
 
 from jaxmt.combine.combiner import Combiner
 from jaxmt.combine.pool import one_best
-from jaxmt.reports.combination import agreement_rates, write_report
+from jaxmt.metrics.analysis import agreement_rates
+from jaxmt.reports.combination import write_report
 
 
 def page_for(path, texts):

@@ -80,8 +80,8 @@ def test_training_right_to_left_is_training_on_mirrored_pairs():
     ours = trained(turned(tiny.model()), SOURCES, TARGETS)
     mirrored = trained(tiny.model(), backwards(SOURCES), backwards(TARGETS))
 
-    assert ours.right_to_left
-    assert ours.digest == mirrored.digest != trained(tiny.model(), SOURCES, TARGETS).digest
+    assert ours.digest == turned(mirrored).digest != mirrored.digest
+    assert ours.digest != turned(trained(tiny.model(), SOURCES, TARGETS)).digest
 
 
 def test_opposite_directions_neither_fuse_nor_sample():

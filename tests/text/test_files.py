@@ -123,3 +123,9 @@ def test_a_workbook_is_named_as_one(tmp_path):
     (tmp_path / "a.xlsx").write_bytes(b"PK\x03\x04\x14\x00\xff")
     with pytest.raises(UserError, match="save it as CSV"):
         read_lines(tmp_path / "a.xlsx")
+
+
+def test_a_file_that_is_written_again_stays_private(tmp_path):
+    (tmp_path / "out").touch(0o600)
+    write_lines(tmp_path / "out", ["secret"])
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600

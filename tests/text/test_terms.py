@@ -118,3 +118,9 @@ def test_capitalised_words_that_the_corpus_lacks_are_names(line, expected):
         return word == "Tom" or word.lower() in ("ask", "university")
 
     assert [each.text for each in latin_names(line, knows)] == expected
+
+
+def test_a_glossary_that_starts_with_an_acronym_keeps_it(tmp_path):
+    rows = "WHO\tWorld Health Organization\n苏州\tSuzhou\n北京\tBeijing\n"
+    (tmp_path / "terms.tsv").write_text(rows, encoding="utf-8")
+    assert Glossary.of(tmp_path / "terms.tsv", "zh", "en").get("WHO") == "World Health Organization"

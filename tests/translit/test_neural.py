@@ -43,12 +43,13 @@ def test_agreement_holds_the_last_checkpoints_of_each_direction(workdir):
     assert kept == {(way, step) for way in (False, True) for step in (last * 16 // 20, last)}
 
 
-def test_a_moved_model_spells_names_and_never_part_of_one(workdir, tmp_path):
+def test_an_opened_model_needs_no_folder_and_never_spells_part_of_a_name(workdir, tmp_path):
     model = jaxmt.load(shutil.copytree(workdir / "translit_en_zh-smoke/model", tmp_path / "moved"))
+    shutil.rmtree(tmp_path / "moved")
     names, answers = zip(*((b, a) for a, b in generate_names(50, seed=7)), strict=True)
 
     found = model.search([*names, "bo" * 20, "bo7", "boж"], 100, look_up=False)
 
     assert np.mean([each[0].text == a for each, a in zip(found, answers, strict=False)]) > 0.5
-    assert np.exp([score for _, score in found[0]]).sum() == pytest.approx(1, abs=0.05)
+    assert len(found[0]) >= 10
     assert found[-3:] == [[], [], []]

@@ -1,6 +1,5 @@
 """What aligners take and give, and how alike two tokens look."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
@@ -13,7 +12,7 @@ from rapidfuzz.distance import LCSseq
 
 from jaxmt.combine.tokens import Tokens
 from jaxmt.metrics import ter
-from jaxmt.text.script import HAN
+from jaxmt.text.script import has_han
 
 Links = Int[np.ndarray, "hypothesis"]
 """Each hypothesis token's backbone position, or UNLINKED. No position is used twice."""
@@ -21,7 +20,6 @@ Links = Int[np.ndarray, "hypothesis"]
 UNLINKED = ter.UNLINKED
 
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
-_HAN_CHARACTER = re.compile(f"[{HAN}]")
 
 
 class Bundle:
@@ -72,7 +70,7 @@ def _fold(word: str) -> str:
 
 
 def _spelling(word: str) -> str:
-    return _pinyin(word) if _HAN_CHARACTER.match(word) else word
+    return _pinyin(word) if has_han(word[:1]) else word
 
 
 @cache

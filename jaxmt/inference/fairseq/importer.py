@@ -68,7 +68,8 @@ def _pipeline(path: Path, weights: Weights, side: str, encoding: str | None) -> 
         token, _, count = line.rstrip(" ").removesuffix(" #fairseq:overwrite").rpartition(" ")
         if line.strip() and not count.isdecimal():
             raise UserError(f"{path}, line {number}, is not a token and its count.")
-        entries += [token] * bool(line.strip())
+        if line.strip():
+            entries.append(token)
     chinese = is_chinese(entries)
     pipeline = Pipeline("zh" if chinese else "", "tokens", side == "encoder", (*entries,), chinese)
     rows = len(weights[f"{side}.embed_tokens.weight"])

@@ -30,6 +30,17 @@ _RECORDS = {
     ("argparse", "Namespace"),
     *(("fairseq.meters", f"{kind}Meter") for kind in ("Average", "Time", "Stopwatch")),
 }
+# What NumPy's arrays are pickled with. fairseq logs some, as under --eval-bleu; none is needed.
+_LOGGED_ARRAYS = {
+    *(
+        (f"numpy.{core}.multiarray", name)
+        for core in ("core", "_core")
+        for name in ("_reconstruct", "scalar")
+    ),
+    ("numpy", "ndarray"),
+    ("numpy", "dtype"),
+    ("_codecs", "encode"),
+}
 
 
 def read_torch_archive(path: Path) -> Any:
@@ -46,6 +57,10 @@ def read_torch_archive(path: Path) -> Any:
 
 
 class _ForbiddenError(Exception):
+    pass
+
+
+def _ignore(*_: Any) -> None:
     pass
 
 
@@ -75,6 +90,8 @@ class _Unpickler(pickle.Unpickler):
                 return name
             case _ if (module, name) in _RECORDS:
                 return type(name, (), {})  # an empty class, which only holds the attributes
+            case _ if (module, name) in _LOGGED_ARRAYS:
+                return type(name, (), {"__init__": _ignore, "__setstate__": _ignore})
         raise _ForbiddenError(f"it names {module}.{name}, which is not plain data")
 
     def persistent_load(self, identity: Any) -> np.ndarray:
