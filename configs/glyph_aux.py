@@ -1,6 +1,8 @@
 """Auxiliary learning: training also learns to draw each character from its embedding.
 
 python -m jaxmt.main --config configs/glyph_aux.py
+
+About five minutes of one core, for a BLEU near 20.
 """
 
 from jaxmt.config import recipes

@@ -1,6 +1,8 @@
 """English names into Chinese: the statistical systems of Gao and Duan, combined.
 
 python -m jaxmt.main --config configs/translit_en_zh.py
+
+About a quarter of an hour of one core, for an accuracy near 0.75.
 """
 
 from jaxmt.config.settings import Preset

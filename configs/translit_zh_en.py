@@ -1,6 +1,8 @@
 """Chinese forms of names back into English: the statistical systems of Gao and Duan, combined.
 
 python -m jaxmt.main --config configs/translit_zh_en.py
+
+About a quarter of an hour of one core, for an accuracy near 0.28.
 """
 
 from jaxmt.config.settings import Preset

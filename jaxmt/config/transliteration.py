@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from jaxmt.config.architecture import RNNSearchConfig, SingleConfig, SutskeverConfig
 from jaxmt.config.settings import (
@@ -46,6 +46,7 @@ class NeuralConfig:
     model: SingleConfig
     direction: Direction
     train: TrainConfig
+    min_steps: NonNegativeInt = 1000  # a short list gets more epochs, up to 40, to take this many
     seeds: PositiveInt = 1  # networks trained in each direction
     checkpoints: PositiveInt = 1  # of each: the best, or so many of its last
     checkpoint_epochs: PositiveInt = 5  # between them
@@ -118,11 +119,18 @@ def recipe(preset: Preset, source: str, target: str) -> Transliteration:
         train = replace(_TRAIN, epochs=20, batch_tokens=512, buckets=1, learning_rate=2e-2)
         plain = SutskeverConfig("sutskever", 16, 16, 64)
         attending = RNNSearchConfig("rnnsearch", 16, 16, 32, 32, 16, 32)
-        return _with_networks(replace(config, networks=("hmm",)), plain, attending, train, 20)
+        return _with_networks(
+            replace(config, networks=("hmm",)),
+            plain,
+            attending,
+            train,
+            min_steps=0,
+            checkpoint_epochs=20,
+        )
     if preset == "base":
         train = replace(_TRAIN, epochs=12, learning_rate=5e-3, dropout=0.3)
         attending = RNNSearchConfig("rnnsearch", 48, 96, 128, 192, 64, 192)
-        larger = _with_networks(config, _AGREEMENT.model, attending, train, 6)
+        larger = _with_networks(config, _AGREEMENT.model, attending, train, checkpoint_epochs=6)
         return replace(larger, agreement=config.agreement)
     return config
 
@@ -132,9 +140,9 @@ def _with_networks(
     plain: SingleConfig,
     attending: SingleConfig,
     train: TrainConfig,
-    checkpoint_epochs: int,
+    **settings: int,
 ) -> Transliteration:
-    attention = NeuralConfig(attending, "left-to-right", train, checkpoint_epochs=checkpoint_epochs)
+    attention = NeuralConfig(attending, "left-to-right", train, **settings)
     return replace(
         config,
         agreement=replace(attention, model=plain, direction="both"),

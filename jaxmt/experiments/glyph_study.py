@@ -85,7 +85,8 @@ def glyph_study(bench: Workbench, study: GlyphStudy) -> Outcome:
         tables = [_shape_table(evaluation, rows, rare, study.rare_count)]
         return {"Glyphs": [*tables, *_exhibits(rows, seen)]}
 
-    return Outcome(min(trained, key=dev_loss), outputs, [_BASELINE], extras)
+    best = min((row.trained for row in rows if not row.config.glyphs.shuffled), key=dev_loss)
+    return Outcome(best, outputs, [_BASELINE], extras)
 
 
 def _recipes(study: GlyphStudy) -> list[tuple[str, MemberConfig, int]]:

@@ -27,6 +27,7 @@ from jaxmt.translit.systems import SYSTEMS
 
 _SYMBOLS = TextConfig("tokens", vocabulary_size=100_000)
 _VALIDATED_NAMES = 1000
+_MOST_EPOCHS = 40
 
 
 class SpacedNames:
@@ -61,8 +62,13 @@ def train_networks(
     enable_compile_cache()
     pipeline = partial(names.pipeline, _SYMBOLS)
     pairs = names.pairs((pipeline(is_source=True),), pipeline(is_source=False))
-    period = config.checkpoint_epochs * Batches(pairs, config.train).per_epoch
-    train = replace(config.train, validate_every=period, keep_checkpoints=config.checkpoints)
+    per_epoch = Batches(pairs, config.train).per_epoch
+    train = replace(
+        config.train,
+        epochs=max(config.train.epochs, min(config.min_steps / per_epoch, _MOST_EPOCHS)),
+        validate_every=config.checkpoint_epochs * per_epoch,
+        keep_checkpoints=config.checkpoints,
+    )
     experiment = Experiment(
         source=_SYMBOLS,
         target=_SYMBOLS,

@@ -41,7 +41,7 @@ def equation(table, tokens):
     return loss, gradient
 
 
-@pytest.mark.parametrize("count", [5, 50])  # fewer tokens than entries, and more
+@pytest.mark.parametrize("count", [5, 50])  # mostly distinct tokens, and mostly repeated ones
 def test_the_glyph_loss_is_the_mean_over_tokens_that_have_a_glyph(count):
     params, glyphs = tiny.model().params, tiny.glyphs(1)
     tokens = np.random.default_rng(1).integers(tiny.SIZE, size=(1, count))
