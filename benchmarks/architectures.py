@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import median
+from typing import Any
 
 from benchmarks.measure import Figure, Row, Setup, in_fresh_process
 from benchmarks.workloads import (
@@ -37,15 +38,21 @@ def untrained(config: Experiment, text: Text) -> tuple[Model, Text]:
     return model, [[side[at] for at in short.nonzero()[0]] for side in text]
 
 
-def with_and_without_glyphs(config: Experiment, model: Model, text: Text) -> Figure:
+def with_and_without_glyphs(config: Experiment, model: Model, text: Text, steps: int) -> Figure:
     """The two take steps in turn, so that a drift in the machine's speed falls on both."""
     pairs, settings = encode(model, text), replace(config.train, buckets=1)
     glyphs = GlyphFeatures.of(config.member, model.sources[0])
     auxiliaries = glyphs.auxiliaries() if glyphs else []
     both = [Trainer(model, pairs, settings, auxiliaries=each) for each in (auxiliaries, [])]
-    speeds = [[trainer.advance(1)["tokens_per_second"] for trainer in both] for _ in range(120)]
+    speeds = [[trainer.advance(1)["tokens_per_second"] for trainer in both] for _ in range(steps)]
     ours = median(with_loss for with_loss, _ in speeds)
     return Figure(ours, output=Figure(ours / median(a / b for a, b in speeds)))
+
+
+def glyph_loss(size: str, *arguments: Any) -> Row:
+    ours = in_fresh_process(with_and_without_glyphs, *arguments)
+    work = f"{size} RNNSearch, train with the glyph loss"
+    return Row(work, "tokens/s", ours, "without", ours.output, 0.98)
 
 
 def rows(setup: Setup) -> Iterator[Row]:
@@ -67,6 +74,6 @@ def rows(setup: Setup) -> Iterator[Row]:
         searched = in_fresh_process(search_speed, models, part[0][: 512 * setup.scale], 128)
         yield Row(f"Default {name}, decode", "lines/s", searched)
 
-    ours = in_fresh_process(with_and_without_glyphs, glyphs, *cases["RNNSearch"])
-    work = "Default RNNSearch, train with the glyph loss"
-    yield Row(work, "tokens/s", ours, "without", ours.output, 0.98)
+    yield glyph_loss("Default", glyphs, *cases["RNNSearch"], 120)
+    paper = recipes.rnnsearch("paper", "auxiliary")
+    yield glyph_loss("The paper's", paper, *untrained(paper, text), 21)

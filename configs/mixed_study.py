@@ -1,6 +1,8 @@
 """The mixed fusion beside its members, their equally trained controls, and a like fusion.
 
 python -m jaxmt.main --config configs/mixed_study.py
+
+About an hour of one core. docs/fusion.md has the table.
 """
 
 from dataclasses import replace

@@ -17,7 +17,7 @@ from jaxmt.storage import json_digest, writing
 from jaxmt.text.files import write_lines
 
 # A stage's version rises when a change to the code changes its result.
-VERSIONS = {"vocabulary": 1, "encode": 1, "train": 1, "fuse": 1, "evaluate": 1, "names": 1}
+VERSIONS = {"vocabulary": 1, "encode": 1, "train": 2, "fuse": 2, "evaluate": 1, "names": 2}
 
 _SEAL = "stage.json"  # written last, with the key and the size of each file
 _DISPENSABLE = ("lock", "tensorboard", _SEAL)
