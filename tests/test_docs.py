@@ -44,7 +44,7 @@ def folder(smoke_run, tmp_path_factory):
     model = Model.load(smoke_run / "model")
     model.save(folder / "runs/baseline/model")
     replace(model, right_to_left=True).save(folder / "runs/baseline/model-right-to-left")
-    names = generate_names(200)
+    names = [*generate_names(200), ("约翰·史密斯", "John Smith")]
     train_transliterator(names, "zh", "en").save(folder / "runs/translit_zh_en/model")
     train_transliterator([pair[::-1] for pair in names]).save(folder / "runs/translit_en_zh/model")
 

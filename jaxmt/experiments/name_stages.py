@@ -77,7 +77,7 @@ class NameStages:
                 else self._networks(name, settings)
             )
             system.save(folder)
-            dev, opened[folder] = self._lessons.dev, _Remembering(system)
+            dev, opened[folder] = self._lessons.dev, _Remembering(kind.load(folder))
             found = zip(opened[folder].nbest(list(dev), 1), dev.values(), strict=True)
             hits = sum(text in right for each, right in found for text, _ in each)
             return hits / max(len(dev), 1)

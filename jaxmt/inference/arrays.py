@@ -1,9 +1,11 @@
 """Trees of arrays on disk, by Orbax, with a digest that shows any damage."""
 
+import errno
 import hashlib
 import json
 import os
 import re
+import shutil
 import zlib
 from pathlib import Path
 
@@ -13,6 +15,7 @@ import orbax.checkpoint as ocp
 from jaxtyping import PyTree
 
 _CHECKSUMS = "files.json"
+_METADATA_BYTES = 1 << 20
 
 
 class DamagedError(Exception):
@@ -28,6 +31,10 @@ def array_digest(tree: PyTree) -> str:
 
 
 def save_arrays(folder: Path, tree: PyTree) -> None:
+    # Orbax would find a full disk too, but its other writes would then fail aloud.
+    needed = sum(leaf.nbytes for leaf in jax.tree.leaves(tree)) + _METADATA_BYTES
+    if shutil.disk_usage(folder.parent).free < needed:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     # Host arrays carry no sharding, so any machine can read them back.
     try:
         with _checkpointer() as checkpointer:

@@ -132,3 +132,11 @@ def test_frozen_members_and_alignments_stay_while_the_fusion_learns():
     same = jax.tree.map(np.array_equal, model.params, trainer.checkpoint().model.params)
     moved = {name for name, part in same.items() if not jax.tree.all(part)}
     assert moved == {"fusion", "output"}
+
+
+def test_a_full_disk_is_named_and_leaves_no_half_checkpoint(tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(UserError, match="no space left"):
+        train(tmp_path)
+    assert list((tmp_path / "checkpoints").iterdir()) == []

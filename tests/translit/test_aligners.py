@@ -52,7 +52,7 @@ def test_names_of_several_parts_teach_each_part():
 
 def test_em_sums_over_every_alignment_and_never_loses_likelihood():
     spans, start = pivot._spans(np.array([*map(ord, " smith")]))
-    corpus = pivot.Corpus(np.array([20, 2, 24]), np.array([0, 3]), spans, np.array([0, 6]))
+    corpus = pivot.FlatPairs(np.array([20, 2, 24]), np.array([0, 3]), spans, np.array([0, 6]))
 
     rounds = list(pivot.train(corpus, start))
 

@@ -15,7 +15,7 @@ def accuracy(system, dev):
     return np.mean([each[0].text in right for each, right in zip(lists, dev.values(), strict=True)])
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("name", [name for name, kind in SYSTEMS.items() if kind.train])
 def test_a_system_learns_the_rules_and_is_the_same_once_saved(name, lessons, tmp_path):
     system = SYSTEMS[name].train(lessons, getattr(Transliteration(), name))
     system.save(tmp_path)
