@@ -15,7 +15,7 @@ run: install
 	$(BIN)/python -m jaxmt.main --config configs/nn_concat.py
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 check: install
 	$(BIN)/ruff check .

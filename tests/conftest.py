@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 
 # Tests keep their compiled programs and samples out of the user's cache, but share them.
 os.environ["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache/user")
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle threads would spin beside the other worker
 # Tiny networks spend their time compiling.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 

@@ -71,12 +71,10 @@ class NameStages:
 
         def train(folder: Path) -> float:
             notice(f"Training {label or kind.label}.")
-            system = (
-                kind.train(self._lessons, settings)
-                if kind.train
-                else self._networks(name, settings)
-            )
-            system.save(folder)
+            if kind.train:
+                kind.train(self._lessons, settings).save(folder)
+            else:
+                self._networks(name, settings).save(folder)
             dev, opened[folder] = self._lessons.dev, _Remembering(kind.load(folder))
             found = zip(opened[folder].nbest(list(dev), 1), dev.values(), strict=True)
             hits = sum(text in right for each, right in found for text, _ in each)

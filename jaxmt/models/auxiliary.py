@@ -46,9 +46,8 @@ class GlyphTerm(Term):
         matrix, bias, vectors = layer.matrix(), layer.bias, table[distinct]
 
         def of_first(rows: int) -> Array:
-            errors = nn.sigmoid(matrix(vectors[:rows]) + bias) - jnp.take(
-                glyphs, distinct[:rows], 0
-            )
+            drawn = nn.sigmoid(matrix(vectors[:rows]) + bias)
+            errors = drawn - jnp.take(glyphs, distinct[:rows], 0)
             return (counts * jnp.take(present, distinct))[:rows] @ jnp.square(errors).mean(-1)
 
         # Each distinct token is drawn once. They are usually few, but shapes must be fixed.
