@@ -11,8 +11,8 @@ from benchmarks.peers import Fairseq, ctranslate2, marian
 from benchmarks.workloads import BATCH_TOKENS, Text, even_lines, never_ending
 from jaxmt.config.architecture import SingleConfig
 from jaxmt.config.settings import DecodeConfig, TextConfig, TrainConfig
-from jaxmt.inference.model import Model
 from jaxmt.runtime.devices import on_cpu
+from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
 
 _WORDS = TextConfig("tokens", 30_000)

@@ -16,7 +16,7 @@ from benchmarks.workloads import (
 )
 from jaxmt.config import recipes
 from jaxmt.config.settings import DecodeConfig, Experiment, FusionConfig
-from jaxmt.inference.model import Model
+from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.training.fusing import fuse
 from jaxmt.training.glyph_features import GlyphFeatures

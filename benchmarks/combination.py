@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import JAXMT, Figure, Row, Setup, run
+from jaxmt.io.files import read_lines
 from jaxmt.metrics.scores import bleu
-from jaxmt.text.files import read_lines
 
 
 def references(folder: Path) -> list[Path]:

@@ -20,8 +20,8 @@ from jaxmt.combine.outputs import find_outputs, read_outputs
 from jaxmt.combine.pool import first_choices, one_best
 from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.tuning import tune
+from jaxmt.io.files import read_lines
 from jaxmt.metrics.scores import bleu, chrf
-from jaxmt.text.files import read_lines
 
 RUNS = {
     **{aligner: ["--aligner", aligner] for aligner in ALIGNERS},

@@ -13,8 +13,8 @@ from statistics import quantiles
 
 import jaxmt
 from benchmarks.measure import JAXMT, Figure, Row, Setup, in_fresh_process, run, timed
+from jaxmt.io.files import write_lines
 from jaxmt.metrics.scores import bleu
-from jaxmt.text.files import write_lines
 
 CLIENTS = 32
 

@@ -10,7 +10,7 @@ from benchmarks.measure import Figure, Row, Setup, in_fresh_process, timed
 from benchmarks.workloads import encode, never_ending, search_speed
 from jaxmt.config.architecture import LSTMConfig
 from jaxmt.config.settings import FusionConfig
-from jaxmt.models.products import product
+from jaxmt.models.matmul import product
 from jaxmt.runtime.devices import on_cpu, training_dtype
 from jaxmt.training.fusing import fuse
 

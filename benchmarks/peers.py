@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.measure import Figure, run
 from benchmarks.workloads import BATCH_TOKENS, LENGTH, Text
-from jaxmt.inference.fairseq import import_fairseq
-from jaxmt.inference.model import Model
+from jaxmt.io.files import write_lines
 from jaxmt.runtime.devices import cores, on_cpu
-from jaxmt.text.files import write_lines
+from jaxmt.store.fairseq import import_fairseq
+from jaxmt.store.model import Model
 
 _CTRANSLATE2 = """
 import json, sys, time, ctranslate2

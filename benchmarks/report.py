@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from benchmarks.measure import Figure, Row
-from jaxmt.text.files import write_lines
+from jaxmt.io.files import write_lines
 
 HEADER = (
     "| Work | jaxmt | Peer | Ratio | Target | Compiling | Memory | |\n"

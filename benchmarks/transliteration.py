@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import JAXMT, Command, Figure, Row, Setup, run
+from jaxmt.io.files import read_lines, write_lines
 from jaxmt.metrics.names import name_scores
-from jaxmt.text.files import read_lines, write_lines
 
 TRAIN = """
 import sys, pathlib

@@ -12,8 +12,8 @@ from jaxmt.config.settings import DataConfig, DecodeConfig, TrainConfig
 from jaxmt.data.corpus import Corpus
 from jaxmt.data.preparation import encode_lines, usable_pairs
 from jaxmt.data.sequences import Pairs
-from jaxmt.inference.model import Model
 from jaxmt.inference.translator import Translator
+from jaxmt.store.model import Model
 from jaxmt.text.vocabulary import EOS
 from jaxmt.training.trainer import Trainer
 

@@ -56,7 +56,7 @@ def run(
     ]
     name, experiment = load_config(str(config), assignments)
     if isinstance(experiment, Transliteration):
-        from jaxmt.experiments.transliteration import run_transliteration
+        from jaxmt.translit.run import run_transliteration
 
         run_transliteration(name, experiment, str(workdir))
         return f"{workdir}/{name}"
@@ -120,7 +120,7 @@ def import_fairseq(
     checkpoint: Location, source_dict: Location, target_dict: Location, output: Location
 ) -> "Translator":
     """Save a fairseq checkpoint as the new model folder `output`, and open it."""
-    from jaxmt.inference import fairseq
+    from jaxmt.store import fairseq
 
     model = fairseq.import_fairseq(Path(checkpoint), Path(source_dict), Path(target_dict))
     model.save(Path(output).resolve())
@@ -136,6 +136,6 @@ def create_app(model: "Translator | Transliterator", **settings: Any) -> "FastAP
 
 def read_lines(path: Location, encoding: str | None = None) -> list[str]:
     """A file's lines as the commands read them, whatever its encoding or compression."""
-    from jaxmt.text import files
+    from jaxmt.io import files
 
     return files.read_lines(Path(path).expanduser(), encoding)

@@ -10,7 +10,7 @@ from jaxmt.errors import UserError
 if TYPE_CHECKING:
     from jaxmt.config.settings import Mixing, Precision
     from jaxmt.inference.translator import Translator
-    from jaxmt.text.terms import GlossaryLike
+    from jaxmt.terms.glossary import GlossaryLike
     from jaxmt.translit.transliterator import Transliterator
 
 Location: TypeAlias = str | PathLike[str]
@@ -43,9 +43,9 @@ def load_translator(
     for each in filter(transliterator_folder, (model, *others)):
         raise UserError(f"{each} is a transliterator; use `jaxmt transliterate`, or --names.")
 
-    from jaxmt.inference.checkpoints import load_model
     from jaxmt.inference.translator import Translator
     from jaxmt.runtime.startup import enable_compile_cache
+    from jaxmt.store.checkpoints import load_model
 
     enable_compile_cache()
     return Translator(
@@ -68,7 +68,7 @@ def load_transliterator(model: Location) -> "Transliterator":
 
 def transliterator_folder(model: Location) -> Path | None:
     """The folder of the transliterator that `model` or its run holds, if it holds one."""
-    from jaxmt.translit.model_folder import MANIFEST
+    from jaxmt.store.manifest import MANIFEST
 
     path = Path(model).expanduser()
     return next((each for each in (path, path / "model") if (each / MANIFEST).is_file()), None)

@@ -17,8 +17,8 @@ from jaxmt.cli.app import app, main
 from jaxmt.config.loading import load_config
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.generated_names import generate_names
-from jaxmt.inference.model import Model
-from jaxmt.text.files import write_lines
+from jaxmt.io.files import write_lines
+from jaxmt.store.model import Model
 from jaxmt.translit.training import train_transliterator
 from tests.conftest import ROOT
 

@@ -14,9 +14,9 @@ from jaxmt.config.architecture import (
 )
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.data.sequences import Pairs, Sequences
-from jaxmt.inference.model import Model
 from jaxmt.models.auxiliary import glyph_auxiliary
 from jaxmt.models.build import initial_params
+from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.vocabulary import SPECIALS
 

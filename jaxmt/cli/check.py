@@ -8,7 +8,7 @@ import typer
 
 import jaxmt
 from jaxmt.cli import options
-from jaxmt.text.files import write_lines
+from jaxmt.io.files import write_lines
 
 
 def check(

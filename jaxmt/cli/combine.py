@@ -64,8 +64,8 @@ def combine(
     from jaxmt.combine.pool import count_lines, first_choices, one_best
     from jaxmt.combine.tuning import tune, unit_for
     from jaxmt.console import notice
+    from jaxmt.io.files import read_lines, refuse_overwriting, write_lines
     from jaxmt.nbest import nbest_rows
-    from jaxmt.text.files import read_lines, refuse_overwriting, write_lines
 
     if (dev is None) == bool(dev_ref):
         raise UserError("--dev and --dev-ref go together: the dev outputs and their references.")

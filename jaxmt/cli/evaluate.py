@@ -94,9 +94,9 @@ def evaluate(
         )
 
     from jaxmt.console import notice
+    from jaxmt.io.files import write_lines
     from jaxmt.metrics import evaluation, inputs
     from jaxmt.reports import records, terminal
-    from jaxmt.text.files import write_lines
 
     if compare and (len(compare) != 2 or report is None):
         raise UserError("Give --compare twice, once for each system, together with --report.")

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
+from jaxmt.io.files import write_lines
 from jaxmt.loading import load_transliterator
 from jaxmt.metrics.inputs import renamed, short_names
 from jaxmt.metrics.names import DEPTH
 from jaxmt.reports.names import Answers, NameEvaluation, print_tables, write_names_report
 from jaxmt.reports.records import as_json
-from jaxmt.text.files import write_lines
 from jaxmt.text.script import means_chinese
 from jaxmt.translit.answers import NameTest, read_answers
 

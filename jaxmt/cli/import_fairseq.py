@@ -22,7 +22,7 @@ def import_fairseq(
     """Make a model of a fairseq checkpoint. Needs no torch, and runs nothing from the file."""
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise UserError(f"{output} exists already; name a new folder.")
-    from jaxmt.inference import fairseq
+    from jaxmt.store import fairseq
 
     model = fairseq.import_fairseq(checkpoint, source_dict, target_dict, encoding)
     model.save(output.resolve())

@@ -55,7 +55,7 @@ def run(
     if isinstance(experiment, Transliteration):
         if in_pod:
             raise UserError(f"{name} trains on one machine; leave out the options for pods.")
-        from jaxmt.experiments.transliteration import run_transliteration
+        from jaxmt.translit.run import run_transliteration
 
         run_transliteration(name, experiment, workdir)
         return

@@ -7,7 +7,7 @@ import typer
 
 import jaxmt
 from jaxmt.cli import options
-from jaxmt.text.files import refuse_overwriting, write_lines
+from jaxmt.io.files import refuse_overwriting, write_lines
 
 
 def score(

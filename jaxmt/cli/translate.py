@@ -8,10 +8,10 @@ import typer
 
 import jaxmt
 from jaxmt.cli import options
+from jaxmt.io.files import refuse_overwriting, write_lines
+from jaxmt.io.testsets import source_chunks
 from jaxmt.nbest import NBest, nbest_rows
 from jaxmt.runtime.memory import keep_freed_memory
-from jaxmt.text.files import refuse_overwriting, write_lines
-from jaxmt.text.markup import source_chunks
 
 
 def translate(

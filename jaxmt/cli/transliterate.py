@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from jaxmt.cli import options
+from jaxmt.io.files import iter_chunks, refuse_overwriting, write_lines
 from jaxmt.loading import load_transliterator
 from jaxmt.nbest import nbest_rows
-from jaxmt.text.files import iter_chunks, refuse_overwriting, write_lines
 
 _BLOCK_LINES = 2048
 

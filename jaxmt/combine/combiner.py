@@ -16,8 +16,8 @@ from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tokens import Unit
 from jaxmt.errors import UserError
+from jaxmt.io.files import read_lines, write_lines
 from jaxmt.nbest import NBest
-from jaxmt.text.files import read_lines, write_lines
 
 Method = Literal["network", "mbr"]
 

@@ -8,8 +8,8 @@ from statistics import mode
 
 from jaxmt.combine.pool import first_choices, one_best
 from jaxmt.errors import UserError
+from jaxmt.io.files import check_line_counts, file_name, last_filled_line, plain_name, read_lines
 from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.text.files import check_line_counts, file_name, last_filled_line, plain_name, read_lines
 from jaxmt.text.script import is_chinese
 
 _SCORE = r"(?P<score>[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|nan)))"

@@ -12,8 +12,8 @@ from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.system import MAX_RANK, Outputs
 from jaxmt.combine.tokens import Unit, tokenise
 from jaxmt.errors import UserError
+from jaxmt.io.files import check_line_counts
 from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.text.files import check_line_counts
 
 Belief = Literal["ranks"] | float
 """How an n-best list shares its system's vote: by 1 / rank ** 2, or by softmax(belief * score)."""

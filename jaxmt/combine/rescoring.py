@@ -14,8 +14,8 @@ import numpy as np
 
 from jaxmt.combine.loglinear import fit_weights, log_softmax
 from jaxmt.combine.system import Outputs
+from jaxmt.io.files import write_lines
 from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.text.files import write_lines
 
 FOLDS = 5
 _PER_SYSTEM = 3

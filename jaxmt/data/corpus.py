@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxmt.config.settings import DataConfig
-from jaxmt.data.folder import find_sets
 from jaxmt.data.holdout import held_out
 from jaxmt.errors import UserError, cause_of
-from jaxmt.text.bitext import Bitext, Entry, open_bitext
-from jaxmt.text.columns import is_swapped
-from jaxmt.text.exchange import root_element
-from jaxmt.text.files import iter_aligned, read_lines
-from jaxmt.text.markup import ROOTS, parse_markup
+from jaxmt.io.bitext import Bitext, Entry, open_bitext
+from jaxmt.io.columns import is_swapped
+from jaxmt.io.corpus_folder import find_sets
+from jaxmt.io.exchange import root_element
+from jaxmt.io.files import iter_aligned, read_lines
+from jaxmt.io.testsets import ROOTS, parse_markup
 
 
 class Parallel(NamedTuple):

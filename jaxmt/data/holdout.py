@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 
-from jaxmt.text.bitext import Entry
+from jaxmt.io.bitext import Entry
 from jaxmt.text.normalize import sentence_key
 
 SHARE = 0.05  # of the distinct sources, for dev and for test

@@ -9,8 +9,8 @@ import numpy as np
 
 from jaxmt.config.settings import DataConfig
 from jaxmt.data.sequences import Pairs, Sequences, longest, sequence_writer
+from jaxmt.terms.spans import protect_pair
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.spans import protect_pair
 
 Pair = tuple[str, str]
 

@@ -42,7 +42,7 @@ class Sequences:
         ids = self.tokens[self.offsets[index] : self.offsets[index + 1]]
         return (ids[::-1] if self.backwards else ids).tolist()
 
-    def turned(self, right_to_left: bool) -> "Sequences":
+    def in_direction(self, right_to_left: bool) -> "Sequences":
         """The sequences as a model of this direction sees them."""
         return replace(self, backwards=True) if right_to_left else self
 
@@ -106,8 +106,10 @@ class Pairs:
     def source_lengths(self) -> np.ndarray:
         return longest(self.sources)
 
-    def turned(self, right_to_left: bool) -> "Pairs":
-        *sources, target = (side.turned(right_to_left) for side in (*self.sources, self.target))
+    def in_direction(self, right_to_left: bool) -> "Pairs":
+        *sources, target = (
+            side.in_direction(right_to_left) for side in (*self.sources, self.target)
+        )
         return Pairs(tuple(sources), target, self.usable)
 
 

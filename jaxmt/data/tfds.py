@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.storage import json_digest, new_folder
+from jaxmt.io.folders import json_digest, new_folder
 
 _SET_NAMES = {"validation": "dev"}
 _EXAMPLES_AT_ONCE = 10_000

@@ -12,12 +12,12 @@ import jax
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.inference.checkpoints import checkpoint_steps
 from jaxmt.inference.translator import Translator
 from jaxmt.loading import load_translator
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
 from jaxmt.runtime.hosts import gathered
+from jaxmt.store.checkpoints import checkpoint_steps
 from jaxmt.training.log import read_log
 
 _LEGIBLE_CHARACTERS = 50  # of a source and its translation together, for an attention map

@@ -11,7 +11,6 @@ import numpy as np
 from jaxmt.config.settings import DataConfig, TextConfig
 from jaxmt.console import notice
 from jaxmt.data.audit import announce_audit
-from jaxmt.data.copying import copying_lessons
 from jaxmt.data.corpus import Corpus
 from jaxmt.data.preparation import Pair, encode_corpus, even_sample, usable_pairs
 from jaxmt.data.sequences import Pairs, Sequences
@@ -19,9 +18,10 @@ from jaxmt.errors import UserError
 from jaxmt.experiments.stages import Stages
 from jaxmt.metrics.evaluation import TestSet
 from jaxmt.runtime.hosts import on_first
+from jaxmt.terms.augmentation import augmented_pairs
+from jaxmt.terms.spans import protect_pair
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import is_chinese
-from jaxmt.text.spans import protect_pair
 from jaxmt.text.vocabulary import UNK
 
 _SAMPLE_PAIRS = 2_000_000  # that a vocabulary is counted on
@@ -116,4 +116,4 @@ class PreparedCorpus:
 
     def _make_lessons(self) -> list[Pair]:
         sample = self._sample()
-        return copying_lessons([pair[0] for pair in sample], [pair[1] for pair in sample])
+        return augmented_pairs([pair[0] for pair in sample], [pair[1] for pair in sample])

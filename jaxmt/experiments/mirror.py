@@ -14,8 +14,8 @@ from etils import epath
 from platformdirs import user_cache_path
 
 from jaxmt.errors import UserError
+from jaxmt.io.folders import json_digest
 from jaxmt.runtime.hosts import this_host
-from jaxmt.storage import json_digest
 
 _INDEX = ".index.json"
 

@@ -6,12 +6,12 @@ from functools import partial
 from typing import NamedTuple
 
 from jaxmt.config.settings import FusionConfig, FusionStudy, fusion_named
-from jaxmt.experiments.together import together
-from jaxmt.experiments.workbench import Trained, Workbench
-from jaxmt.inference.checkpoints import load_model
+from jaxmt.experiments.parallel import run_parallel
+from jaxmt.experiments.training_stages import Trained, TrainingStages
 from jaxmt.metrics.evaluation import Evaluation, SystemOutput
 from jaxmt.reports.plots import Plot
 from jaxmt.reports.tables import Table
+from jaxmt.store.checkpoints import load_model
 from jaxmt.training.log import read_log
 
 Extras = Mapping[str, Sequence[Table | Plot]]
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
     opposite: Trained | None = None  # a second product, which writes from right to left
 
 
-def single(bench: Workbench) -> Outcome:
+def single(bench: TrainingStages) -> Outcome:
     model, *others = models = bench.each_way("baseline", bench.config.member)
     if not others:
         return Outcome(model, [bench.output(model)], [])
@@ -33,23 +33,23 @@ def single(bench: Workbench) -> Outcome:
     return Outcome(model, outputs, [model.name], opposite=others[0])
 
 
-def fine_tuning(bench: Workbench, spec: str) -> Outcome:
+def fine_tuning(bench: TrainingStages, spec: str) -> Outcome:
     origin = Trained("before", load_model(spec))
     tuned = bench.continued("fine-tuned", origin, bench.config.train, "train")
     return Outcome(tuned, [bench.output(origin), bench.output(tuned)], [origin.name])
 
 
-def one_fusion(bench: Workbench, fusion: FusionConfig) -> Outcome:
+def one_fusion(bench: TrainingStages, fusion: FusionConfig) -> Outcome:
     members = _members(bench, fusion)
     fused = bench.fused(fusion.name, members, fusion)
     outputs = [*map(bench.output, members), bench.output(*members, name="ensemble")]
     return Outcome(fused, [*outputs, bench.output(fused)], [member.name for member in members])
 
 
-def fusion_study(bench: Workbench, study: FusionStudy, fusion: FusionConfig) -> Outcome:
+def fusion_study(bench: TrainingStages, study: FusionStudy, fusion: FusionConfig) -> Outcome:
     """Tables 1 to 5 and figure 6 of Tan, Yin and Duan, with a control for the extra training."""
     members = _members(bench, fusion)
-    controls = together(
+    controls = run_parallel(
         partial(
             bench.continued, f"control {at + 1}", one, _reseeded(fusion, at).train, "fusion.train"
         )
@@ -69,7 +69,7 @@ def fusion_study(bench: Workbench, study: FusionStudy, fusion: FusionConfig) -> 
         jobs[label] = [members[0], bench.member("like member", twin)], fusion
         sections[label] = "Member 1, and the same with another seed"
     jobs |= {f"{name} 2": (others, _reseeded(named[name], 1)) for name in study.ensembled}
-    trained = together(partial(bench.fused, name, *job) for name, job in jobs.items())
+    trained = run_parallel(partial(bench.fused, name, *job) for name, job in jobs.items())
     fused = dict(zip(jobs, trained, strict=True))
 
     outputs = []
@@ -95,11 +95,11 @@ def dev_loss(trained: Trained) -> float:
     return min(record["dev_loss"] for record in read_log(trained.stage) if "dev_loss" in record)
 
 
-def _members(bench: Workbench, fusion: FusionConfig, skip: int = 0) -> list[Trained]:
+def _members(bench: TrainingStages, fusion: FusionConfig, skip: int = 0) -> list[Trained]:
     if fusion.models:
         return [Trained(f"member {n}", load_model(spec)) for n, spec in enumerate(fusion.models, 1)]
     kinds = bench.config.member, bench.config.partner or bench.config.member
-    return together(
+    return run_parallel(
         partial(bench.member, f"member {index + 1}", kinds[index % 2].reseeded(index))
         for index in range(skip, skip + fusion.members)
     )

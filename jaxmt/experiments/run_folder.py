@@ -11,10 +11,10 @@ from filelock import FileLock
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.inference.model import Model
+from jaxmt.io.files import write_lines
+from jaxmt.io.folders import move_aside, new_folder, writing
 from jaxmt.metrics.evaluation import SystemOutput
-from jaxmt.storage import move_aside, new_folder, writing
-from jaxmt.text.files import write_lines
+from jaxmt.store.model import Model
 
 _FROM_TRAINING = ("checkpoints", "log.jsonl", "tensorboard")
 _GLYPHS = "glyphs.npz"

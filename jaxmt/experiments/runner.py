@@ -7,10 +7,10 @@ from jaxmt.config.settings import Experiment, FusionStudy, GlyphStudy, fusion_na
 from jaxmt.console import notice
 from jaxmt.experiments import plans
 from jaxmt.experiments.corpus_stages import PreparedCorpus
-from jaxmt.experiments.glyph_study import glyph_study
 from jaxmt.experiments.run_folder import RunFolder
 from jaxmt.experiments.stages import Stages
-from jaxmt.experiments.workbench import Workbench
+from jaxmt.experiments.studies.glyphs import glyph_study
+from jaxmt.experiments.training_stages import TrainingStages
 from jaxmt.metrics.evaluation import Evaluation, evaluate
 from jaxmt.models.build import fused_class
 from jaxmt.reports.folder import write_report
@@ -34,7 +34,10 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     _check_fusions(config)
     enable_compile_cache()
     stages = Stages(workdir)
-    bench, mirror = Workbench(config, PreparedCorpus(config.data, stages), stages), stages.mirror
+    bench, mirror = (
+        TrainingStages(config, PreparedCorpus(config.data, stages), stages),
+        stages.mirror,
+    )
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
     folder = RunFolder.apart_from(mirror.local / name, filter(None, origins))
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
@@ -63,7 +66,7 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     return Finished(evaluation, extras, folder.path)
 
 
-def _carry_out(bench: Workbench) -> plans.Outcome:
+def _carry_out(bench: TrainingStages) -> plans.Outcome:
     config = bench.config
     if config.train.init_from:
         return plans.fine_tuning(bench, config.train.init_from)
@@ -76,7 +79,7 @@ def _carry_out(bench: Workbench) -> plans.Outcome:
     return plans.one_fusion(bench, config.fusion)
 
 
-def _evaluate(bench: Workbench, outcome: plans.Outcome) -> Evaluation:
+def _evaluate(bench: TrainingStages, outcome: plans.Outcome) -> Evaluation:
     test_sets, bleu = bench.corpus.test_sets, bench.config.bleu
     # multi-bleu counts what spaces separate, so raw English must be tokenised for it.
     raw = not outcome.product.model.target.chinese and not is_tokenized(

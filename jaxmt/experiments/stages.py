@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.experiments.mirror import Mirror
+from jaxmt.io.files import write_lines
+from jaxmt.io.folders import json_digest, writing
 from jaxmt.runtime.hosts import gathered, on_first, this_host
-from jaxmt.storage import json_digest, writing
-from jaxmt.text.files import write_lines
 
 # A stage's version rises when a change to the code changes its result.
 VERSIONS = {"vocabulary": 1, "encode": 1, "train": 2, "fuse": 2, "evaluate": 1, "names": 2}

@@ -16,19 +16,19 @@ from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Sequences, longest
 from jaxmt.errors import UserError
 from jaxmt.inference.attention import attention_maps
-from jaxmt.inference.drafts import FAULTS, Drafts, Translation, untranslated
-from jaxmt.inference.lexicon import Lexicon
-from jaxmt.inference.model import Model, shared_pipelines
-from jaxmt.inference.names import NameModel
-from jaxmt.inference.segments import Segment, rejoin, without_tags
+from jaxmt.inference.postprocessing import FAULTS, Postprocessor, Translation, untranslated
+from jaxmt.io.files import MAX_LINE_CHARACTERS
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import NBest
 from jaxmt.runtime.devices import cores, decoding_dtype
-from jaxmt.search.directions import OneWay, score_jointly, search_jointly
+from jaxmt.search.directions import DirectedScorer, score_jointly, search_jointly
 from jaxmt.search.scorers import ModelScorer, ensemble_of
-from jaxmt.text.files import MAX_LINE_CHARACTERS
-from jaxmt.text.spans import protect_pair
-from jaxmt.text.terms import GlossaryLike
+from jaxmt.store.model import Model, shared_pipelines
+from jaxmt.terms.glossary import GlossaryLike
+from jaxmt.terms.names import NameModel
+from jaxmt.terms.segments import Segment, rejoin, without_tags
+from jaxmt.terms.spans import protect_pair
+from jaxmt.terms.terminology import Terminology
 from jaxmt.text.vocabulary import EOS
 
 _USUAL_LONGEST = 127  # tokens, for a model that leaves lines whole
@@ -55,18 +55,20 @@ class Translator:
         self.models = tuple(models)
         self._sources, reads = shared_pipelines(models)
         self._target = models[0].target
-        self._lexicon = Lexicon.of(self._sources[0], self._target, glossary, names, replace_unknown)
+        self._lexicon = Terminology.of(
+            self._sources[0], self._target, glossary, names, replace_unknown
+        )
         shares, dtype = _shares(weights, len(models)), decoding_dtype(checked(Precision, precision))
         scorers = tuple(
             ModelScorer.of(model.network(dtype), model.params, own, dtype)
             for model, own in zip(models, reads, strict=True)
         )
-        self._ways: list[OneWay] = []
+        self._ways: list[DirectedScorer] = []
         for turned in dict.fromkeys(model.right_to_left for model in models):
             alike = [at for at, model in enumerate(models) if model.right_to_left == turned]
             members, share = [scorers[at] for at in alike], shares[alike].sum()
             scorer = ensemble_of(members, shares[alike] / share, checked(Mixing, mixing))
-            self._ways.append(OneWay(scorer, turned, float(share)))
+            self._ways.append(DirectedScorer(scorer, turned, float(share)))
 
     @property
     def parameter_count(self) -> int:
@@ -182,11 +184,11 @@ class Translator:
         n: int,
         config: DecodeConfig,
         batch_size: int | None,
-        lexicon: Lexicon,
+        lexicon: Terminology,
         attention: bool = False,
     ) -> list[Translation]:
         def unaided(passages: list[str]) -> list[str]:
-            bare = Lexicon(self._sources[0], self._target)
+            bare = Terminology(self._sources[0], self._target)
             return [
                 each.candidates[0].text
                 for each in self._search(passages, 1, config, batch_size, bare)
@@ -204,7 +206,7 @@ class Translator:
         keep = config.beam if any(each.spans for each in work) and not config.samples else n
         size = len(self._target.vocabulary)
         found = search_jointly(self._ways, sources, size, searched, batch_size, keep)
-        drafts = Drafts(self._ways[0], self._sources[0], self._target, work, sources, found)
+        drafts = Postprocessor(self._ways[0], self._sources[0], self._target, work, sources, found)
         finished = iter(drafts.finished(n, lexicon if replacing else None, attention))
 
         def translated(segments: list[Segment]) -> Translation:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
+from jaxmt.io.files import last_filled_line, read_lines
+from jaxmt.io.testsets import Markup, Segment, Texts, parse_markup
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
-from jaxmt.text.files import last_filled_line, read_lines
-from jaxmt.text.markup import Markup, Segment, Texts, parse_markup
 
 _SET = "{set}"
 

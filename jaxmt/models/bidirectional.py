@@ -6,7 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
-from jaxmt.models.products import product
+from jaxmt.models.matmul import product
 from jaxmt.models.recurrence import recur
 
 State = tuple[Float[Array, "directions batch dim"], ...]  # the first part is the cell's output

@@ -12,13 +12,13 @@ from jaxtyping import Array, PyTree
 from jaxmt.config.architecture import Architecture, FusedConfig, Topology
 from jaxmt.config.loading import nearest
 from jaxmt.errors import UserError
-from jaxmt.models.fusion import FUSIONS
+from jaxmt.fusion.methods import FUSIONS
+from jaxmt.fusion.rivals import Garmash, Zoph
+from jaxmt.fusion.topologies import Fused, NToN, NToOne, OneToN
 from jaxmt.models.lstm import LSTM
-from jaxmt.models.rivals import Garmash, Zoph
 from jaxmt.models.rnnsearch import RNNSearch
 from jaxmt.models.seq2seq import Seq2Seq
 from jaxmt.models.sutskever import Sutskever
-from jaxmt.models.topologies import Fused, NToN, NToOne, OneToN
 from jaxmt.models.transformer import Transformer
 
 Path = tuple[str, ...]

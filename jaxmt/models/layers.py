@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
-from jaxmt.models.products import product
+from jaxmt.models.matmul import product
 from jaxmt.models.recurrence import Matrix
 from jaxmt.text.vocabulary import PAD
 

@@ -7,7 +7,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from jaxmt.models.layers import Embedding, Linear
-from jaxmt.models.products import input_gradient, product, weight_gradient
+from jaxmt.models.matmul import input_gradient, product, weight_gradient
 from jaxmt.text.vocabulary import PAD
 
 IMPOSSIBLE = -1e9  # finite, so that masked entries never make a NaN

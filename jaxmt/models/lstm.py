@@ -11,9 +11,9 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxmt.config.architecture import LSTMConfig
 from jaxmt.models.attention import Memory
 from jaxmt.models.bidirectional import BACKWARD, FORWARD, State, read_along
+from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size, uniform
 from jaxmt.models.logits import Logits
-from jaxmt.models.noise import NO_NOISE, Noise
 from jaxmt.models.recurrence import Matrix
 from jaxmt.models.seq2seq import Decoded, Recurrent, Sources, Tokens
 from jaxmt.text.vocabulary import PAD
@@ -74,16 +74,16 @@ class Encoder(nn.Module):
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, tokens: Tokens, noise: Noise) -> Encoded:
+    def __call__(self, tokens: Tokens, dropout: Dropout) -> Encoded:
         config, mask = self.config, tokens != PAD
-        noise = noise.fork("encoder").over_time(tokens.shape[1])
+        dropout = dropout.fork("encoder").over_time(tokens.shape[1])
         embedding = Embedding(self.vocabulary_size, config.source_embedding_dim, name="embedding")
-        x = noise.drop(embedding(tokens.T), "embedding")
+        x = dropout.drop(embedding(tokens.T), "embedding")
         ways = (FORWARD, BACKWARD) if config.bidirectional else (FORWARD,)
         final: list[Array] = []
         for name in (f"layers_{index}" for index in range(config.layers)):
             x, cell = EncoderLayer(config.encoder_dim, ways, self.dtype, name=name)(x, mask.T)
-            x = noise.drop(x, name)
+            x = dropout.drop(x, name)
             final += cell
         return Encoded(x.swapaxes(0, 1), mask, jnp.concatenate(final, -1))
 
@@ -115,25 +115,27 @@ class Decoder(nn.Module):
     def matrices(self) -> DecoderMatrices:
         return DecoderMatrices(tuple(layer.matrix() for layer in self.layers), self.state.matrix())
 
-    def embed(self, tokens: Int[Array, "*positions"], noise: Noise) -> Array:
+    def embed(self, tokens: Int[Array, "*positions"], dropout: Dropout) -> Array:
         """The token's share of the first layer's gates, with that layer's bias."""
-        embedded = noise.drop(self.embedding(tokens), "embedding")
+        embedded = dropout.drop(self.embedding(tokens), "embedding")
         return self.input(embedded) + self.biases[:, 0].sum(0)
 
     def recur(
-        self, matrices: DecoderMatrices, state: DecoderState, embedded: Array, noise: Noise
+        self, matrices: DecoderMatrices, state: DecoderState, embedded: Array, dropout: Dropout
     ) -> tuple[tuple[Cell, ...], Float[Array, "batch *beam dim"]]:
         """The new cells, and the top layer's output s."""
         below, cells = state.feed, []
         for index, (matrix, (h, c)) in enumerate(zip(matrices.layers, state.cells, strict=True)):
             offset = self.biases[:, index].sum(0) if index else embedded
             cells.append(lstm_cell(matrix(jnp.concatenate([below, h], -1)) + offset, c))
-            below = noise.drop(cells[-1][0], f"layer {index}")
+            below = dropout.drop(cells[-1][0], f"layer {index}")
         return tuple(cells), cells[-1][0]
 
-    def combine(self, matrices: DecoderMatrices, s: Array, context: Array, noise: Noise) -> Array:
+    def combine(
+        self, matrices: DecoderMatrices, s: Array, context: Array, dropout: Dropout
+    ) -> Array:
         """s~ = tanh(W_c [s; c]), given the context already multiplied by its half of W_c."""
-        return noise.drop(jnp.tanh(matrices.state(s) + context), "attentional state")
+        return dropout.drop(jnp.tanh(matrices.state(s) + context), "attentional state")
 
 
 class LSTM(Recurrent):
@@ -154,16 +156,18 @@ class LSTM(Recurrent):
     def remember(self, encoded: Encoded, values: Float[Array, "batch source dim"]) -> Memory:
         return Memory.of(self.keys(encoded.states), values, encoded.mask, self.dtype)
 
-    def encode(self, sources: Sources, noise: Noise = NO_NOISE) -> tuple[Memory, DecoderState]:
-        encoded = self.encoder(sources[0], noise)
+    def encode(
+        self, sources: Sources, dropout: Dropout = NO_DROPOUT
+    ) -> tuple[Memory, DecoderState]:
+        encoded = self.encoder(sources[0], dropout)
         memory = self.remember(encoded, self.context(encoded.states))
         return memory, self.decoder.start(encoded.final)
 
     def matrices(self) -> DecoderMatrices:
         return self.decoder.matrices()
 
-    def embed(self, tokens: Int[Array, "*positions"], noise: Noise) -> Array:
-        return self.decoder.embed(tokens, noise)
+    def embed(self, tokens: Int[Array, "*positions"], dropout: Dropout) -> Array:
+        return self.decoder.embed(tokens, dropout)
 
     def advance(
         self,
@@ -171,16 +175,18 @@ class LSTM(Recurrent):
         memory: Memory,
         state: DecoderState,
         embedded: Array,
-        noise: Noise,
+        dropout: Dropout,
     ) -> tuple[DecoderState, Decoded]:
-        cells, s = self.decoder.recur(matrices, state, embedded, noise)
+        cells, s = self.decoder.recur(matrices, state, embedded, dropout)
         context, attention = memory.attend(s)
-        features = self.decoder.combine(matrices, s, context, noise)
+        features = self.decoder.combine(matrices, s, context, dropout)
         return DecoderState(cells, features), Decoded(features, s, attention)
 
-    def logits(self, features: Float[Array, "*positions dim"], noise: Noise = NO_NOISE) -> Logits:
+    def logits(
+        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
+    ) -> Logits:
         if self.config.output_dim != self.config.decoder_dim:
-            features = noise.drop(self.readout(features), "readout")
+            features = dropout.drop(self.readout(features), "readout")
         if self.config.tied:
             return Logits.tied(self.decoder.embedding, features, self.dtype)
         return Logits.of(self.output, features, self.target_size)

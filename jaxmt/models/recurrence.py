@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Float, PyTree
 
-from jaxmt.models.products import input_gradient, plain_product, product, weight_gradient
+from jaxmt.models.matmul import input_gradient, plain_product, product, weight_gradient
 
 State = TypeVar("State")
 Tape = tuple[Array, Array]

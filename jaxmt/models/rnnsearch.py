@@ -10,9 +10,9 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxmt.config.architecture import RNNSearchConfig
 from jaxmt.models.attention import AdditiveMemory
 from jaxmt.models.bidirectional import BACKWARD, FORWARD, State, read_along
+from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size, uniform
 from jaxmt.models.logits import Logits
-from jaxmt.models.noise import NO_NOISE, Noise
 from jaxmt.models.recurrence import Matrix
 from jaxmt.models.seq2seq import Decoded, Recurrent, Sources, Tokens
 from jaxmt.text.vocabulary import PAD
@@ -87,7 +87,9 @@ class RNNSearch(Recurrent):
         self.readout = Linear(dim + context_dim + embedding_dim, 2 * config.output_dim, dtype)
         self.output = Linear(config.output_dim, padded_size(self.target_size), dtype)
 
-    def encode(self, sources: Sources, noise: Noise = NO_NOISE) -> tuple[AdditiveMemory, Array]:
+    def encode(
+        self, sources: Sources, dropout: Dropout = NO_DROPOUT
+    ) -> tuple[AdditiveMemory, Array]:
         states, mask = self.encoder(sources[0])
         memory = AdditiveMemory(self.keys(states), Matrix(states.astype(self.dtype)), mask)
         return memory, jnp.tanh(self.bridge(states[:, 0, self.config.encoder_dim :]))
@@ -96,7 +98,7 @@ class RNNSearch(Recurrent):
         gru = GRU(self.gates.matrix(), self.candidate.matrix())
         return DecoderMatrices(gru, self.query.matrix(), self.energy, self.context.matrix())
 
-    def embed(self, tokens: Int[Array, "*positions"], noise: Noise) -> tuple[Array, Array]:
+    def embed(self, tokens: Int[Array, "*positions"], dropout: Dropout) -> tuple[Array, Array]:
         """The token's embedding, and its share of the gates."""
         embedded = self.embedding(tokens)
         return embedded, self.input(embedded)
@@ -107,7 +109,7 @@ class RNNSearch(Recurrent):
         memory: AdditiveMemory,
         state: Array,
         embedded: tuple[Array, Array],
-        noise: Noise,
+        dropout: Dropout,
     ) -> tuple[Array, Decoded]:
         word, projected = embedded
         context, attention = memory.attend(matrices.query(state), matrices.energy)
@@ -120,5 +122,7 @@ class RNNSearch(Recurrent):
             features=jnp.maximum(*jnp.split(self.readout(decoded.features), 2, -1))
         )
 
-    def logits(self, features: Float[Array, "*positions dim"], noise: Noise = NO_NOISE) -> Logits:
-        return Logits.of(self.output, noise.drop(features, "readout"), self.target_size)
+    def logits(
+        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
+    ) -> Logits:
+        return Logits.of(self.output, dropout.drop(features, "readout"), self.target_size)

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree
 
+from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.logits import Logits
-from jaxmt.models.noise import NO_NOISE, Noise
 from jaxmt.models.recurrence import recur
 from jaxmt.text.vocabulary import EOS
 
@@ -26,7 +26,7 @@ class Decoded(NamedTuple):
     member_weights: Float[Array, "*positions members"] | None = None
 
 
-class Journal(NamedTuple):
+class KVCache(NamedTuple):
     """Part of a decoder's state that search leaves where it is, even between sentences.
 
     It is too large to move with the hypotheses, so the rest of the state must say what to read.
@@ -35,18 +35,18 @@ class Journal(NamedTuple):
     entries: PyTree  # [batch, heads, *beam, ...]
 
 
-def is_journal(part: PyTree) -> bool:
-    return isinstance(part, Journal)
+def is_kv_cache(part: PyTree) -> bool:
+    return isinstance(part, KVCache)
 
 
 def with_beam(state: PyTree, beam: int) -> PyTree:
     """A first state, repeated for each hypothesis."""
 
     def repeated(part: PyTree) -> PyTree:
-        axis = 2 if is_journal(part) else 1
+        axis = 2 if is_kv_cache(part) else 1
         return jax.tree.map(lambda x: jnp.expand_dims(x, axis).repeat(beam, axis), part)
 
-    return jax.tree.map(repeated, state, is_leaf=is_journal)
+    return jax.tree.map(repeated, state, is_leaf=is_kv_cache)
 
 
 def shifted(targets: Tokens) -> Tokens:
@@ -59,7 +59,7 @@ class Seq2Seq(nn.Module):
         """The memory, and a first state good for `steps`. Every leaf has the batch axis first."""
         raise NotImplementedError
 
-    def decode(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:
+    def decode(self, sources: Sources, targets: Tokens, dropout: Dropout = NO_DROPOUT) -> Decoded:
         """Teacher forcing: position t has seen the targets before t."""
         raise NotImplementedError
 
@@ -69,7 +69,9 @@ class Seq2Seq(nn.Module):
         """Advance by one token. The state has a beam axis; the memory is shared by the beam."""
         raise NotImplementedError
 
-    def logits(self, features: Float[Array, "*positions dim"], noise: Noise = NO_NOISE) -> Logits:
+    def logits(
+        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
+    ) -> Logits:
         """The output layer, an affine map of the features."""
         raise NotImplementedError
 
@@ -77,11 +79,11 @@ class Seq2Seq(nn.Module):
         return nn.log_softmax(self.logits(features).values())
 
     def cross_entropy(
-        self, sources: Sources, targets: Tokens, smoothing: float, noise: Noise = NO_NOISE
+        self, sources: Sources, targets: Tokens, smoothing: float, dropout: Dropout = NO_DROPOUT
     ) -> Float[Array, ""]:
         """The label-smoothed loss, summed over the real target tokens."""
-        features = self.decode(sources, targets, noise).features
-        logits = self.logits(features, noise.over_time(targets.shape[1], axis=1))
+        features = self.decode(sources, targets, dropout).features
+        logits = self.logits(features, dropout.over_time(targets.shape[1], axis=1))
         return logits.cross_entropy(targets, smoothing)
 
     def __call__(self, sources: Sources) -> Array:
@@ -94,7 +96,7 @@ class Seq2Seq(nn.Module):
 class Recurrent(Seq2Seq):
     """A network whose decoder is a cell, so that training and search share `advance`."""
 
-    def encode(self, sources: Sources, noise: Noise = NO_NOISE) -> tuple[PyTree, PyTree]:
+    def encode(self, sources: Sources, dropout: Dropout = NO_DROPOUT) -> tuple[PyTree, PyTree]:
         """The memory and the first state."""
         raise NotImplementedError
 
@@ -102,12 +104,12 @@ class Recurrent(Seq2Seq):
         """The weights that `advance` multiplies by."""
         raise NotImplementedError
 
-    def embed(self, tokens: Int[Array, "*positions"], noise: Noise) -> PyTree:
+    def embed(self, tokens: Int[Array, "*positions"], dropout: Dropout) -> PyTree:
         """The part of a step that needs no state, which training does for all steps at once."""
         raise NotImplementedError
 
     def advance(
-        self, matrices: PyTree, memory: PyTree, state: PyTree, embedded: PyTree, noise: Noise
+        self, matrices: PyTree, memory: PyTree, state: PyTree, embedded: PyTree, dropout: Dropout
     ) -> tuple[PyTree, Decoded]:
         raise NotImplementedError
 
@@ -118,26 +120,26 @@ class Recurrent(Seq2Seq):
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
         return self.encode(sources)
 
-    def unroll(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:
+    def unroll(self, sources: Sources, targets: Tokens, dropout: Dropout = NO_DROPOUT) -> Decoded:
         """What `advance` gives along the targets, with time as the first axis."""
-        memory, state = self.encode(sources, noise)
+        memory, state = self.encode(sources, dropout)
         previous = shifted(targets).T
-        noise = noise.fork("decoder").over_time(len(previous))
+        dropout = dropout.fork("decoder").over_time(len(previous))
 
         def advance(constants: Any, state: PyTree, inputs: Any) -> tuple[PyTree, Decoded]:
             (matrices, memory), (embedded, seeds) = constants, inputs
-            return self.advance(matrices, memory, state, embedded, noise.replace(seeds=seeds))
+            return self.advance(matrices, memory, state, embedded, dropout.replace(seeds=seeds))
 
-        inputs = self.embed(previous, noise), noise.seeds
+        inputs = self.embed(previous, dropout), dropout.seeds
         return recur(advance, (self.matrices(), memory), state, inputs)[1]
 
-    def decode(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:
-        decoded = self.finish(self.unroll(sources, targets, noise))
+    def decode(self, sources: Sources, targets: Tokens, dropout: Dropout = NO_DROPOUT) -> Decoded:
+        decoded = self.finish(self.unroll(sources, targets, dropout))
         return jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), decoded)
 
     def step(
         self, memory: PyTree, state: PyTree, tokens: Int[Array, "batch beam"]
     ) -> tuple[PyTree, Decoded]:
-        embedded = self.embed(tokens, NO_NOISE)
-        state, decoded = self.advance(self.matrices(), memory, state, embedded, NO_NOISE)
+        embedded = self.embed(tokens, NO_DROPOUT)
+        state, decoded = self.advance(self.matrices(), memory, state, embedded, NO_DROPOUT)
         return state, self.finish(decoded)

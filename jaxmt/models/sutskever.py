@@ -7,10 +7,10 @@ from jaxtyping import Array, Float, Int
 
 from jaxmt.config.architecture import SutskeverConfig
 from jaxmt.models.bidirectional import BACKWARD
+from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size
 from jaxmt.models.logits import Logits
 from jaxmt.models.lstm import Cell, EncoderLayer, lstm_cell
-from jaxmt.models.noise import NO_NOISE, Noise
 from jaxmt.models.recurrence import Matrix
 from jaxmt.models.seq2seq import Decoded, Recurrent, Sources, Tokens
 from jaxmt.text.vocabulary import PAD
@@ -24,11 +24,11 @@ class Encoder(nn.Module):
     dtype: DTypeLike
 
     @nn.compact
-    def __call__(self, tokens: Tokens, noise: Noise) -> Cell:
-        config, noise = self.config, noise.fork("encoder").over_time(tokens.shape[1])
+    def __call__(self, tokens: Tokens, dropout: Dropout) -> Cell:
+        config, dropout = self.config, dropout.fork("encoder").over_time(tokens.shape[1])
         embedding = Embedding(self.vocabulary_size, config.source_embedding_dim, name="embedding")
         layer = EncoderLayer(config.dim, (BACKWARD,), self.dtype, name="layers_0")
-        return layer(noise.drop(embedding(tokens.T), "embedding"), tokens.T != PAD)[1]
+        return layer(dropout.drop(embedding(tokens.T), "embedding"), tokens.T != PAD)[1]
 
 
 class Sutskever(Recurrent):
@@ -47,22 +47,24 @@ class Sutskever(Recurrent):
         self.recurrent = Linear(config.dim, 4 * config.dim, dtype, use_bias=False)
         self.output = Linear(config.dim, padded_size(self.target_size), dtype)
 
-    def encode(self, sources: Sources, noise: Noise = NO_NOISE) -> tuple[Spread, Cell]:
+    def encode(self, sources: Sources, dropout: Dropout = NO_DROPOUT) -> tuple[Spread, Cell]:
         real = sources[0] != PAD
-        return real / jnp.maximum(real.sum(1, keepdims=True), 1), self.encoder(sources[0], noise)
+        return real / jnp.maximum(real.sum(1, keepdims=True), 1), self.encoder(sources[0], dropout)
 
     def matrices(self) -> Matrix:
         return self.recurrent.matrix()
 
-    def embed(self, tokens: Int[Array, "*positions"], noise: Noise) -> Array:
-        return self.input(noise.drop(self.embedding(tokens), "embedding"))
+    def embed(self, tokens: Int[Array, "*positions"], dropout: Dropout) -> Array:
+        return self.input(dropout.drop(self.embedding(tokens), "embedding"))
 
     def advance(
-        self, matrices: Matrix, memory: Spread, state: Cell, embedded: Array, noise: Noise
+        self, matrices: Matrix, memory: Spread, state: Cell, embedded: Array, dropout: Dropout
     ) -> tuple[Cell, Decoded]:
         h, c = lstm_cell(embedded + matrices(state[0]), state[1])
         spread = jnp.expand_dims(memory, range(1, h.ndim - 1))
         return (h, c), Decoded(h, h, jnp.broadcast_to(spread, (*h.shape[:-1], memory.shape[1])))
 
-    def logits(self, features: Float[Array, "*positions dim"], noise: Noise = NO_NOISE) -> Logits:
-        return Logits.of(self.output, noise.drop(features, "output"), self.target_size)
+    def logits(
+        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
+    ) -> Logits:
+        return Logits.of(self.output, dropout.drop(features, "output"), self.target_size)

@@ -12,10 +12,10 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxmt.config.architecture import TransformerConfig
+from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size
 from jaxmt.models.logits import IMPOSSIBLE, Logits
-from jaxmt.models.noise import NO_NOISE, Noise
-from jaxmt.models.seq2seq import Decoded, Journal, Seq2Seq, Sources, Tokens, shifted
+from jaxmt.models.seq2seq import Decoded, KVCache, Seq2Seq, Sources, Tokens, shifted
 from jaxmt.text.vocabulary import PAD
 
 Vectors = Float[Array, "batch length dim"]  # in search, the beam stands where the length does
@@ -41,7 +41,7 @@ class DecoderState(NamedTuple):
 
     position: Int[Array, "batch *beam"]
     ancestors: Int[Array, "batch *beam steps"]  # -1 at steps still to come
-    cache: Journal  # each layer's keys and values, [batch, heads, beam, steps, head]
+    cache: KVCache  # each layer's keys and values, [batch, heads, beam, steps, head]
 
 
 class Attention(nn.Module):
@@ -93,7 +93,7 @@ class Layer(nn.Module):
         self,
         x: Vectors,
         mask: Mask,
-        noise: Noise,
+        dropout: Dropout,
         source: tuple[KeysAndValues, Mask] | None = None,
         with_earlier: Callable[[KeysAndValues], KeysAndValues] = lambda new: new,
     ) -> tuple[Vectors, Array]:
@@ -103,7 +103,7 @@ class Layer(nn.Module):
             return self.norms[name](x) if self.config.norm == "pre" else x
 
         def after(x: Vectors, change: Vectors, name: str) -> Vectors:
-            x += noise.drop(change, name)
+            x += dropout.drop(change, name)
             return self.norms[name](x) if self.config.norm == "post" else x
 
         inputs = before(x, "own")
@@ -130,11 +130,11 @@ class Stack(nn.Module):
         self.layers = [Layer(self.config, self.dtype) for _ in range(self.depth)]
         self.norm = _LayerNorm()
 
-    def embed(self, tokens: Tokens, positions: Int[Array, "..."], noise: Noise) -> Vectors:
+    def embed(self, tokens: Tokens, positions: Int[Array, "..."], dropout: Dropout) -> Vectors:
         half = self.config.dim // 2
         angles = (positions[..., None] + _FIRST_POSITION) * np.geomspace(1, 1e-4, half)
         signal = jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1)
-        return noise.drop(self.embedding(tokens) * self.config.dim**0.5 + signal, "embedding")
+        return dropout.drop(self.embedding(tokens) * self.config.dim**0.5 + signal, "embedding")
 
     def finish(self, x: Vectors) -> Vectors:
         return self.norm(x) if self.config.norm == "pre" else x
@@ -152,30 +152,33 @@ class Transformer(Seq2Seq):
         self.decoder = Stack(config, config.decoder_layers, self.target_size, self.dtype)
         self.output = _Linear(config.dim, padded_size(self.target_size), self.dtype)
 
-    def remember(self, tokens: Tokens, noise: Noise) -> Memory:
+    def remember(self, tokens: Tokens, dropout: Dropout) -> Memory:
         mask, length = (tokens != PAD)[:, None], tokens.shape[1]
-        noise = noise.fork("encoder").over_time(length, axis=1)
-        x = self.encoder.embed(tokens, jnp.arange(length), noise)
+        dropout = dropout.fork("encoder").over_time(length, axis=1)
+        x = self.encoder.embed(tokens, jnp.arange(length), dropout)
         for index, layer in enumerate(self.encoder.layers):
-            x, _ = layer(x, mask, noise.fork(f"layer {index}"))
+            x, _ = layer(x, mask, dropout.fork(f"layer {index}"))
         x = self.encoder.finish(x)
         return Memory(tuple(layer.source.remember(x) for layer in self.decoder.layers), mask)
 
-    def decode(self, sources: Sources, targets: Tokens, noise: Noise = NO_NOISE) -> Decoded:
-        memory, length = self.remember(sources[0], noise), targets.shape[1]
-        noise, causal = noise.fork("decoder").over_time(length, axis=1), jnp.tri(length, dtype=bool)
-        x = self.decoder.embed(shifted(targets), jnp.arange(length), noise)
+    def decode(self, sources: Sources, targets: Tokens, dropout: Dropout = NO_DROPOUT) -> Decoded:
+        memory, length = self.remember(sources[0], dropout), targets.shape[1]
+        dropout, causal = (
+            dropout.fork("decoder").over_time(length, axis=1),
+            jnp.tri(length, dtype=bool),
+        )
+        x = self.decoder.embed(shifted(targets), jnp.arange(length), dropout)
         for index, layer in enumerate(self.decoder.layers):
             source = memory.layers[index], memory.mask
-            x, attention = layer(x, causal[None], noise.fork(f"layer {index}"), source)
+            x, attention = layer(x, causal[None], dropout.fork(f"layer {index}"), source)
         return Decoded(self.decoder.finish(x), x, attention)
 
     def start(self, sources: Sources, steps: int) -> tuple[Memory, DecoderState]:
         config, batch = self.config, len(sources[0])
         blank = jnp.zeros((batch, config.heads, steps, config.dim // config.heads), self.dtype)
-        cache = Journal([(blank, blank)] * config.decoder_layers)
+        cache = KVCache([(blank, blank)] * config.decoder_layers)
         state = DecoderState(jnp.zeros(batch, jnp.int32), jnp.full((batch, steps), -1), cache)
-        return self.remember(sources[0], NO_NOISE), state
+        return self.remember(sources[0], NO_DROPOUT), state
 
     def step(
         self, memory: Memory, state: DecoderState, tokens: Int[Array, "batch beam"]
@@ -192,14 +195,16 @@ class Transformer(Seq2Seq):
             )
             return tuple(part.reshape(*part.shape[:2], beam * steps, -1) for part in cache[index])
 
-        x = self.decoder.embed(tokens, state.position, NO_NOISE)
+        x = self.decoder.embed(tokens, state.position, NO_DROPOUT)
         for index, layer in enumerate(self.decoder.layers):
             source = memory.layers[index], memory.mask
-            x, attention = layer(x, visible, NO_NOISE, source, partial(with_earlier, index))
-        state = DecoderState(state.position + 1, ancestors, Journal(cache))
+            x, attention = layer(x, visible, NO_DROPOUT, source, partial(with_earlier, index))
+        state = DecoderState(state.position + 1, ancestors, KVCache(cache))
         return state, Decoded(self.decoder.finish(x), x, attention)
 
-    def logits(self, features: Float[Array, "*positions dim"], noise: Noise = NO_NOISE) -> Logits:
+    def logits(
+        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
+    ) -> Logits:
         if self.config.tied:
             return Logits.tied(self.decoder.embedding, features, self.dtype)
         return Logits.of(self.output, features, self.target_size)

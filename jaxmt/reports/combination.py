@@ -8,10 +8,10 @@ from jaxmt.combine.decoders import Decision
 from jaxmt.combine.pool import first_choices
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tuning import Tuning
+from jaxmt.io.files import write_lines
+from jaxmt.io.folders import writing
 from jaxmt.metrics.analysis import agreement_rates
 from jaxmt.reports.html import render
-from jaxmt.storage import writing
-from jaxmt.text.files import write_lines
 
 
 def write_report(

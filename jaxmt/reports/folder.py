@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from jaxmt.io.files import write_lines
+from jaxmt.io.folders import writing
 from jaxmt.metrics.evaluation import Evaluation
 from jaxmt.reports import figures, passages, records
 from jaxmt.reports.formats import as_csv, as_latex, as_markdown
 from jaxmt.reports.html import render
 from jaxmt.reports.plots import Plot
 from jaxmt.reports.tables import Table, all_tables
-from jaxmt.storage import writing
-from jaxmt.text.files import write_lines
 
 _FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
 _PASSAGES = 5

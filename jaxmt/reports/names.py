@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxmt.io.files import write_lines
+from jaxmt.io.folders import writing
 from jaxmt.metrics import bootstrap
 from jaxmt.metrics.analysis import agreement_rates
 from jaxmt.metrics.names import DEPTH, LABELS, name_statistics
@@ -17,8 +19,6 @@ from jaxmt.reports.html import render
 from jaxmt.reports.records import as_json
 from jaxmt.reports.tables import Cell, Column, Table, number_column
 from jaxmt.reports.terminal import as_text
-from jaxmt.storage import writing
-from jaxmt.text.files import write_lines
 
 _EXAMPLES = 6
 _HEADINGS = {

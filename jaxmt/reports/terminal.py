@@ -8,12 +8,12 @@ from itertools import chain
 
 from rich.cells import cell_len
 
+from jaxmt.io.files import write_lines
 from jaxmt.metrics import analysis
 from jaxmt.metrics.evaluation import Evaluation
 from jaxmt.reports import passages
 from jaxmt.reports.formats import printable
 from jaxmt.reports.tables import Column, Table, orders_table, scores_table, seeds_table
-from jaxmt.text.files import write_lines
 
 _GAP = "  "
 

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxmt.models.logits import IMPOSSIBLE
-from jaxmt.models.seq2seq import Sources, is_journal, with_beam
+from jaxmt.models.seq2seq import Sources, is_kv_cache, with_beam
 from jaxmt.search.choices import Best, Position, Sampled
 from jaxmt.search.scorers import Scorer
 from jaxmt.text.vocabulary import EOS, PAD
@@ -118,9 +118,9 @@ def _record(
 
 def _outside_journals(change: Callable[..., PyTree], tree: PyTree, *others: PyTree) -> PyTree:
     def changed(leaf: PyTree, *rest: PyTree) -> PyTree:
-        return leaf if is_journal(leaf) else change(leaf, *rest)
+        return leaf if is_kv_cache(leaf) else change(leaf, *rest)
 
-    return jax.tree.map(changed, tree, *others, is_leaf=is_journal)
+    return jax.tree.map(changed, tree, *others, is_leaf=is_kv_cache)
 
 
 def _rows(tree: PyTree, indices: Array) -> PyTree:

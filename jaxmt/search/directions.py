@@ -17,25 +17,27 @@ from jaxmt.search.scorers import Scorer
 Sides = tuple[Sequences, ...]
 
 
-class OneWay(NamedTuple):
+class DirectedScorer(NamedTuple):
     scorer: Scorer
     right_to_left: bool
     share: float = 1  # of a joint score
 
-    def turned(self, sides: Sequence[Sequences]) -> Sides:
-        return tuple(side.turned(self.right_to_left) for side in sides)
+    def in_direction(self, sides: Sequence[Sequences]) -> Sides:
+        return tuple(side.in_direction(self.right_to_left) for side in sides)
 
     def search(
         self, sources: Sides, size: int, config: DecodeConfig, batch_size: int | None, keep: int
     ) -> list[list[Candidate]]:
-        found = search_lines(self.scorer, self.turned(sources), size, config, batch_size, keep)
+        found = search_lines(
+            self.scorer, self.in_direction(sources), size, config, batch_size, keep
+        )
         if not self.right_to_left:
             return found
         return [[one._replace(ids=one.ids[::-1]) for one in line] for line in found]
 
 
 def search_jointly(
-    ways: Sequence[OneWay],
+    ways: Sequence[DirectedScorer],
     sources: Sides,
     vocabulary_size: int,
     config: DecodeConfig,
@@ -52,7 +54,7 @@ def search_jointly(
         found = own.search(sources, vocabulary_size, config, batch_size, config.beam)
         # Empty candidates fill each list to the beam.
         lists = [[one.ids for one in line] + [[]] * (config.beam - len(line)) for line in found]
-        *read, written = other.turned([*sources, Sequences.join(lists)])
+        *read, written = other.in_direction([*sources, Sequences.join(lists)])
         totals = rescore_lines(other.scorer, (*read,), written, config.beam, batch_size)
         for pool, line, second_opinions in zip(pooled, found, totals, strict=True):
             for one, total in zip(line, second_opinions, strict=False):
@@ -62,10 +64,12 @@ def search_jointly(
     return [sorted(pool.values(), key=lambda one: -one.score)[:keep] for pool in pooled]
 
 
-def score_jointly(ways: Sequence[OneWay], sides: Sides, batch_size: int | None) -> list[float]:
+def score_jointly(
+    ways: Sequence[DirectedScorer], sides: Sides, batch_size: int | None
+) -> list[float]:
     """Each target's total log-probability, as a weighted mean. The targets are the last side."""
     totals = np.zeros(len(sides[0]))
     for way in ways:
-        *read, written = way.turned(sides)
+        *read, written = way.in_direction(sides)
         totals += way.share * np.array(score_lines(way.scorer, (*read,), written, batch_size))
     return totals.tolist()

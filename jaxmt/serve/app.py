@@ -14,7 +14,7 @@ from jaxmt.errors import UserError
 from jaxmt.serve import messages
 from jaxmt.serve.batcher import Batcher, BusyError
 from jaxmt.serve.engines import engine_for
-from jaxmt.serve.messages import Question, Reply
+from jaxmt.serve.messages import Reply, TranslationRequest
 
 if TYPE_CHECKING:
     from jaxmt.inference.translator import Translator
@@ -38,7 +38,7 @@ def build_app(model: "Translator | Transliterator", settings: Mapping[str, Any])
 
     # FastAPI's documentation pages load scripts from elsewhere, so only the schema is served.
     app = FastAPI(title="jaxmt", lifespan=lifespan, docs_url=None, redoc_url=None)
-    body = {"content": {"application/json": {"schema": Question.model_json_schema()}}}
+    body = {"content": {"application/json": {"schema": TranslationRequest.model_json_schema()}}}
 
     @app.post(f"/{engine.task}", response_model=Reply, openapi_extra={"requestBody": body})
     async def answer(request: Request) -> Response:
@@ -83,9 +83,9 @@ async def _body(request: Request) -> bytes:
     return bytes(body).removeprefix("\ufeff".encode())
 
 
-def _checked(body: bytes, max_nbest: int) -> Question:
+def _checked(body: bytes, max_nbest: int) -> TranslationRequest:
     try:
-        question = Question.model_validate_json(body)
+        question = TranslationRequest.model_validate_json(body)
     except ValidationError as error:
         fault = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, fault["loc"]))[:100], fault["msg"]]))

@@ -5,7 +5,7 @@ from collections import deque
 from typing import NamedTuple
 
 from jaxmt.serve.engines import Engine
-from jaxmt.serve.messages import MAX_CHARACTERS, Answer, Question
+from jaxmt.serve.messages import MAX_CHARACTERS, Answer, TranslationRequest
 
 MAX_WAITING_CHARACTERS = 20 * MAX_CHARACTERS
 
@@ -18,7 +18,7 @@ class BusyError(Exception):
 
 
 class _Job(NamedTuple):
-    question: Question
+    question: TranslationRequest
     answers: asyncio.Future[list[Answer]]
     cost: int
 
@@ -32,7 +32,7 @@ class Batcher:
         self._waiting_cost = 0
         self._worker: asyncio.Task[None] | None = None
 
-    async def answer(self, question: Question) -> list[Answer]:
+    async def answer(self, question: TranslationRequest) -> list[Answer]:
         cost = question.size + _COST_OF_A_LINE * (1 + len(question.lines))
         if self._waiting_cost + cost > MAX_WAITING_CHARACTERS:
             raise BusyError

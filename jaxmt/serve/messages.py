@@ -10,7 +10,7 @@ MAX_CHARACTERS = 100_000
 MAX_ATTENTION_CHARACTERS = 5000
 
 
-class Question(BaseModel):
+class TranslationRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     lines: list[str]

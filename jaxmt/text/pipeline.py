@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from jaxmt.config.settings import TextConfig, Units
+from jaxmt.terms.spans import PLACEHOLDERS, space_placeholders
 from jaxmt.text.normalize import normalize_source, normalize_target
 from jaxmt.text.script import is_chinese
-from jaxmt.text.spans import PLACEHOLDERS, space_placeholders
 from jaxmt.text.subwords import Subwords, train_subwords
 from jaxmt.text.vocabulary import Vocabulary
 from jaxmt.text.words import familiar_words, is_tokenized, join_words, split_words

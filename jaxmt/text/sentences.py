@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from jaxmt.terms.spans import MARK, SPAN, positions_inside
 from jaxmt.text.script import HAN
-from jaxmt.text.spans import MARK, SPAN, positions_inside
 
 _QUOTATION = re.compile(r'“[^“”]{0,200}”|「[^「」]{0,200}」|（[^（）]{0,200}）|"[^"]{0,200}"')
 _CLOSING_TAGS = r"(?:</[A-Za-z][\w:-]*>)*"

@@ -11,10 +11,10 @@ from jaxtyping import PyTree
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.inference.arrays import DamagedError, array_digest, load_arrays, save_arrays
-from jaxmt.inference.checkpoints import checkpoint_folder, checkpoint_steps, recorded
-from jaxmt.inference.model import Model
-from jaxmt.storage import new_folder, remove_folder
+from jaxmt.io.folders import new_folder, remove_folder
+from jaxmt.store.arrays import DamagedError, array_digest, load_arrays, save_arrays
+from jaxmt.store.checkpoints import checkpoint_folder, checkpoint_steps, recorded
+from jaxmt.store.model import Model
 from jaxmt.training.schedule import Progress
 
 

@@ -8,7 +8,7 @@ from jaxmt.config.architecture import Architecture
 from jaxmt.config.settings import DecodeConfig, TrainConfig
 from jaxmt.data.preparation import fit_length_cap, fit_source_limit
 from jaxmt.data.sequences import Pairs
-from jaxmt.inference.model import Model
+from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
 
 _OUTPUT_GAIN = {"lstm": 4}  # its features are small at first; the others' are not

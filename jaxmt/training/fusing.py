@@ -7,9 +7,9 @@ from jaxmt.config.architecture import Architecture, FusedConfig, LSTMConfig
 from jaxmt.config.settings import FusionConfig
 from jaxmt.data.sequences import Pairs
 from jaxmt.errors import UserError
-from jaxmt.inference.model import Model, shared_pipelines
-from jaxmt.training.activations import output_map
-from jaxmt.training.warm_start import warm_start, with_output
+from jaxmt.fusion.activations import output_map
+from jaxmt.fusion.warm_start import warm_start, with_output
+from jaxmt.store.model import Model, shared_pipelines
 
 
 def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
@@ -29,7 +29,7 @@ def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
     blank = replace(members[0], architecture=architecture, sources=sources)
     model = blank.initialized(config.train.seed, known=trained)
     if warm:
-        return warm_start(model, members, pairs.turned(model.right_to_left))
+        return warm_start(model, members, pairs.in_direction(model.right_to_left))
     # The paper draws the output layer afresh only where it fuses decoders.
     return with_output(model, output_map(members[0])) if config.topology == "N-1" else model
 

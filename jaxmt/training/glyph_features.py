@@ -10,9 +10,9 @@ from jaxmt.config.settings import MemberConfig
 from jaxmt.console import notice
 from jaxmt.glyphs.substitution import substituted
 from jaxmt.glyphs.table import GlyphTable
-from jaxmt.inference.model import Model
 from jaxmt.models.auxiliary import Auxiliary, glyph_auxiliary, source_embedding
 from jaxmt.runtime.devices import training_dtype
+from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
 
 _MISSING_SHOWN = 40

@@ -7,8 +7,8 @@ from typing import Any
 
 from tensorboardX import SummaryWriter
 
+from jaxmt.io.files import write_lines
 from jaxmt.runtime.hosts import this_host
-from jaxmt.text.files import write_lines
 
 Record = dict[str, Any]
 

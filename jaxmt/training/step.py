@@ -16,7 +16,7 @@ from jaxtyping import Array, PyTree
 from jaxmt.config.settings import TrainConfig
 from jaxmt.data.batches import Batch
 from jaxmt.models.auxiliary import Term
-from jaxmt.models.noise import Noise
+from jaxmt.models.dropout import Dropout
 from jaxmt.models.seq2seq import Seq2Seq
 from jaxmt.models.transformer import Transformer
 from jaxmt.runtime.devices import DEVICE_AXIS, cores, data_parallel
@@ -71,9 +71,9 @@ def gradients(
 
     def loss(params: PyTree, part: PyTree) -> tuple[Array, dict[str, Array]]:
         """This part's share of each term's mean, and their weighted sum."""
-        now, noise = state._replace(params=params), Noise(part.seeds, knobs.dropout)
+        now, dropout = state._replace(params=params), Dropout(part.seeds, knobs.dropout)
         network = objective.network.bind({"params": now.model})
-        summed = network.cross_entropy(part.sources, part.targets, knobs.label_smoothing, noise)
+        summed = network.cross_entropy(part.sources, part.targets, knobs.label_smoothing, dropout)
         total = summed / counts["loss"]
         means = {"loss": total}
         for name, term in objective.terms:

@@ -12,10 +12,10 @@ import numpy as np
 from jaxmt.config.settings import TrainConfig
 from jaxmt.data.batches import Batch, Batches
 from jaxmt.data.sequences import Pairs
-from jaxmt.inference.model import Model
 from jaxmt.models.auxiliary import Auxiliary
 from jaxmt.runtime.devices import training_dtype
 from jaxmt.runtime.hosts import this_host, wait_for_all
+from jaxmt.store.model import Model
 from jaxmt.training.checkpoints import Checkpoint
 from jaxmt.training.faults import finite_loss
 from jaxmt.training.interrupts import Request
@@ -41,7 +41,7 @@ class Trainer:
 
         self.config, self.progress, self.request = config, Progress(), Request.GO_ON
         self.model, self._devices = model, jax.local_device_count()
-        pairs = pairs.turned(model.right_to_left)
+        pairs = pairs.in_direction(model.right_to_left)
         self.batches = Batches(pairs, config, self._devices * config.accumulate, *this_host())
         planned = math.ceil(config.epochs * self.batches.per_epoch)
         self.total_steps = min(planned, config.max_steps or planned)

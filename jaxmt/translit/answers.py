@@ -9,8 +9,8 @@ from jaxmt.combine.outputs import line_for_line, read_output
 from jaxmt.combine.pool import first_choices, one_best
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.text.bitext import read_rows
-from jaxmt.text.files import file_name, last_filled_line, read_lines
+from jaxmt.io.bitext import read_rows
+from jaxmt.io.files import file_name, last_filled_line, read_lines
 from jaxmt.text.script import is_chinese
 from jaxmt.translit.detection import holds_pairs, is_name_list
 from jaxmt.translit.lists import Entry, alternatives, grouped, read_entries

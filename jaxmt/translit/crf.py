@@ -14,7 +14,7 @@ from jaxmt.config.transliteration import CRFConfig
 from jaxmt.translit import kneser_ney
 from jaxmt.translit.lattice import UnitLanguage
 from jaxmt.translit.lattice_system import LatticeSystem
-from jaxmt.translit.lessons import Lessons
+from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.strings import HASH_BASE, flatten
 from jaxmt.translit.units import Spans, UnitTable
 
@@ -44,7 +44,7 @@ class CRFSystem(LatticeSystem):
         return scores, first_score
 
 
-def train_crf(lessons: Lessons, config: CRFConfig) -> CRFSystem:
+def train_crf(lessons: TrainingPairs, config: CRFConfig) -> CRFSystem:
     """AdaGrad on the likelihood of each name's alignment."""
     table = UnitTable.commonest(Counter(chain.from_iterable(lessons.alignments)))
     ids = {unit: index for index, unit in enumerate(table.units)}

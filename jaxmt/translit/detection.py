@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from jaxmt.text.exchange import NEWS_ROOTS, root_element
-from jaxmt.text.files import iter_lines
+from jaxmt.io.exchange import NEWS_ROOTS, root_element
+from jaxmt.io.files import iter_lines
 from jaxmt.text.script import HAN
 
 _CELL_BREAK = re.compile('[\t,;|"]')

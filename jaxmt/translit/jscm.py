@@ -9,13 +9,13 @@ from jaxmt.config.transliteration import JSCMConfig
 from jaxmt.translit import kneser_ney
 from jaxmt.translit.lattice import UnitLanguage
 from jaxmt.translit.lattice_system import LatticeSystem
-from jaxmt.translit.lessons import Lessons
 from jaxmt.translit.names import is_han
+from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.strings import flatten
 from jaxmt.translit.units import Unit, UnitTable
 
 
-def train_jscm(lessons: Lessons, config: JSCMConfig) -> LatticeSystem:
+def train_jscm(lessons: TrainingPairs, config: JSCMConfig) -> LatticeSystem:
     alignments = lessons.alignments
     counts = Counter(chain.from_iterable(alignments))
     table = UnitTable.commonest(counts)

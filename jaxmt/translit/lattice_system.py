@@ -12,8 +12,8 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxmt.combine.threads import threaded_map
+from jaxmt.io.files import write_lines
 from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.text.files import write_lines
 from jaxmt.translit.kneser_ney import NgramModel
 from jaxmt.translit.lattice import Paths, UnitLanguage, search
 from jaxmt.translit.units import Spans, UnitTable

@@ -10,7 +10,7 @@ from jaxmt.console import notice
 from jaxmt.data.corpus import Corpus
 from jaxmt.data.holdout import held_out
 from jaxmt.errors import UserError
-from jaxmt.text import bitext
+from jaxmt.io import bitext
 from jaxmt.text.script import has_han, means_chinese
 from jaxmt.translit.names import Pair, closed_up, name_key, split_name
 

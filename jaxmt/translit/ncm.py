@@ -21,7 +21,7 @@ from jaxmt.config.transliteration import NCMConfig
 from jaxmt.translit import kneser_ney
 from jaxmt.translit.lattice import UnitLanguage
 from jaxmt.translit.lattice_system import LatticeSystem
-from jaxmt.translit.lessons import Lessons
+from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.pivot import Alignment
 from jaxmt.translit.strings import flatten
 from jaxmt.translit.units import Unit, UnitTable
@@ -34,7 +34,7 @@ _DISCOUNT = 0.8  # from each phrase's count, since most are seen once
 _UNSEEN = -8.0
 
 
-def train_ncm(lessons: Lessons, config: NCMConfig) -> LatticeSystem:
+def train_ncm(lessons: TrainingPairs, config: NCMConfig) -> LatticeSystem:
     alignments = lessons.hmm_alignments if config.aligner == "hmm" else lessons.alignments
     table, features = phrase_table(alignments, config.phrase_units)
     targets = ["".join(target for _, target in alignment) for alignment in alignments]

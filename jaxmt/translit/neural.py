@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from jaxmt.combine.threads import threaded_map
+from jaxmt.io.files import write_lines
 from jaxmt.nbest import NBest, normalised
-from jaxmt.text.files import write_lines
 
 if TYPE_CHECKING:
-    from jaxmt.inference.model import Model
+    from jaxmt.store.model import Model
 
 # Names are searched in batches of just these two sizes, since each size must be compiled.
 SMALL_BATCH, _BATCH = 4, 32
@@ -54,7 +54,7 @@ class NeuralSystem:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        from jaxmt.inference.model import Model
+        from jaxmt.store.model import Model
 
         settings = json.loads((folder / _SETTINGS).read_bytes())
         models = [Model.load(folder / f"network-{at}") for at in range(settings["networks"])]

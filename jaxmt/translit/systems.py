@@ -8,9 +8,9 @@ from jaxmt.nbest import NBest
 from jaxmt.translit.crf import CRFSystem, train_crf
 from jaxmt.translit.jscm import train_jscm
 from jaxmt.translit.lattice_system import LatticeSystem
-from jaxmt.translit.lessons import Lessons
 from jaxmt.translit.ncm import train_ncm
 from jaxmt.translit.neural import NeuralSystem
+from jaxmt.translit.pairs import TrainingPairs
 
 
 class SavedSystem(Hashable, Protocol):
@@ -25,7 +25,7 @@ class Kind(NamedTuple):
     label: str
     load: Callable[[Path], SavedSystem]
     # Takes the config's field of the same name. Networks have none: they train in stages.
-    train: Callable[[Lessons, Any], SavedSystem] | None = None
+    train: Callable[[TrainingPairs, Any], SavedSystem] | None = None
 
 
 SYSTEMS = {

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from jaxmt.config.transliteration import JSCMConfig, recipe
 from jaxmt.text.script import means_chinese
 from jaxmt.translit.jscm import train_jscm
-from jaxmt.translit.lessons import Lessons
 from jaxmt.translit.names import Pair
+from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.transliterator import Transliterator, listed_answers
 
 
@@ -14,7 +14,7 @@ def train_transliterator(
     pairs: Sequence[Pair], source: str = "en", target: str = "zh", config: JSCMConfig | None = None
 ) -> Transliterator:
     """JSCM alone, which needs no dev set, from (source, target) pairs."""
-    lessons = Lessons(pairs, [], from_chinese=means_chinese(source))
+    lessons = TrainingPairs(pairs, [], from_chinese=means_chinese(source))
     members = {"jscm": train_jscm(lessons, config or recipe("default", source, target).jscm)}
     listed = listed_answers(pairs, chinese=means_chinese(target))
     return Transliterator(source, target, members, None, lessons.symbols, listed)

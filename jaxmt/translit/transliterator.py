@@ -13,10 +13,11 @@ from jaxmt.combine.rescoring import Rescorer
 from jaxmt.combine.system import MAX_RANK, CombinedSystem, Merger
 from jaxmt.console import notice
 from jaxmt.errors import UserError
+from jaxmt.io.files import write_lines
 from jaxmt.nbest import Hypothesis, NBest, System
-from jaxmt.text.files import write_lines
+from jaxmt.store import manifest
 from jaxmt.text.script import has_han, means_chinese
-from jaxmt.translit import model_folder, names
+from jaxmt.translit import names
 from jaxmt.translit.names import Name, Pair
 from jaxmt.translit.neural import SMALL_BATCH
 from jaxmt.translit.phonemes import pinyin
@@ -85,7 +86,7 @@ class Transliterator:
             "merger": self.merger and ("rescoring" if rescores else "network"),
             "symbols": self.symbols,
         }
-        with model_folder.new_model_folder(folder, settings) as draft:
+        with manifest.new_model_folder(folder, settings) as draft:
             write_lines(draft / "listed.json", [json.dumps(self.listed, ensure_ascii=False)])
             for name, member in self.members.items():
                 (draft / name).mkdir()
@@ -96,7 +97,7 @@ class Transliterator:
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Transliterator":
         folder = Path(folder)
-        settings = model_folder.checked_settings(folder)
+        settings = manifest.checked_settings(folder)
         if unknown := set(settings["members"]) - set(SYSTEMS):
             raise UserError(f"{folder} holds the system {unknown.pop()}; upgrade jaxmt to read it.")
         merger: Merger | None = None

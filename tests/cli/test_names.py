@@ -8,10 +8,10 @@ import pytest
 from jaxmt.cli.app import main
 from jaxmt.config.loading import load_config
 from jaxmt.data.generated_names import generate_names
-from jaxmt.experiments.name_stages import NameStages
 from jaxmt.experiments.stages import Stages
-from jaxmt.text.files import read_lines, write_lines
+from jaxmt.io.files import read_lines, write_lines
 from jaxmt.translit.lists import read_lists
+from jaxmt.translit.stages import NameStages
 from jaxmt.translit.transliterator import Transliterator
 
 SMOKE = ["run", "--config", "translit_zh_en:smoke", "--set", "systems=jscm,ncm,crf", "--workdir"]

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from jaxmt.combine.outputs import find_outputs, find_partners, read_output, read_outputs
 from jaxmt.errors import UserError
+from jaxmt.io.files import write_lines
 from jaxmt.nbest import Hypothesis, nbest_rows
-from jaxmt.text.files import write_lines
 
 CANDIDATE = st.builds(Hypothesis, st.text("ab 你\t|1"), st.integers(-99, 0).map(lambda x: x / 4))
 

@@ -3,15 +3,15 @@ import re
 import pytest
 
 from jaxmt.config.settings import DataConfig
-from jaxmt.data.copying import copying_lessons
 from jaxmt.data.corpus import Corpus
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.preparation import fit_length_cap, usable_pairs
 from jaxmt.data.samples import split_apart
 from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
-from jaxmt.text.files import write_lines
-from jaxmt.text.spans import PLACEHOLDERS
+from jaxmt.io.files import write_lines
+from jaxmt.terms.augmentation import augmented_pairs
+from jaxmt.terms.spans import PLACEHOLDERS
 
 
 def folder_of(path, names):
@@ -77,7 +77,7 @@ def test_held_out_sets_share_no_sentence_with_training_on_either_side():
 
 def test_copying_lessons_put_the_same_placeholders_on_both_sides_for_words_that_correspond():
     sources, targets = zip(*generate_pairs(3000), strict=True)
-    lessons = copying_lessons(sources, targets)
+    lessons = augmented_pairs(sources, targets)
     assert len(lessons) == 120
     for source, target in lessons:
         marks = [sorted(c for c in side if c in PLACEHOLDERS) for side in (source, target)]

@@ -7,7 +7,7 @@ from jaxmt.data import holdout
 from jaxmt.data.corpus import Corpus
 from jaxmt.data.generated import generate_pairs
 from jaxmt.errors import UserError
-from jaxmt.text.files import write_lines
+from jaxmt.io.files import write_lines
 
 SOURCES = ["你好。", "再见。"]
 REFERENCES = [[f"Hello {n}.", f"Bye {n}."] for n in range(4)]

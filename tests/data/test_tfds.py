@@ -3,7 +3,7 @@ import pytest
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.tfds import tfds_folder
 from jaxmt.errors import UserError
-from jaxmt.text.files import read_lines
+from jaxmt.io.files import read_lines
 
 tfds = pytest.importorskip("tensorflow_datasets")
 

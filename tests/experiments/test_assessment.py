@@ -10,8 +10,8 @@ from lxml import html
 import jaxmt
 from jaxmt.errors import UserError
 from jaxmt.experiments.assessment import assess, assess_models
-from jaxmt.inference.checkpoints import checkpoint_steps
 from jaxmt.metrics.evaluation import TestSet
+from jaxmt.store.checkpoints import checkpoint_steps
 
 SOURCES = ["我喜欢猫。", "", "他有三本书。"]
 REFERENCES = ["I like cats a lot.", "", "He has three books."]

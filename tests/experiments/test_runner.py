@@ -9,8 +9,8 @@ import jaxmt
 from jaxmt.config.loading import load_config
 from jaxmt.data.generated import generate_pairs
 from jaxmt.experiments.runner import run_experiment
-from jaxmt.inference.model import Model
-from jaxmt.text.files import write_lines
+from jaxmt.io.files import write_lines
+from jaxmt.store.model import Model
 from tests.conftest import ROOT
 
 

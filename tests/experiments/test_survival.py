@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 from jaxmt.data.generated import generate_pairs
-from jaxmt.inference.checkpoints import checkpoint_steps
-from jaxmt.inference.model import Model
-from jaxmt.text.files import write_lines
+from jaxmt.io.files import write_lines
+from jaxmt.store.checkpoints import checkpoint_steps
+from jaxmt.store.model import Model
 from tests.conftest import ROOT
 
 KILLS = int(os.environ.get("JAXMT_TEST_KILLS", 2))

@@ -4,9 +4,9 @@ import pytest
 
 import jaxmt
 from jaxmt.errors import UserError
-from jaxmt.inference.segments import rejoin
 from jaxmt.inference.translator import Translator
 from jaxmt.nbest import Hypothesis
+from jaxmt.terms.segments import rejoin
 from jaxmt.text.vocabulary import EOS, UNK
 from tests import tiny
 

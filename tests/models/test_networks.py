@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from jaxmt.models.noise import Noise
+from jaxmt.models.dropout import Dropout
 from jaxmt.models.seq2seq import with_beam
 from jaxmt.search.scorers import ModelScorer
 from jaxmt.text.vocabulary import EOS
@@ -67,7 +67,7 @@ def smoothed_loss(model, smoothing):
     return total
 
 
-def loss_and_gradient(model, dtype="float32", noise=Noise(), spare=1):  # noqa: B008
+def loss_and_gradient(model, dtype="float32", noise=Dropout(), spare=1):  # noqa: B008
     sources, targets = (tiny.padded(side, 1, spare) for side in (SOURCES, TARGETS))
 
     def loss(params):
@@ -123,7 +123,7 @@ def test_bfloat16_products_give_nearly_the_float32_gradient():
 
 
 def test_dropout_changes_the_loss_but_does_not_depend_on_padding():
-    model, noise = tiny.model(tiny.DEEP), Noise(np.arange(4, dtype=np.uint32), np.float32(0.3))
+    model, noise = tiny.model(tiny.DEEP), Dropout(np.arange(4, dtype=np.uint32), np.float32(0.3))
     narrow, wide = (loss_and_gradient(model, noise=noise, spare=spare) for spare in (0, 3))
     np.testing.assert_allclose(flat(narrow), flat(wide), atol=1e-3)
     assert abs(narrow[0] - smoothed_loss(model, 0.2)) > 0.1

@@ -8,8 +8,8 @@ import pytest
 from jaxmt.config.settings import FusionConfig, TrainConfig
 from jaxmt.data.sequences import Pairs, Sequences
 from jaxmt.errors import UserError
-from jaxmt.inference.model import Model
 from jaxmt.inference.translator import Translator
+from jaxmt.store.model import Model
 from jaxmt.text.vocabulary import EOS
 from jaxmt.training.fusing import fuse
 from jaxmt.training.trainer import Trainer
@@ -20,7 +20,7 @@ SOURCES, TARGETS = tiny.sentences(5, seed=1), tiny.sentences(5, seed=2)
 LINES = tiny.lines(SOURCES)
 
 
-def turned(model):
+def in_direction(model):
     return replace(model, right_to_left=True)
 
 

@@ -9,7 +9,7 @@ from jaxmt.errors import UserError
 from jaxmt.inference.translator import Translator
 from jaxmt.search.beam import beam_search
 from jaxmt.serve import batcher
-from jaxmt.serve.messages import Answer, Question
+from jaxmt.serve.messages import Answer, TranslationRequest
 from jaxmt.translit.training import train_transliterator
 from tests import tiny
 
@@ -97,7 +97,8 @@ def at_once(engine, questions):
 def test_concurrent_requests_share_searches_and_each_gets_its_own_answers():
     engine = Shouting()
     questions = [
-        Question(lines=[f"q{n}-{k}" for k in range(n % 4)], nbest=1 + n % 2) for n in range(32)
+        TranslationRequest(lines=[f"q{n}-{k}" for k in range(n % 4)], nbest=1 + n % 2)
+        for n in range(32)
     ]
     for question, answers in zip(questions, at_once(engine, questions), strict=True):
         expected = [(line.upper(), question.nbest) for line in question.lines]
@@ -107,7 +108,7 @@ def test_concurrent_requests_share_searches_and_each_gets_its_own_answers():
 
 def test_one_requests_fault_or_a_full_queue_fails_no_other(monkeypatch):
     monkeypatch.setattr(batcher, "MAX_WAITING_CHARACTERS", 500)
-    questions = [Question(lines=[line]) for line in ("a", "bad", "b" * 500, "c")]
+    questions = [TranslationRequest(lines=[line]) for line in ("a", "bad", "b" * 500, "c")]
     first, bad, large, last = at_once(Shouting(), questions)
     assert (first[0].text, last[0].text) == ("A", "C")
     assert (type(bad), type(large)) == (UserError, batcher.BusyError)

@@ -1,8 +1,8 @@
 import pytest
 
 from jaxmt.config.settings import TextConfig
+from jaxmt.terms.spans import PLACEHOLDERS
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.spans import PLACEHOLDERS
 from jaxmt.text.vocabulary import SPECIALS, UNK
 
 CHINESE = [

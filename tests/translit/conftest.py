@@ -1,7 +1,7 @@
 import pytest
 
 from jaxmt.data.generated_names import generate_names
-from jaxmt.translit.lessons import Lessons
+from jaxmt.translit.pairs import TrainingPairs
 
 
 @pytest.fixture(scope="session")
@@ -12,4 +12,4 @@ def pairs():
 
 @pytest.fixture(scope="session")
 def lessons(pairs):
-    return Lessons(pairs[:800], pairs[800:], from_chinese=False)
+    return TrainingPairs(pairs[:800], pairs[800:], from_chinese=False)

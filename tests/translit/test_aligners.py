@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from jaxmt.translit import pivot
 from jaxmt.translit.hmm import smallest_units
-from jaxmt.translit.lessons import Lessons
+from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.phonemes import phonemes
 
 
@@ -31,7 +31,9 @@ def test_characters_have_the_phonemes_of_their_pinyin(character, sounds):
 
 
 def test_smith_aligns_as_the_paper_shows_and_x_takes_two_characters(pairs):
-    lessons = Lessons([("SMITH", "史密斯"), ("Max", "马克斯"), *pairs], [], from_chinese=False)
+    lessons = TrainingPairs(
+        [("SMITH", "史密斯"), ("Max", "马克斯"), *pairs], [], from_chinese=False
+    )
     assert lessons.alignments[:2] == [
         [("s", "史"), ("mi", "密"), ("th", "斯")],
         [("ma", "马"), ("x", "克斯")],
@@ -40,13 +42,15 @@ def test_smith_aligns_as_the_paper_shows_and_x_takes_two_characters(pairs):
 
 def test_a_pair_that_cannot_be_aligned_is_skipped_and_never_cut_short(pairs):
     odd = [("X", "艾克斯"), ("Kimberlystanbrook", "金"), ("R2D2", "阿图"), ("Ta" * 40, "塔" * 40)]
-    lessons = Lessons([*odd, *pairs], [], from_chinese=False)
+    lessons = TrainingPairs([*odd, *pairs], [], from_chinese=False)
     assert lessons.skipped == odd
     assert [*map(joined, lessons.alignments)] == [(name.lower(), han) for name, han in pairs]
 
 
 def test_names_of_several_parts_teach_each_part():
-    lessons = Lessons([("約翰·史密斯", "John Smith"), ("德隆", "De Lon")], [], from_chinese=True)
+    lessons = TrainingPairs(
+        [("約翰·史密斯", "John Smith"), ("德隆", "De Lon")], [], from_chinese=True
+    )
     assert lessons.pairs == [("约翰", "john"), ("史密斯", "smith"), ("德隆", "delon")]
 
 

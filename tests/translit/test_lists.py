@@ -2,7 +2,7 @@ import pytest
 
 from jaxmt.config.settings import DataConfig
 from jaxmt.errors import UserError
-from jaxmt.text.files import write_lines
+from jaxmt.io.files import write_lines
 from jaxmt.translit.lists import read_lists
 
 PAIRS = [("Smith", "史密斯"), ("Smith", "史密思"), ("Reed", "里德"), ("Kate", "凯特")]

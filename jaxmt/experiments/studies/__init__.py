@@ -1,0 +1,1 @@
+"""Runs that compare many systems, to reproduce a paper's tables."""

@@ -1,0 +1,201 @@
+"""The stages that train, fuse and evaluate. Runs and studies are a few calls to these."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from jaxmt.config.settings import (
+    DecodeConfig,
+    Experiment,
+    FusionConfig,
+    MemberConfig,
+    TextConfig,
+    TrainConfig,
+)
+from jaxmt.console import notice
+from jaxmt.data.corpus import Parallel
+from jaxmt.data.sequences import Pairs
+from jaxmt.experiments.assessment import assess
+from jaxmt.experiments.parallel import run_parallel
+from jaxmt.experiments.stages import Stages
+from jaxmt.inference.translator import Translator
+from jaxmt.io.files import write_lines
+from jaxmt.io.folders import json_digest
+from jaxmt.metrics.evaluation import SystemOutput, TestSet
+from jaxmt.metrics.trace import Trace
+from jaxmt.runtime.hosts import on_first
+from jaxmt.runtime.startup import make_room_for_programs
+from jaxmt.store.checkpoints import load_model
+from jaxmt.store.model import Model, shared_pipelines
+from jaxmt.text.pipeline import Pipeline
+from jaxmt.training.faults import explained_faults
+from jaxmt.training.fresh_start import fresh_model, widened
+from jaxmt.training.fusing import fuse
+from jaxmt.training.glyph_features import GlyphFeatures
+from jaxmt.training.log import read_log
+from jaxmt.training.loop import train
+from jaxmt.training.trainer import Trainer
+
+
+class Trained(NamedTuple):
+    name: str
+    model: Model
+    stage: Path | None = None  # with its log and checkpoints, unless the model came from elsewhere
+
+
+class TrainingData(Protocol):
+    """What a workbench learns from and is judged on: a corpus of sentences, or a list of names."""
+
+    key: dict[str, Any]  # all that decides what is learnt
+    dev: Parallel
+    test_sets: list[TestSet]
+    test_digest: str
+
+    def pipeline(self, config: TextConfig, *, is_source: bool) -> Pipeline: ...
+
+    def pairs(self, sources: tuple[Pipeline, ...], target: Pipeline) -> Pairs: ...
+
+
+class TrainingStages:
+    def __init__(self, config: Experiment, corpus: TrainingData, stages: Stages) -> None:
+        self.config, self.corpus, self.stages = config, corpus, stages
+        self.on_training: Callable[[Path], None] = lambda stage: None
+        self.train_group = "train"  # where the user finds `config.train`
+
+    def member(self, name: str, config: MemberConfig, right_to_left: bool = False) -> Trained:
+        """A translator, trained from a random start."""
+        right_to_left |= self.config.direction == "right-to-left"
+        source = self.corpus.pipeline(config.source, is_source=True)
+        target = self.corpus.pipeline(self.config.target, is_source=False)
+        glyphs = GlyphFeatures.of(config, source)
+
+        def start(folder: Path) -> Trainer:
+            pairs = self.corpus.pairs((source,), target)
+            model = fresh_model(config.model, source, target, pairs, config.train)
+            model = replace(model, right_to_left=right_to_left)
+            if glyphs is None:
+                return self._trainer(model, key, config.train)
+            on_first(lambda: glyphs.record(folder, name))
+            auxiliaries = glyphs.auxiliaries()
+            return self._trainer(glyphs.started(model), key, config.train, auxiliaries=auxiliaries)
+
+        key: dict[str, Any] = {"model": config.model, "pipelines": [source.digest, target.digest]}
+        key |= {"glyphs": glyphs.key} if glyphs else {}
+        key |= {"direction": "right-to-left"} if right_to_left else {}
+        group = "partner.train" if self._is_partner(config) else self.train_group
+        return self._train("train", name, key, start, config.train, group)
+
+    def each_way(self, name: str, config: MemberConfig) -> list[Trained]:
+        """A translator for each direction that the experiment asks for."""
+        if self.config.direction != "both":
+            return [self.member(name, config)]
+        return run_parallel(
+            partial(self.member, f"{name}, {way}", config.reseeded(turned), bool(turned))
+            for turned, way in enumerate(["left to right", "right to left"])
+        )
+
+    def continued(self, name: str, origin: Trained, settings: TrainConfig, group: str) -> Trained:
+        """A trained model, trained further from a fresh optimiser and schedule."""
+        key, settings = {"from": origin.model.digest}, replace(settings, init_from=None)
+
+        def start(folder: Path) -> Trainer:
+            return self._trainer(origin.model, key, settings)
+
+        return self._train("train", name, key, start, settings, group)
+
+    def fused(self, name: str, members: Sequence[Trained], config: FusionConfig) -> Trained:
+        models = [member.model for member in members]
+
+        def start(folder: Path) -> Trainer:
+            pairs = self.corpus.pairs(shared_pipelines(models)[0], models[0].target)
+            model = fuse(models, config, pairs)
+            return self._trainer(model, key, config.train, freeze_members=config.freeze_members)
+
+        # The members stand in the key by their digests, and the training settings apart.
+        how = {k: v for k, v in vars(config).items() if k not in ("members", "models", "train")}
+        key = {"members": [model.digest for model in models], "fusion": how}
+        return self._train("fuse", name, key, start, config.train, "fusion.train")
+
+    def for_use(self, trained: Trained) -> Model:
+        """The model with the decoding settings that the config changes. Training ignores them."""
+        usual = asdict(DecodeConfig())
+        given = {k: value for k, value in asdict(self.config.decode).items() if value != usual[k]}
+        return replace(trained.model, decode=replace(trained.model.decode, **given))
+
+    def output(self, *parts: Trained, name: str = "", section: str = "") -> SystemOutput:
+        """What a model, or an ensemble of several, makes of the test sets."""
+        name, models = name or parts[0].name, [self.for_use(part) for part in parts]
+
+        def translate(folder: Path) -> None:
+            notice(f"{name}: translating {', '.join(each.name for each in self.corpus.test_sets)}.")
+            make_room_for_programs()
+            found = assess(name, Translator(models), self.corpus.test_sets)
+            record = {
+                key: getattr(found, key) for key in ("hypotheses", "facts", "provenance", "traces")
+            }
+            text = json.dumps(record, default=np.ndarray.tolist)
+            on_first(lambda: write_lines(folder / "output.json", [text]))
+
+        key = {"models": [model.digest for model in models], "test": self.corpus.test_digest}
+        stage = self.stages.build("evaluate", key, translate, collective=True)
+        record = json.loads((stage / "output.json").read_bytes())
+        traces = [
+            Trace(source, target, np.array(attention), weights and np.array(weights))
+            for source, target, attention, weights in record.pop("traces")
+        ]
+        output = SystemOutput(name, **record, section=section, traces=traces)
+        if len(parts) > 1 or parts[0].stage is None:
+            return output
+        origin = models[0].provenance
+        facts = {"updates": origin["updates"], "tokens/s": origin["tokens_per_second"]}
+        log = read_log(parts[0].stage)
+        curve = [each | {"step": each["step"] + origin["earlier_updates"]} for each in log]
+        return replace(output, facts={**output.facts, **facts}, curve=curve)
+
+    def _is_partner(self, config: MemberConfig) -> bool:
+        return self.config.partner is not None and config.model == self.config.partner.model
+
+    def _full_key(self, key: dict[str, Any], settings: TrainConfig) -> dict[str, Any]:
+        return key | {"data": self.corpus.key, "train": settings}
+
+    def _trainer(
+        self, model: Model, key: dict[str, Any], settings: TrainConfig, **options: Any
+    ) -> Trainer:
+        provenance = {
+            "config": json.loads(json.dumps(self._full_key(key, settings), default=asdict)),
+            "data_hash": json_digest(self.corpus.key),
+            "seed": settings.seed,
+            "earlier_updates": model.provenance.get("updates", 0),
+        }
+        pairs = self.corpus.pairs(model.sources, model.target)
+        # Hosts may round a warm start differently, and their weights must begin equal.
+        params = on_first(lambda: model.params)
+        model = replace(widened(model, pairs), provenance=provenance, params=params)
+        return Trainer(model, pairs, settings, **options)
+
+    def _train(
+        self,
+        kind: str,
+        name: str,
+        key: dict[str, Any],
+        start: Callable[[Path], Trainer],
+        settings: TrainConfig,
+        group: str,
+    ) -> Trained:
+        def make(folder: Path) -> None:
+            make_room_for_programs()
+            with explained_faults(group):
+                trainer = start(folder)
+                size = f"{trainer.model.parameter_count:,} parameters"
+                notice(f"{name}: {size}, up to {trainer.total_steps:,} steps.")
+                train(trainer, self.corpus.dev, folder, name, lambda: mirror.push(folder))
+
+        key, mirror = self._full_key(key, settings.essentials), self.stages.mirror
+        on_first(lambda: self.on_training(self.stages.folder(kind, key)))
+        folder = self.stages.build(kind, key, make, collective=True)
+        return Trained(name, load_model(f"{folder}:best"), folder)

@@ -1,5 +1,0 @@
-"""fairseq's checkpoints as jaxmt models."""
-
-from jaxmt.inference.fairseq.importer import import_fairseq
-
-__all__ = ["import_fairseq"]

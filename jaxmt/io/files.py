@@ -1,0 +1,161 @@
+"""The one reader and the one writer of text files."""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+import shutil
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any
+
+from jaxmt.errors import UserError, cause_of
+from jaxmt.io.encodings import decoded
+
+MAX_LINE_CHARACTERS = 1_000_000
+
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+_UNDECODABLE = re.compile("[\udc80-\udcff\0]")
+
+
+def iter_text(path: Path | None, encoding: str | None = None) -> Iterator[str]:
+    """A plain or compressed file, or standard input, in pieces. A pipe's come as they arrive.
+
+    A file's encoding is detected, and a pipe is UTF-8.
+    """
+    name, line = file_name(path), 1
+    try:
+        with _opener(path)(path, "rb") if path else nullcontext(sys.stdin.buffer) as stream:
+            is_file = path is not None and path.is_file()
+            for text, read_as in decoded(stream, name, encoding, is_file=is_file):
+                if damage := _UNDECODABLE.search(text):
+                    line += text.count("\n", 0, damage.start())
+                    raise UserError(
+                        f"{name}, line {line}, is not valid {read_as}: "
+                        "the text is damaged, or needs another --encoding."
+                    )
+                line += text.count("\n")
+                yield text
+    except (OSError, EOFError, LookupError, UnicodeError, lzma.LZMAError, zlib.error) as error:
+        raise UserError(f"Cannot read {name}: {cause_of(error)}.") from error
+
+
+def iter_chunks(path: Path | None, encoding: str | None = None) -> Iterator[list[str]]:
+    """Lines without their endings, some thousands at a time, or as many as a pipe has ready.
+
+    Only a line feed ends a line.
+    """
+    unfinished, done = "", 0
+    for text in iter_text(path, encoding):
+        *lines, unfinished = pieces = (unfinished + text).split("\n")
+        if max(map(len, pieces)) > MAX_LINE_CHARACTERS:
+            number = done + 1 + pieces.index(max(pieces, key=len))
+            raise UserError(
+                f"{file_name(path)}, line {number}, "
+                f"is over {MAX_LINE_CHARACTERS:,} characters long."
+            )
+        done += len(lines)
+        if lines:
+            yield list(map(_bare, lines))
+    if unfinished.removeprefix("\ufeff"):
+        yield [_bare(unfinished)]
+
+
+def iter_lines(path: Path | None, encoding: str | None = None) -> Iterator[str]:
+    return chain.from_iterable(iter_chunks(path, encoding))
+
+
+def read_lines(path: Path | None, encoding: str | None = None) -> list[str]:
+    return list(iter_lines(path, encoding))
+
+
+def iter_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator[tuple[str, ...]]:
+    """A line of each file at a time. Blank lines past another file's end shift nothing, and go."""
+    rows = zip_longest(*(iter_lines(path, encoding) for path in paths))
+    for done, row in enumerate(rows):
+        if None in row:
+            counts, filled = [done] * len(paths), False
+            for rest in chain([row], rows):
+                counts = [n + (line is not None) for n, line in zip(counts, rest, strict=True)]
+                filled = filled or any(line and line.strip() for line in rest)
+            if filled:
+                check_line_counts(dict(zip(paths, counts, strict=True)))
+            return
+        yield row
+
+
+def check_line_counts(counts: Mapping[Any, int]) -> None:
+    """Refuse named texts of unequal lengths, naming one that differs from most."""
+    [(usual, _)] = Counter(counts.values()).most_common(1)
+    model = next(path for path, count in counts.items() if count == usual)
+    for path, count in counts.items():
+        if count != usual:
+            raise UserError(
+                f"{model} has {usual:,} lines but {path} has {count:,}; "
+                "they must match line for line."
+            )
+
+
+def last_filled_line(lines: Sequence[str]) -> int:
+    """Editors add and drop blank lines at the end of a file, where they shift no other line."""
+    return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
+
+
+def write_lines(path: Path | None, lines: Iterable[str]) -> None:
+    """Write UTF-8 lines to standard output, or to a file that appears only when complete."""
+    if path is None:
+        for line in lines:
+            sys.stdout.buffer.write(f"{line}\n".encode())
+            sys.stdout.buffer.flush()
+        return
+    # A device or a named pipe must be written through, never replaced.
+    in_place = path.exists() and not path.is_file()
+    target = path if in_place else path.resolve()
+    draft = target if in_place else target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        with _opener(path)(draft, "wt", encoding="utf-8", newline="\n") as file:
+            if not in_place and target.exists():
+                shutil.copymode(target, draft)
+            file.writelines(f"{line}\n" for line in lines)
+        if not in_place:
+            draft.replace(target)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {cause_of(error)}.") from error
+    finally:
+        if not in_place and draft.exists():
+            draft.unlink()
+
+
+def refuse_overwriting(read: Iterable[Path], written: Iterable[Path]) -> None:
+    taken = {path.resolve() for path in read if path.is_file()}
+    for path in written:
+        if path.resolve() in taken:
+            raise UserError(f"This run already uses {path}, so it cannot be overwritten.")
+        taken.add(path.resolve())
+
+
+def file_name(path: Path | None) -> str:
+    return "standard input" if path is None else str(path)
+
+
+def plain_name(path: Path) -> str:
+    """The name, apart from any suffix that marks compression."""
+    return path.stem if path.suffix.lower() in _OPENERS else path.name
+
+
+def plain_suffix(path: Path) -> str:
+    return Path(plain_name(path)).suffix.lower()
+
+
+def _opener(path: Path) -> Any:
+    return _OPENERS.get(path.suffix.lower(), open)
+
+
+def _bare(line: str) -> str:
+    return line.rstrip("\r").removeprefix("\ufeff")

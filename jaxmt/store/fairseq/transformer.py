@@ -1,0 +1,84 @@
+"""The weights of `--arch transformer`, under our names."""
+
+import re
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxmt.config.architecture import TransformerConfig
+from jaxmt.store.fairseq.weights import Options, Weights
+
+MARK = "decoder.layers.0.encoder_attn.q_proj.weight"
+
+# Options that change the equations and leave no trace among the weights.
+_REQUIRED = {
+    "activation_fn": "relu",
+    "no_scale_embedding": False,
+    "no_token_positional_embeddings": False,
+    "cross_self_attention": False,
+}
+# Untrained copies that fairseq refills on loading.
+_FAST_PATH = re.compile(r"encoder\.layers\.\d+\.(in_proj|out_proj|fc1|fc2)_(weight|bias)")
+
+
+def architecture(weights: Weights, options: Options) -> TransformerConfig:
+    for name, value in _REQUIRED.items():
+        if options.get(name, value) != value:
+            raise ValueError(f"{name} is {options[name]}")
+    for name in "attention_heads", "normalize_before":
+        if options[f"encoder_{name}"] != options[f"decoder_{name}"]:
+            raise ValueError(f"its two sides differ in {name}")
+    depths = (
+        sum(bool(re.fullmatch(rf"{side}\.layers\.\d+\.fc1\.weight", name)) for name in weights)
+        for side in ("encoder", "decoder")
+    )
+    feedforward_dim, dim = weights["decoder.layers.0.fc1.weight"].shape
+    output = weights.get("decoder.output_projection.weight", weights.get("decoder.embed_out"))
+    return TransformerConfig(
+        encoder_layers=next(depths),
+        decoder_layers=next(depths),
+        dim=dim,
+        heads=options["decoder_attention_heads"],
+        feedforward_dim=feedforward_dim,
+        norm="pre" if options["decoder_normalize_before"] else "post",
+        tied=output is None or np.array_equal(output, weights["decoder.embed_tokens.weight"]),
+    )
+
+
+def params(unused: Weights, config: TransformerConfig) -> dict[str, Any]:
+    def norm(name: str) -> dict[str, np.ndarray]:
+        return {"scale": unused.pop(f"{name}.weight"), "bias": unused.pop(f"{name}.bias")}
+
+    def attention(name: str) -> dict[str, Any]:
+        query, key, value, output = (unused.linear(f"{name}.{x}_proj") for x in [*"qkv", "out"])
+        key_value = jax.tree.map(lambda *both: np.concatenate(both, -1), key, value)
+        return {"query": query, "key_value": key_value, "output": output}
+
+    def layer(name: str) -> dict[str, Any]:
+        parts = {
+            "own": attention(f"{name}.self_attn"),
+            "norms_own": norm(f"{name}.self_attn_layer_norm"),
+            "expand": unused.linear(f"{name}.fc1"),
+            "contract": unused.linear(f"{name}.fc2"),
+            "norms_feedforward": norm(f"{name}.final_layer_norm"),
+        }
+        if name.startswith("decoder"):
+            parts["source"] = attention(f"{name}.encoder_attn")
+            parts["norms_source"] = norm(f"{name}.encoder_attn_layer_norm")
+        return parts
+
+    converted: dict[str, Any] = {}
+    for side, depth in ("encoder", config.encoder_layers), ("decoder", config.decoder_layers):
+        stack = {f"layers_{index}": layer(f"{side}.layers.{index}") for index in range(depth)}
+        stack["embedding"] = {"table": unused.padded(f"{side}.embed_tokens.weight")}
+        if config.norm == "pre":
+            stack["norm"] = norm(f"{side}.layer_norm")
+        converted[side] = stack
+    for name in {"decoder.output_projection.weight", "decoder.embed_out"} & unused.keys():
+        kernel = unused.padded(name).T
+        if not config.tied:
+            converted["output"] = {"kernel": kernel, "bias": np.zeros_like(kernel[0])}
+    for name in list(filter(_FAST_PATH.fullmatch, unused)):
+        del unused[name]
+    return converted

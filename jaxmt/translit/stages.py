@@ -1,0 +1,167 @@
+"""The cached stages of a transliteration run: aligning, training, combining and decoding."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from jaxmt.combine.align import AlignerName
+from jaxmt.combine.combiner import Combiner
+from jaxmt.combine.rescoring import Rescorer, tune_rescorer
+from jaxmt.combine.system import MAX_RANK, Merger
+from jaxmt.combine.tuning import tune
+from jaxmt.config.settings import DataConfig
+from jaxmt.config.transliteration import NeuralConfig
+from jaxmt.console import notice
+from jaxmt.experiments.stages import VERSIONS, Stages
+from jaxmt.io.files import write_lines
+from jaxmt.io.folders import json_digest
+from jaxmt.metrics.names import DEPTH
+from jaxmt.nbest import NBest
+from jaxmt.text.script import means_chinese
+from jaxmt.translit.lists import NameLists
+from jaxmt.translit.neural import NeuralSystem
+from jaxmt.translit.pairs import TrainingPairs
+from jaxmt.translit.systems import SYSTEMS, SavedSystem
+from jaxmt.translit.transliterator import Transliterator, list_depth
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedSystem:
+    """A system or a combination, ready to use."""
+
+    label: str
+    stage: Path
+    model: Transliterator  # with no listed answers
+    dev_acc: float  # over the parts of names; cross-validated where dev set its weights
+
+
+class _Remembering:
+    """A system that decodes each name once, however many combinations ask for it."""
+
+    def __init__(self, system: SavedSystem) -> None:
+        self._system = system
+        self._lists: dict[str, NBest] = {}
+
+    def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
+        if n > MAX_RANK:
+            return self._system.nbest(lines, n)
+        if new := [line for line in dict.fromkeys(lines) if line not in self._lists]:
+            self._lists.update(zip(new, self._system.nbest(new, MAX_RANK), strict=True))
+        return [self._lists[line][:n] for line in lines]
+
+    def save(self, folder: Path) -> None:
+        self._system.save(folder)
+
+
+class NameStages:
+    def __init__(self, data: DataConfig, lists: NameLists, stages: Stages) -> None:
+        self._data, self._lists, self._stages = data, lists, stages
+        self._digest = json_digest([data.source, data.target, lists.train, lists.dev])
+        _, aligned = self._build({"step": "align"}, self._align)
+        self._symbols: str = aligned["symbols"]
+        self.skipped: list[list[str]] = aligned["skipped"]
+        self.dev_parts: int = aligned["dev_parts"]
+
+    def system(self, name: str, settings: Any, label: str | None = None) -> TrainedSystem:
+        kind = SYSTEMS[name]
+
+        def train(folder: Path) -> float:
+            notice(f"Training {label or kind.label}.")
+            if kind.train:
+                kind.train(self._lessons, settings).save(folder)
+            else:
+                self._networks(name, settings).save(folder)
+            dev, opened[folder] = self._lessons.dev, _Remembering(kind.load(folder))
+            found = zip(opened[folder].nbest(list(dev), 1), dev.values(), strict=True)
+            hits = sum(text in right for each, right in found for text, _ in each)
+            return hits / max(len(dev), 1)
+
+        opened: dict[Path, SavedSystem] = {}
+        key = {"system": name, "settings": settings}
+        folder, dev_acc = self._build(
+            key if kind.train else key | {"train": VERSIONS["train"]}, train
+        )
+        model = self._model({name: opened.get(folder) or _Remembering(kind.load(folder))})
+        return TrainedSystem(label or kind.label, folder, model, dev_acc)
+
+    def rescoring(self, members: Sequence[TrainedSystem]) -> TrainedSystem:
+        def fit(outputs: dict[str, list[NBest]]) -> tuple[Merger, float]:
+            return tune_rescorer(outputs, list(self._lessons.dev.values()))
+
+        return self._combination("Rescoring", members, Rescorer, fit)
+
+    def network(self, members: Sequence[TrainedSystem], aligner: AlignerName) -> TrainedSystem:
+        def fit(outputs: dict[str, list[NBest]]) -> tuple[Merger, float]:
+            references = list(zip_longest(*self._lessons.dev.values(), fillvalue=""))
+            tuning = tune(outputs, references, "accuracy", "network", aligner)
+            # The network is shown as it is, even where it loses; the run chooses later.
+            return replace(tuning.combiner, single=None), tuning.held_out_score / 100
+
+        return self._combination(f"Network, {aligner.upper()}", members, Combiner, fit)
+
+    def answers(self, contender: TrainedSystem, names: Sequence[str]) -> list[list[str]]:
+        """The best few for each name."""
+
+        def decode(_: Path) -> list[list[str]]:
+            return [[text for text, _ in each] for each in contender.model.search(names, DEPTH)]
+
+        return self._build({"of": contender.stage.name, "names": json_digest(names)}, decode)[1]
+
+    @cached_property
+    def _lessons(self) -> TrainingPairs:
+        from_chinese = means_chinese(self._data.source)
+        return TrainingPairs(self._lists.train, self._lists.dev, from_chinese=from_chinese)
+
+    def _align(self, _: Path) -> dict[str, Any]:
+        lessons = self._lessons
+        return {
+            "symbols": lessons.symbols,
+            "skipped": lessons.skipped,
+            "dev_parts": len(lessons.dev),
+        }
+
+    def _combination(
+        self,
+        label: str,
+        members: Sequence[TrainedSystem],
+        kind: type[Rescorer] | type[Combiner],
+        fit: Callable[[dict[str, list[NBest]]], tuple[Merger, float]],
+    ) -> TrainedSystem:
+        systems = {name: each for member in members for name, each in member.model.members.items()}
+
+        def make(folder: Path) -> float:
+            notice(f"Tuning the combination: {label}.")
+            depth = list_depth(kind)
+            dev = list(self._lessons.dev)
+            merger, dev_acc = fit({name: each.nbest(dev, depth) for name, each in systems.items()})
+            merger.save(folder / "merger.json")
+            return dev_acc
+
+        key = {"merger": label, "of": [member.stage.name for member in members]}
+        folder, dev_acc = self._build(key, make)
+        model = self._model(systems, kind.load(folder / "merger.json"))
+        return TrainedSystem(label, folder, model, dev_acc)
+
+    def _networks(self, name: str, config: NeuralConfig) -> NeuralSystem:
+        from jaxmt.translit.networks import SpacedNames, train_networks  # imports JAX
+
+        names = SpacedNames(self._lessons, self._data, config.max_length)
+        return NeuralSystem(train_networks(name, names, config, self._stages), names.longest)
+
+    def _model(
+        self, members: dict[str, SavedSystem], merger: Merger | None = None
+    ) -> Transliterator:
+        return Transliterator(self._data.source, self._data.target, members, merger, self._symbols)
+
+    def _build(self, key: dict[str, Any], make: Callable[[Path], Any]) -> tuple[Path, Any]:
+        """The stage's folder, and what `make` returned when it filled it."""
+
+        def fill(folder: Path) -> None:
+            write_lines(folder / "result.json", [json.dumps(make(folder), ensure_ascii=False)])
+
+        folder = self._stages.build("names", {"lists": self._digest, **key}, fill)
+        return folder, json.loads((folder / "result.json").read_bytes())
