@@ -67,14 +67,14 @@ def smoothed_loss(model, smoothing):
     return total
 
 
-def loss_and_gradient(model, dtype="float32", noise=Dropout(), spare=1):  # noqa: B008
+def loss_and_gradient(model, dtype="float32", dropout=Dropout(), spare=1):  # noqa: B008
     sources, targets = (tiny.padded(side, 1, spare) for side in (SOURCES, TARGETS))
 
     def loss(params):
         return (
             model.network(dtype)
             .bind({"params": params})
-            .cross_entropy((sources,), targets, 0.2, noise)
+            .cross_entropy((sources,), targets, 0.2, dropout)
         )
 
     return jax.jit(jax.value_and_grad(loss))(model.params)
@@ -123,7 +123,7 @@ def test_bfloat16_products_give_nearly_the_float32_gradient():
 
 
 def test_dropout_changes_the_loss_but_does_not_depend_on_padding():
-    model, noise = tiny.model(tiny.DEEP), Dropout(np.arange(4, dtype=np.uint32), np.float32(0.3))
-    narrow, wide = (loss_and_gradient(model, noise=noise, spare=spare) for spare in (0, 3))
+    model, dropout = tiny.model(tiny.DEEP), Dropout(np.arange(4, dtype=np.uint32), np.float32(0.3))
+    narrow, wide = (loss_and_gradient(model, dropout=dropout, spare=spare) for spare in (0, 3))
     np.testing.assert_allclose(flat(narrow), flat(wide), atol=1e-3)
     assert abs(narrow[0] - smoothed_loss(model, 0.2)) > 0.1
