@@ -15,13 +15,33 @@ NBest = list[Hypothesis]
 
 
 class System(Protocol):
-    """Anything that turns lines of text into ranked candidates."""
+    """Text in, n-best out: a translator, a transliterator, or a combination of systems."""
 
-    def nbest(self, lines: Sequence[str], n: int) -> list[NBest]: ...
+    def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
+        """Up to n candidates for each line. Lines that went wrong are reported in a notice."""
+        ...
+
+
+class LineResult(Protocol):
+    """One line's candidates, and a sentence for each thing that went wrong with it."""
+
+    @property
+    def candidates(self) -> NBest: ...
+
+    @property
+    def warnings(self) -> Sequence[str]: ...
+
+
+class ServableSystem(System, Protocol):
+    """A `System` that also returns its warnings as data, as a server needs them."""
+
+    def search(self, lines: Sequence[str], n: int) -> Sequence[LineResult]:
+        """As `nbest`, but silent. A line that cannot be done has the one candidate ""."""
+        ...
 
 
 def normalised(candidates: Sequence[tuple[str, float]]) -> NBest:
-    """With their scores made log-probabilities among themselves."""
+    """The candidates, with their scores renormalised to log-probabilities that sum to 1."""
     best = max((score for _, score in candidates), default=0.0)
     total = best + math.log(sum(math.exp(score - best) for _, score in candidates) or 1)
     return [Hypothesis(text, score - total) for text, score in candidates]
