@@ -16,12 +16,13 @@ from pathlib import Path
 from benchmarks.combination import combine, references
 from jaxmt.combine.align import ALIGNERS
 from jaxmt.combine.combiner import Combiner
-from jaxmt.combine.outputs import find_outputs, read_outputs
-from jaxmt.combine.pool import first_choices, one_best
+from jaxmt.combine.pool import one_best
 from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.tuning import tune
 from jaxmt.io.files import read_lines
+from jaxmt.io.outputs import find_outputs, read_outputs
 from jaxmt.metrics.scores import bleu, chrf
+from jaxmt.nbest import first_choices
 
 RUNS = {
     **{aligner: ["--aligner", aligner] for aligner in ALIGNERS},

@@ -1,7 +1,7 @@
 """Ranked candidates: what every system gives, and what evaluating and combining take."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 
@@ -47,8 +47,5 @@ def normalised(candidates: Sequence[tuple[str, float]]) -> NBest:
     return [Hypothesis(text, score - total) for text, score in candidates]
 
 
-def nbest_rows(lists: Iterable[NBest], first_line: int = 1) -> Iterator[str]:
-    """Rows of `line<TAB>rank<TAB>score<TAB>text`, counted from 1."""
-    for line, candidates in enumerate(lists, first_line):
-        for rank, (text, score) in enumerate(candidates, 1):
-            yield f"{line}\t{rank}\t{score:.6f}\t{text}"
+def first_choices(lists: Sequence[NBest]) -> list[str]:
+    return [candidates[0].text if candidates else "" for candidates in lists]

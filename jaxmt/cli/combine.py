@@ -55,17 +55,18 @@ def combine(
 ) -> None:
     """Combine several systems' outputs into a better one."""
     from jaxmt.combine.combiner import Combiner
-    from jaxmt.combine.outputs import (
+    from jaxmt.combine.pool import count_lines, one_best
+    from jaxmt.combine.tuning import tune, unit_for
+    from jaxmt.console import notice
+    from jaxmt.io.files import read_lines, refuse_overwriting, write_lines
+    from jaxmt.io.nbest import nbest_rows
+    from jaxmt.io.outputs import (
         find_outputs,
         find_partners,
         line_for_line,
         read_outputs,
     )
-    from jaxmt.combine.pool import count_lines, first_choices, one_best
-    from jaxmt.combine.tuning import tune, unit_for
-    from jaxmt.console import notice
-    from jaxmt.io.files import read_lines, refuse_overwriting, write_lines
-    from jaxmt.nbest import nbest_rows
+    from jaxmt.nbest import first_choices
 
     if (dev is None) == bool(dev_ref):
         raise UserError("--dev and --dev-ref go together: the dev outputs and their references.")

@@ -69,7 +69,7 @@ def evaluate(
     encoding: Encoding = None,
 ) -> None:
     """Score translations, names, models or checkpoints against references."""
-    from jaxmt.translit.detection import is_name_list
+    from jaxmt.io.name_lists import is_name_list
 
     if names or any(map(transliterator_folder, model or [])) or is_name_list(ref[0], encoding):
         from jaxmt.cli.evaluate_names import evaluate_names
@@ -95,14 +95,19 @@ def evaluate(
 
     from jaxmt.console import notice
     from jaxmt.io.files import write_lines
-    from jaxmt.metrics import evaluation, inputs
+    from jaxmt.io.testsets import read_systems, read_test_files
+    from jaxmt.metrics import evaluation
     from jaxmt.reports import records, terminal
 
     if compare and (len(compare) != 2 or report is None):
         raise UserError("Give --compare twice, once for each system, together with --report.")
-    files = inputs.read_test_files(ref, source, test_set or [], encoding)
-    test_sets = [each.test_set for each in files]
-    systems = inputs.read_systems(hypotheses or [], files) if hypotheses or not model else []
+    files = read_test_files(ref, source, test_set or [], encoding)
+    test_sets = [evaluation.TestSet(each.name, each.references, each.sources) for each in files]
+    outputs = read_systems(hypotheses or [], files) if hypotheses or not model else []
+    systems = [
+        evaluation.SystemOutput(each.name, each.hypotheses, provenance={"file": each.path})
+        for each in outputs
+    ]
     if model:
         from jaxmt.experiments.assessment import assess_models
 
@@ -134,7 +139,7 @@ def evaluate(
 
 
 def _named(systems: list["SystemOutput"], names: list[str]) -> list["SystemOutput"]:
-    from jaxmt.metrics.inputs import renamed
+    from jaxmt.io.outputs import renamed
 
     names = renamed([system.name for system in systems], names)
     return [replace(system, name=name) for system, name in zip(systems, names, strict=True)]

@@ -5,13 +5,13 @@ from pathlib import Path
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.io.files import write_lines
+from jaxmt.io.name_answers import NameTest, read_answers
+from jaxmt.io.outputs import renamed, short_names
 from jaxmt.loading import load_transliterator
-from jaxmt.metrics.inputs import renamed, short_names
 from jaxmt.metrics.names import DEPTH
 from jaxmt.reports.names import Answers, NameEvaluation, print_tables, write_names_report
 from jaxmt.reports.records import as_json
 from jaxmt.text.script import means_chinese
-from jaxmt.translit.answers import NameTest, read_answers
 
 
 def evaluate_names(

@@ -22,7 +22,7 @@ def score(
     encoding: options.Encoding = None,
 ) -> None:
     """Print the total natural log-probability of each given translation."""
-    from jaxmt.data.corpus import open_parallel
+    from jaxmt.io.bitext import open_parallel
 
     refuse_overwriting([source, target], filter(None, [output]))
     entries = list(open_parallel([source, target], "", "", encoding).entries)

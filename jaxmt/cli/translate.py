@@ -9,8 +9,9 @@ import typer
 import jaxmt
 from jaxmt.cli import options
 from jaxmt.io.files import refuse_overwriting, write_lines
+from jaxmt.io.nbest import nbest_rows
 from jaxmt.io.testsets import source_chunks
-from jaxmt.nbest import NBest, nbest_rows
+from jaxmt.nbest import NBest
 from jaxmt.runtime.memory import keep_freed_memory
 
 

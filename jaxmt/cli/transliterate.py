@@ -11,8 +11,8 @@ import typer
 
 from jaxmt.cli import options
 from jaxmt.io.files import iter_chunks, refuse_overwriting, write_lines
+from jaxmt.io.nbest import nbest_rows
 from jaxmt.loading import load_transliterator
-from jaxmt.nbest import nbest_rows
 
 _BLOCK_LINES = 2048
 

@@ -11,13 +11,13 @@ from pydantic import TypeAdapter, ValidationError
 from jaxmt.combine.agreement import PRIOR, Agreement, Evidence
 from jaxmt.combine.align import ALIGNERS, AlignerName
 from jaxmt.combine.decoders import Decision, NetworkDecoder, Selector, Weights
-from jaxmt.combine.pool import Belief, Pool, count_lines, first_choices
+from jaxmt.combine.pool import Belief, Pool, count_lines
 from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tokens import Unit
 from jaxmt.errors import UserError
 from jaxmt.io.files import read_lines, write_lines
-from jaxmt.nbest import NBest
+from jaxmt.nbest import NBest, first_choices
 
 Method = Literal["network", "mbr"]
 

@@ -12,7 +12,7 @@ from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.system import MAX_RANK, Outputs
 from jaxmt.combine.tokens import Unit, tokenise
 from jaxmt.errors import UserError
-from jaxmt.io.files import check_line_counts
+from jaxmt.io.parallel import check_line_counts
 from jaxmt.nbest import Hypothesis, NBest
 
 Belief = Literal["ranks"] | float
@@ -24,10 +24,6 @@ MAX_TOKENS = 5_000
 def one_best(lines: Sequence[str]) -> list[NBest]:
     """Plain output as lists of one candidate."""
     return [[Hypothesis(line, 0.0)] for line in lines]
-
-
-def first_choices(lists: Sequence[NBest]) -> list[str]:
-    return [candidates[0].text if candidates else "" for candidates in lists]
 
 
 def count_lines(outputs: Outputs, unit: Unit) -> int:

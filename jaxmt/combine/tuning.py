@@ -13,7 +13,7 @@ from jaxmt.combine.agreement import Agreement, Evidence
 from jaxmt.combine.align import AlignerName
 from jaxmt.combine.combiner import Combiner, Method
 from jaxmt.combine.decoders import Weights
-from jaxmt.combine.pool import Belief, Pool, count_lines, first_choices
+from jaxmt.combine.pool import Belief, Pool, count_lines
 from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tokens import Unit, tokenise
@@ -21,6 +21,7 @@ from jaxmt.errors import UserError
 from jaxmt.metrics.bootstrap import resampled_sums
 from jaxmt.metrics.names import Accuracy
 from jaxmt.metrics.scores import Bleu, Chrf, Lines, Metric, check_aligned, check_references
+from jaxmt.nbest import first_choices
 
 MetricName = Literal["bleu", "chrf", "accuracy"]
 

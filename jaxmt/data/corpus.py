@@ -1,7 +1,7 @@
 """Parallel text in any format, as `train`, `dev` and any number of test sets."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +10,8 @@ from typing import NamedTuple
 from jaxmt.config.settings import DataConfig
 from jaxmt.data.holdout import held_out
 from jaxmt.errors import UserError, cause_of
-from jaxmt.io.bitext import Bitext, Entry, open_bitext
-from jaxmt.io.columns import is_swapped
+from jaxmt.io.bitext import Bitext, Entry, open_parallel
 from jaxmt.io.corpus_folder import find_sets
-from jaxmt.io.exchange import root_element
-from jaxmt.io.files import iter_aligned, read_lines
-from jaxmt.io.testsets import ROOTS, parse_markup
 
 
 class Parallel(NamedTuple):
@@ -104,35 +100,6 @@ class Corpus:
     @cached_property
     def _held_out(self) -> dict[str, list[Entry]]:
         return held_out(self._open_files("train").entries)
-
-
-def open_parallel(paths: Sequence[Path], source: str, target: str, encoding: str | None) -> Bitext:
-    """One file of both languages, or a source and its references, plain or marked up."""
-    if any(root_element(path, encoding) in ROOTS for path in paths):
-        return Bitext(_entries(_segments(paths, source, target, encoding)), "marked-up segments")
-    if len(paths) == 1:
-        return open_bitext(paths[0], source, target, encoding)
-    return Bitext(_entries(iter_aligned(paths, encoding)), "")
-
-
-def _entries(rows: Iterable[tuple[str, ...]]) -> Iterator[Entry]:
-    return (Entry(number, row[0], row[1:]) for number, row in enumerate(rows, 1))
-
-
-def _segments(
-    paths: Sequence[Path], source: str, target: str, encoding: str | None
-) -> Iterator[tuple[str, ...]]:
-    """A WMT or NIST test set. Read against its own direction, its first reference is the source."""
-    from jaxmt.metrics.inputs import TestFiles  # slow to import
-
-    first = parse_markup(read_lines(paths[0], encoding), paths[0])
-    turned = len(paths) > 1 and first is not None and not first.sources
-    origin, *others = paths[::-1] if turned else paths
-    found = TestFiles("", others or [origin], origin, encoding).test_set
-    sources, references = list(found.sources or []), found.references
-    if turned or (not others and is_swapped(sources, references[0], source, target)):
-        return zip(references[0], sources, strict=True)
-    return zip(sources, *references, strict=True)
 
 
 def _located(config: DataConfig) -> Path:

@@ -1,14 +1,20 @@
-"""Sentences with their translations, from any one file that holds both languages."""
+"""Sentences with their translations, from one file of both languages or a file for each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from jaxmt.errors import UserError
 from jaxmt.io.columns import find_columns, is_swapped
-from jaxmt.io.exchange import NEWS_ROOTS, news_rows, root_element, tmx_rows
+from jaxmt.io.files import read_lines
+from jaxmt.io.news import NEWS_ROOTS, news_rows
+from jaxmt.io.parallel import iter_aligned
 from jaxmt.io.tables import Row, iter_rows
+from jaxmt.io.testsets import TestFiles
+from jaxmt.io.tmx import tmx_rows
+from jaxmt.io.wmt_nist import TEST_SET_ROOTS, parse_markup
+from jaxmt.io.xml import root_element
 
 _HEAD_ROWS = 500  # that the columns are judged by
 
@@ -25,7 +31,7 @@ class Bitext(NamedTuple):
 
 
 def open_bitext(path: Path, source: str, target: str, encoding: str | None = None) -> Bitext:
-    """A TSV, CSV, TMX or NEWS XML file, turned to run from `source` to `target`."""
+    """A TSV, CSV, TMX or NEWS XML file, read from `source` to `target`."""
     root = root_element(path, encoding)
     if root == "tmx":
         rows = tmx_rows(path, source, target, encoding)
@@ -75,3 +81,30 @@ def _table(path: Path, source: str, target: str, encoding: str | None) -> Bitext
     if head[0].line < columns.first_line:
         layout += f", below the heading that ends on line {columns.first_line - 1}"
     return Bitext(entries(), layout)
+
+
+def open_parallel(paths: Sequence[Path], source: str, target: str, encoding: str | None) -> Bitext:
+    """One file of both languages, or a source and its references, plain or marked up."""
+    if any(root_element(path, encoding) in TEST_SET_ROOTS for path in paths):
+        return Bitext(_entries(_segments(paths, source, target, encoding)), "marked-up segments")
+    if len(paths) == 1:
+        return open_bitext(paths[0], source, target, encoding)
+    return Bitext(_entries(iter_aligned(paths, encoding)), "")
+
+
+def _entries(rows: Iterable[tuple[str, ...]]) -> Iterator[Entry]:
+    return (Entry(number, row[0], row[1:]) for number, row in enumerate(rows, 1))
+
+
+def _segments(
+    paths: Sequence[Path], source: str, target: str, encoding: str | None
+) -> Iterator[tuple[str, ...]]:
+    """A WMT or NIST test set. Read against its own direction, its first reference is the source."""
+    first = parse_markup(read_lines(paths[0], encoding), paths[0])
+    reverse = len(paths) > 1 and first is not None and not first.sources
+    origin, *others = paths[::-1] if reverse else paths
+    found = TestFiles("", others or [origin], origin, encoding)
+    sources, references = list(found.sources or []), found.references
+    if reverse or (not others and is_swapped(sources, references[0], source, target)):
+        return zip(references[0], sources, strict=True)
+    return zip(sources, *references, strict=True)

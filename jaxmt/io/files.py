@@ -8,10 +8,9 @@ import re
 import shutil
 import sys
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from itertools import chain, zip_longest
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -73,38 +72,6 @@ def iter_lines(path: Path | None, encoding: str | None = None) -> Iterator[str]:
 
 def read_lines(path: Path | None, encoding: str | None = None) -> list[str]:
     return list(iter_lines(path, encoding))
-
-
-def iter_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator[tuple[str, ...]]:
-    """A line of each file at a time. Blank lines past another file's end shift nothing, and go."""
-    rows = zip_longest(*(iter_lines(path, encoding) for path in paths))
-    for done, row in enumerate(rows):
-        if None in row:
-            counts, filled = [done] * len(paths), False
-            for rest in chain([row], rows):
-                counts = [n + (line is not None) for n, line in zip(counts, rest, strict=True)]
-                filled = filled or any(line and line.strip() for line in rest)
-            if filled:
-                check_line_counts(dict(zip(paths, counts, strict=True)))
-            return
-        yield row
-
-
-def check_line_counts(counts: Mapping[Any, int]) -> None:
-    """Refuse named texts of unequal lengths, naming one that differs from most."""
-    [(usual, _)] = Counter(counts.values()).most_common(1)
-    model = next(path for path, count in counts.items() if count == usual)
-    for path, count in counts.items():
-        if count != usual:
-            raise UserError(
-                f"{model} has {usual:,} lines but {path} has {count:,}; "
-                "they must match line for line."
-            )
-
-
-def last_filled_line(lines: Sequence[str]) -> int:
-    """Editors add and drop blank lines at the end of a file, where they shift no other line."""
-    return next((number for number in range(len(lines), 0, -1) if lines[number - 1].strip()), 0)
 
 
 def write_lines(path: Path | None, lines: Iterable[str]) -> None:

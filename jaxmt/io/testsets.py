@@ -1,169 +1,196 @@
-"""Test sets in WMT's XML and in NIST's SGML or XML: sources, references and system outputs."""
+"""A test set and systems' outputs from files, plain or marked up, matched line for line."""
 
-import html
+import glob
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from xml.etree import ElementTree
 
+from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.io.exchange import root_element
 from jaxmt.io.files import iter_chunks, read_lines
-from jaxmt.io.tables import one_line
+from jaxmt.io.outputs import short_names
+from jaxmt.io.parallel import Length, mismatch, resized
+from jaxmt.io.wmt_nist import TEST_SET_ROOTS, Markup, Segment, Texts, parse_markup
+from jaxmt.io.xml import root_element
 
-ROOTS = ("dataset", "mteval", "srcset", "refset", "tstset", "doc")
-
-_DECLARATION = re.compile(r"<\?xml|<!DOCTYPE\s+(?:dataset|mteval)", re.IGNORECASE)
-_ROOT = re.compile(r"(?:<[?!][^>]*>\s*)*<(?P<name>[\w:-]+)(?P<rest>\s[^>]*)?>")
-_NIST_KINDS = {"srcset": "src", "refset": "ref", "tstset": "hyp"}
-_NIST_TAG = re.compile(r"<(/?)(srcset|refset|tstset|doc|seg)(\s[^<>]*)?/?>", re.IGNORECASE)
-_ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*("[^"]*"|'[^']*'|[^\s"']+)""")
-# SGML files also hold bare ampersands, and `&copy=1` in an address is no entity.
-_ENTITY = re.compile(r"&#?\w+;")
+_SET = "{set}"
 
 
-class Segment(NamedTuple):
-    document: str
-    id: str
-
-    def __str__(self) -> str:
-        return f"segment {self.id} of document {self.document}"
+class SystemFile(NamedTuple):
+    name: str
+    hypotheses: dict[str, list[str]]  # by the test set's name
+    path: str
 
 
-Texts = dict[Segment, str]
+class TestFiles:
+    """The files of one test set.
 
+    Marked-up files are matched by document and segment. Plain ones follow the order of a
+    marked-up source, which is what was translated, or else that of the first marked-up reference.
+    """
 
-@dataclass
-class Markup:
-    """One file's texts. Translations are listed by their translator or system."""
+    __test__ = False
 
-    sources: Texts = field(default_factory=dict)
-    references: dict[str, Texts] = field(default_factory=dict)
-    hypotheses: dict[str, Texts] = field(default_factory=dict)
+    def __init__(
+        self,
+        name: str,
+        references: Sequence[Path],
+        source: Path | None = None,
+        encoding: str | None = None,
+    ) -> None:
+        self.name, self._encoding = name, encoding
+        files = [(path, self._read(path)) for path in references]
+        self._first, first = next((each for each in files if isinstance(each[1], Markup)), files[0])
+        given = self._read(source) if source else first if isinstance(first, Markup) else None
 
-    def referenced(self) -> list[Segment]:
-        """The segments that have a reference, in the file's order. WMT's test suites have none."""
-        covered = {segment: None for texts in self.references.values() for segment in texts}
-        return [segment for segment in self.sources | covered if segment in covered]
+        self._segments: list[Segment] = []  # those that are scored
+        self._translated: list[Segment] = []  # also those that have no reference
+        if isinstance(first, Markup):
+            self._segments = self._referenced(first, self._first)
+            self._translated = list(first.sources or self._segments)
+            if isinstance(given, Markup) and given.sources:
+                _require(self._segments, self._first, given.sources, source or self._first)
+                scored = set(self._segments)
+                self._translated = list(given.sources)
+                self._segments = [segment for segment in given.sources if segment in scored]
+            if left_out := len(self._translated) - len(self._segments):
+                notice(f"{self._first} has no reference for {left_out:,} segments; none is scored.")
+        count = len(self._segments)
+        self._length = Length(count, count) if isinstance(first, Markup) else Length.of(first)
 
-    def reference_lines(self, segments: Sequence[Segment]) -> list[list[str]]:
-        """A list of lines for each translator.
+        if isinstance(given, Markup) and not given.sources:
+            if source:
+                raise UserError(f"{source} holds no source segments.")
+            given = None
+        texts = given.sources if isinstance(given, Markup) else given
+        columns = [lines for path, content in files for lines in self._references(content, path)]
+        self.sources = None if texts is None else self._lines(texts, source or self._first)
+        self.references = columns
+        filled = ({bool(text.strip()) for text in row} for row in zip(*columns, strict=True))
+        if gaps := [number for number, kinds in enumerate(filled, 1) if len(kinds) > 1]:
+            notice(
+                f"{len(gaps):,} lines, the first {gaps[0]}, are blank in some references. As in "
+                "sacrebleu, a blank counts as a reference of no words, which flatters short output."
+            )
 
-        Where one skipped a segment another's text stands in, which leaves BLEU and chrF as they
-        would be without it. A blank would count as a reference of no words.
-        """
-        anyones = {key: text for texts in self.references.values() for key, text in texts.items()}
-        return [
-            [texts.get(segment, anyones[segment]) for segment in segments]
-            for texts in self.references.values()
-        ]
+    def hypotheses(self, path: Path | None) -> dict[str, list[str]]:
+        """The outputs that a file holds, by system. The one output of a plain file has no name."""
+        content = self._read(path)
+        name = path or "standard input"
+        if not isinstance(content, Markup):
+            return {"": self._lines(content, name)}
+        if not content.hypotheses:
+            raise UserError(f"{name} holds no system's output.")
+        return {system: self._lines(texts, name) for system, texts in content.hypotheses.items()}
 
+    def _read(self, path: Path | None) -> Markup | list[str]:
+        lines = read_lines(path, self._encoding)
+        return parse_markup(lines, path or "standard input") or lines
 
-def parse_markup(lines: Sequence[str], path: Path | str) -> Markup | None:
-    """The test set that a file's lines hold, or None if they are plain text."""
-    text = "\n".join(lines).lstrip()
-    root, declared = _ROOT.match(text), _DECLARATION.match(text)
-    if not (root or declared):
-        return None
-    if "<!ENTITY" in text:
-        raise UserError(f"{path} defines XML entities, which a test set never needs.")
-    name = root["name"].lower() if root else ""
-    if name == "dataset":
-        entries = _wmt_entries(text, path)
-    elif root and (name in (*_NIST_KINDS, "mteval") or "docid" in (root["rest"] or "").lower()):
-        entries = _nist_entries(text, path)
-    elif declared:
-        raise UserError(f"{path} is XML, but neither a WMT <dataset> nor a NIST <mteval>.")
-    else:
-        return None
+    def _references(self, content: Markup | list[str], path: Path) -> list[list[str]]:
+        if not isinstance(content, Markup):
+            if not any(map(str.strip, content)):
+                raise UserError(f"{path} holds no text.")
+            return [self._lines(content, path)]
+        covered = self._referenced(content, path)
+        _require(self._segments, self._first, set(covered), path)
+        _require(covered, path, set(self._segments), self._first)
+        for translator, texts in content.references.items():
+            if skipped := sum(segment not in texts for segment in self._segments):
+                notice(f"{path}: {translator} skips {skipped:,} segments, which others translate.")
+        return content.reference_lines(self._segments)
 
-    markup = Markup()
-    for kind, author, segment, content in entries:
-        by_author = markup.references if kind == "ref" else markup.hypotheses
-        texts = markup.sources if kind == "src" else by_author.setdefault(author, {})
-        if segment in texts:
-            raise UserError(f"{path} holds {segment} twice{f' for {author}' if author else ''}.")
-        texts[segment] = one_line(content)
-    return markup
+    def _lines(self, texts: Texts | list[str], path: Path | str) -> list[str]:
+        if isinstance(texts, dict) and self._segments:
+            _require(self._segments, self._first, texts, path)
+            return [texts[segment] for segment in self._segments]
+        lines = list(texts.values()) if isinstance(texts, dict) else texts
+        if self._length.matches(Length.of(lines)):
+            return resized(lines, self._length.lines, "")
+        if self._segments and len(lines) == len(self._translated):
+            return self._lines(dict(zip(self._translated, lines, strict=True)), path)
+        unit = "segments" if self._segments else "lines"
+        raise mismatch(self._first, self._length.lines, path, len(lines), unit)
+
+    @staticmethod
+    def _referenced(markup: Markup, path: Path) -> list[Segment]:
+        if not markup.references:
+            raise UserError(f"{path} holds no references.")
+        return markup.referenced()
 
 
 def source_chunks(path: Path | None, encoding: str | None = None) -> Iterator[list[str]]:
     """What to translate: a file's lines in chunks, or a marked-up test set's source segments."""
-    marked_up = path and root_element(path, encoding) in ROOTS
+    marked_up = path and root_element(path, encoding) in TEST_SET_ROOTS
     markup = parse_markup(read_lines(path, encoding), path) if path and marked_up else None
     if markup and not markup.sources:
         raise UserError(f"{path} holds no source segments.")
     return iter([[*markup.sources.values()]]) if markup else iter_chunks(path, encoding)
 
 
-class _Entry(NamedTuple):
-    kind: str  # src, ref or hyp
-    author: str
-    segment: Segment
-    text: str
+def read_test_files(
+    references: Sequence[Path], source: Path | None, names: Sequence[str], encoding: str | None
+) -> list[TestFiles]:
+    """A test set for each name, which stands for `{set}` in the paths."""
+    if not names:
+        return [TestFiles(references[0].name, references, source, encoding)]
+    _check_templates([*references, *filter(None, [source])], len(names))
+    return [
+        TestFiles(
+            name,
+            [_fill(path, name) for path in references],
+            source and _fill(source, name),
+            encoding,
+        )
+        for name in names
+    ]
 
 
-def _wmt_entries(text: str, path: Path | str) -> Iterator[_Entry]:
-    try:
-        dataset = ElementTree.fromstring(text)
-    except ElementTree.ParseError as error:
-        raise UserError(f"{path} is not well-formed XML: {error}.") from error
-    languages = {part.get("lang", "").lower() for part in dataset.iter("ref")} - {""}
-    if len(languages) > 1:
-        raise UserError(f"{path} mixes references in {' and '.join(sorted(languages))}.")
-    for number, document in enumerate(dataset.iter("doc"), 1):
-        for part in document:
-            if part.tag in _NIST_KINDS.values():
-                author = part.get("translator") or part.get("system") or ""
-                for position, element in enumerate(part.iter("seg"), 1):
-                    segment = Segment(
-                        document.get("id", str(number)), element.get("id", str(position))
-                    )
-                    yield _Entry(part.tag, author, segment, "".join(element.itertext()))
+def read_systems(paths: Sequence[Path], files: Sequence[TestFiles]) -> list[SystemFile]:
+    """The systems in the files, or on standard input if there is none."""
+    _check_templates(paths or [Path("standard input")], len(files))
+    paths = [match for path in paths for match in _expand(path, files[0].name)]
+    names = short_names([Path(re.sub(r"[._-]\{set\}|\{set\}[._/-]?", "", str(p))) for p in paths])
+    named: list[tuple[Path | None, str]] = list(zip(paths, names, strict=True))
+    systems = []
+    for path, name in named or [(None, "standard input")]:
+        outputs: dict[str, dict[str, list[str]]] = {}
+        for each in files:
+            test_set = each.name
+            for system, lines in each.hypotheses(path and _fill(path, test_set)).items():
+                outputs.setdefault(system or name, {})[test_set] = lines
+        systems += [SystemFile(*output, str(path or name)) for output in outputs.items()]
+    return systems
 
 
-def _nist_entries(text: str, path: Path | str) -> Iterator[_Entry]:
-    """NIST's SGML is not XML: tags vary in case, and `&` and `<` go unescaped in the text."""
-    kind, set_author, author, document, position = "", "", "", "", 0
-    opened: list[re.Match[str]] = []
-    for tag in _NIST_TAG.finditer(text):
-        name = tag[2].lower()
-        if tag[1] or tag[0].endswith("/>"):
-            start = tag if not tag[1] else opened.pop() if opened else None
-            if start is None or start[2].lower() != name:
-                raise _unbalanced(start or tag, path)
-            if name == "seg":
-                position += 1
-                segment = Segment(document, _attributes(start).get("id", str(position)))
-                content = _unescape(text[start.end() : tag.start()])
-                # Some files are bare documents, of which only translations name an author.
-                yield _Entry(kind or ("ref" if author else "src"), author, segment, content)
-            continue
-        if opened and opened[-1][2].lower() in ("seg", name):
-            raise _unbalanced(opened[-1], path)
-        opened.append(tag)
-        attributes = _attributes(tag)
-        if name in _NIST_KINDS:
-            kind = _NIST_KINDS[name]
-            set_author = attributes.get("refid") or attributes.get("sysid", "")
-        elif name == "doc":
-            document, position = attributes.get("docid", ""), 0
-            author = attributes.get("sysid", set_author)
-    if opened:
-        raise _unbalanced(opened[-1], path)
+def _require(
+    segments: Sequence[Segment], owner: Path, found: Container[Segment], path: Path | str
+) -> None:
+    for segment in segments:
+        if segment not in found:
+            raise UserError(f"{path} lacks {segment}, which {owner} has.")
 
 
-def _attributes(tag: re.Match[str]) -> dict[str, str]:
-    pairs = _ATTRIBUTE.findall((tag[3] or "").removesuffix("/"))
-    return {name.lower(): _unescape(value.strip("\"'")) for name, value in pairs}
+def _check_templates(paths: Sequence[Path], test_sets: int) -> None:
+    for path in paths:
+        if test_sets > 1 and _SET not in str(path):
+            raise UserError(f"With several test sets every path needs {_SET}, which {path} lacks.")
 
 
-def _unescape(text: str) -> str:
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+def _fill(path: Path, test_set: str) -> Path:
+    return Path(str(path).replace(_SET, test_set))
 
 
-def _unbalanced(tag: re.Match[str], path: Path | str) -> UserError:
-    line = tag.string.count("\n", 0, tag.start()) + 1
-    return UserError(f"{path}, line {line}, has a <{tag[1]}{tag[2]}> that lacks its pair.")
+def _expand(path: Path, test_set: str) -> list[Path]:
+    """Match the `*` in a path that holds `{set}`, which the shell cannot do."""
+    if _SET not in str(path):
+        return [path]
+    pieces = str(path).split("*")
+    filled = [piece.replace(_SET, test_set) for piece in pieces]
+    pattern = re.compile("([^/]*)".join(map(re.escape, filled)))
+    found = sorted(glob.glob("*".join(map(glob.escape, filled))))  # noqa: PTH207
+    return [
+        Path("".join(map(str.__add__, pieces, [*match.groups(), ""])))
+        for match in filter(None, map(pattern.fullmatch, found))
+    ] or [path]

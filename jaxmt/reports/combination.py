@@ -5,12 +5,12 @@ from pathlib import Path
 
 from jaxmt.combine.combiner import Combiner
 from jaxmt.combine.decoders import Decision
-from jaxmt.combine.pool import first_choices
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tuning import Tuning
 from jaxmt.io.files import write_lines
 from jaxmt.io.folders import writing
 from jaxmt.metrics.analysis import agreement_rates
+from jaxmt.nbest import first_choices
 from jaxmt.reports.html import render
 
 

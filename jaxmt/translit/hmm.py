@@ -13,7 +13,7 @@ from numba import njit
 from jaxmt.combine.align import hmm
 from jaxmt.combine.align.hmm import forward_backward, viterbi
 from jaxmt.combine.align.links import UNLINKED
-from jaxmt.translit.names import Pair
+from jaxmt.text.names import Pair
 from jaxmt.translit.pivot import Alignment
 from jaxmt.translit.strings import code_points, offsets
 

@@ -6,10 +6,10 @@ from itertools import chain
 import numpy as np
 
 from jaxmt.config.transliteration import JSCMConfig
+from jaxmt.text.names import is_han
 from jaxmt.translit import kneser_ney
 from jaxmt.translit.lattice import UnitLanguage
 from jaxmt.translit.lattice_system import LatticeSystem
-from jaxmt.translit.names import is_han
 from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.strings import flatten
 from jaxmt.translit.units import Unit, UnitTable

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from jaxmt.errors import UserError
-from jaxmt.translit.names import MAX_SYMBOLS, Pair, fold, is_alphabetic, is_han, split_name
+from jaxmt.text.names import MAX_SYMBOLS, Pair, fold, is_alphabetic, is_han, split_name
 from jaxmt.translit.pivot import Alignment, align_by_phonemes
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from numba import njit
 
-from jaxmt.translit.names import Pair
+from jaxmt.text.names import Pair
 from jaxmt.translit.phonemes import LIKE_LETTERS, phonemes
 from jaxmt.translit.strings import code_points, flatten, offsets
 

@@ -10,17 +10,18 @@ from jaxmt.combine.tuning import FOLDS
 from jaxmt.config.loading import nearest
 from jaxmt.config.transliteration import Transliteration
 from jaxmt.console import notice
+from jaxmt.data.name_lists import read_lists
 from jaxmt.errors import UserError
 from jaxmt.experiments.stages import Stages
 from jaxmt.io.files import write_lines
 from jaxmt.io.folders import move_aside, writing
+from jaxmt.io.name_lists import grouped
 from jaxmt.metrics.names import DEPTH
 from jaxmt.reports.names import Answers, NameEvaluation, print_tables, write_names_report
 from jaxmt.reports.tables import Table
 from jaxmt.store.manifest import same_models
+from jaxmt.text.names import Pair, name_key
 from jaxmt.text.script import means_chinese
-from jaxmt.translit.lists import grouped, read_lists
-from jaxmt.translit.names import Pair, name_key
 from jaxmt.translit.stages import NameStages, TrainedSystem
 from jaxmt.translit.systems import SYSTEMS
 from jaxmt.translit.transliterator import Transliterator, listed_answers

@@ -16,13 +16,13 @@ from jaxmt.combine.tuning import tune
 from jaxmt.config.settings import DataConfig
 from jaxmt.config.transliteration import NeuralConfig
 from jaxmt.console import notice
+from jaxmt.data.name_lists import NameLists
 from jaxmt.experiments.stages import VERSIONS, Stages
 from jaxmt.io.files import write_lines
 from jaxmt.io.folders import json_digest
 from jaxmt.metrics.names import DEPTH
 from jaxmt.nbest import NBest
 from jaxmt.text.script import means_chinese
-from jaxmt.translit.lists import NameLists
 from jaxmt.translit.neural import NeuralSystem
 from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.systems import SYSTEMS, SavedSystem

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from jaxmt.config.transliteration import JSCMConfig, recipe
+from jaxmt.text.names import Pair
 from jaxmt.text.script import means_chinese
 from jaxmt.translit.jscm import train_jscm
-from jaxmt.translit.names import Pair
 from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.transliterator import Transliterator, listed_answers
 

@@ -16,9 +16,9 @@ from jaxmt.errors import UserError
 from jaxmt.io.files import write_lines
 from jaxmt.nbest import Hypothesis, NBest, System
 from jaxmt.store import manifest
+from jaxmt.text import names
+from jaxmt.text.names import Name, Pair
 from jaxmt.text.script import has_han, means_chinese
-from jaxmt.translit import names
-from jaxmt.translit.names import Name, Pair
 from jaxmt.translit.neural import SMALL_BATCH
 from jaxmt.translit.phonemes import pinyin
 from jaxmt.translit.systems import SYSTEMS, SavedSystem

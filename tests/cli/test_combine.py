@@ -99,7 +99,7 @@ def test_a_mistake_gives_one_sentence_and_status_2(run, arguments, message):
 
 def test_combining_imports_neither_jax_nor_flax():
     code = (
-        "import sys, jaxmt.cli.app, jaxmt.combine.outputs, jaxmt.reports.combination;"
+        "import sys, jaxmt.cli.app, jaxmt.io.outputs, jaxmt.reports.combination;"
         "sys.exit(bool({'jax', 'flax'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

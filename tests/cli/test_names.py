@@ -8,9 +8,9 @@ import pytest
 from jaxmt.cli.app import main
 from jaxmt.config.loading import load_config
 from jaxmt.data.generated_names import generate_names
+from jaxmt.data.name_lists import read_lists
 from jaxmt.experiments.stages import Stages
 from jaxmt.io.files import read_lines, write_lines
-from jaxmt.translit.lists import read_lists
 from jaxmt.translit.stages import NameStages
 from jaxmt.translit.transliterator import Transliterator
 
@@ -155,7 +155,7 @@ def test_answers_in_any_form_score_alike(run, tmp_path, answers, references, opt
 @pytest.mark.parametrize(
     ("answers", "options", "message"),
     [
-        ("史密思\n里得", [], "ref has 4 names but hyp has 2 lines"),
+        ("史密思\n里得", [], "ref has 4 names but hyp has 2"),
         ("史密思\n里得\n凯特", ["--ter"], "--ter is for sentences"),
         ("史密思\n里得\n凯特", ["--baseline", "other"], "--baseline takes one of hyp"),
         ("jones\t琼斯", [], "none of the names"),

@@ -8,11 +8,11 @@ from scipy.special import expit
 
 from jaxmt.combine import agreement
 from jaxmt.combine.combiner import Combiner
-from jaxmt.combine.pool import Pool, first_choices, one_best
+from jaxmt.combine.pool import Pool, one_best
 from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.tuning import tune
 from jaxmt.errors import UserError
-from jaxmt.nbest import Hypothesis
+from jaxmt.nbest import Hypothesis, first_choices
 from tests.combine.noisy import CHINESE, corrupt, sentences
 
 RATES = {"good": 0.15, "fair": 0.25, "middling": 0.3, "poor": 0.7}

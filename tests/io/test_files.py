@@ -4,7 +4,8 @@ import lzma
 import pytest
 
 from jaxmt.errors import UserError
-from jaxmt.io.files import MAX_LINE_CHARACTERS, iter_aligned, read_lines, write_lines
+from jaxmt.io.files import MAX_LINE_CHARACTERS, read_lines, write_lines
+from jaxmt.io.parallel import iter_aligned
 
 CHINESE = ["我喜欢学习中文。", "", "今天天气很好，我们去公园吧！"]
 
@@ -64,9 +65,9 @@ def test_unequal_files_are_refused_with_both_names_and_counts(tmp_path):
 
 
 def test_blank_lines_past_the_other_files_end_are_no_mismatch(tmp_path):
-    write_lines(tmp_path / "a", ["1", "", "", " "])
+    write_lines(tmp_path / "a", ["", "1", "", " "])
     write_lines(tmp_path / "b", ["2", "3"])
-    assert list(iter_aligned([tmp_path / "a", tmp_path / "b"])) == [("1", "2"), ("", "3")]
+    assert list(iter_aligned([tmp_path / "a", tmp_path / "b"])) == [("", "2"), ("1", "3")]
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

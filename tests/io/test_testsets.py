@@ -1,93 +1,134 @@
-from xml.sax.saxutils import escape
+from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from jaxmt.errors import UserError
-from jaxmt.io.testsets import Segment, parse_markup
+from jaxmt.io.outputs import short_names
+from jaxmt.io.testsets import TestFiles, read_systems, read_test_files
 
-TEXT = st.lists(st.sampled_from([*"a我<>&\"' 。\u3000", "&amp;", "</seg>"]), max_size=8).map(
-    lambda pieces: "".join(pieces).strip(" ")
-)
-DOCUMENTS = st.lists(st.lists(st.tuples(TEXT, TEXT, TEXT), min_size=1, max_size=3), min_size=1)
-
-
-def parse(text):
-    return parse_markup(text.split("\n"), "set.xml")
-
-
-def segments(rows, column):
-    return "\n".join(f'<seg id="{i}">{escape(row[column])}</seg>' for i, row in enumerate(rows))
-
-
-def columns(documents):
-    return [[row[column] for rows in documents for row in rows] for column in range(3)]
+WMT = """<dataset id="t"><collection id="general">
+<doc id="a"><src><p><seg id="1">一</seg></p></src>
+  <ref translator="A"><p><seg id="1">one</seg></p></ref>
+  <ref translator="B"><p><seg id="1">One</seg></p></ref>
+  <hyp system="S"><p><seg id="1">1</seg></p></hyp></doc>
+<doc id="suite" testsuite="x"><src><p><seg id="1">零</seg></p></src></doc>
+<doc id="b"><src><p><seg id="1">二</seg></p></src>
+  <ref translator="A"><p><seg id="1">two</seg></p></ref>
+  <hyp system="S"><p><seg id="1">2</seg></p></hyp></doc>
+</collection></dataset>"""
 
 
-@given(DOCUMENTS)
-def test_wmt_xml_gives_back_the_text_put_in(documents):
+@pytest.fixture
+def save(tmp_path):
+    def write(name, text):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+def sgml(kind, **documents):
     body = "".join(
-        f'<doc id="d{i}"><src lang="zh"><p>{segments(rows, 0)}</p></src>'
-        f'<ref translator="A"><p>{segments(rows, 1)}</p></ref>'
-        f'<ref translator="B"><p>{segments(rows, 2)}</p></ref></doc>'
-        for i, rows in enumerate(documents)
+        f"<doc docid={name} sysid=x><seg id=1>{text}</seg></doc>"
+        for name, text in documents.items()
     )
-    markup = parse(f'<?xml version="1.0" encoding="GB2312"?>\n<dataset>{body}</dataset>')
-
-    references = markup.reference_lines(markup.referenced())
-    assert [list(markup.sources.values()), *references] == columns(documents)
+    return f"<{kind}>{body}</{kind}>"
 
 
-@pytest.mark.parametrize(
-    "layout",
-    [
-        '<refset setid="x">\n<DOC docid=d{i} SysID=r{column}>\n<hl>{body}</hl>\n</DOC></refset>',
-        "<mteval><refset refid='r{column}'><doc docid='d{i}'>{body}</doc></refset></mteval>",
-        '<DOC docid="d{i}" sysid="r{column}">{body}</DOC>',
-    ],
-)
-@given(documents=DOCUMENTS)
-def test_nist_references_are_matched_by_segment_whatever_their_order(layout, documents):
-    numbered = list(enumerate(documents))
-    markup = parse(
-        "\n".join(
-            layout.format(i=i, column=column, body=segments(rows, column))
-            for column in range(3)
-            for i, rows in (numbered[::-1] if column else numbered)
-        )
-    )
+def test_one_wmt_file_gives_sources_references_and_systems(save):
+    path = save("all.xml", WMT)
+    files = TestFiles("t", [path])
 
-    assert markup.reference_lines(markup.referenced()) == columns(documents)
+    assert files.sources == ["一", "二"]
+    assert files.references == [["one", "two"], ["One", "two"]]
+    assert files.hypotheses(path) == {"S": ["1", "2"]}
 
 
-def test_sgml_may_hold_bare_markup_wrapped_lines_and_empty_segments():
-    markup = parse(
-        '<srcset><doc docid="d"><seg id=1> AT&T <b>\n  a?b&copy=1 &#20013; </seg>\n'
-        '<seg id="2"/></doc></srcset>'
-    )
+@pytest.mark.parametrize("text", ["1\n2\n", "1\n0\n2\n"])
+def test_an_output_may_or_may_not_cover_segments_that_have_no_reference(save, text):
+    files = TestFiles("t", [save("all.xml", WMT)])
 
-    assert markup.sources == {Segment("d", "1"): "AT&T <b> a?b&copy=1 中", Segment("d", "2"): ""}
+    assert files.hypotheses(save("hyp", text)) == {"": ["1", "2"]}
 
 
-@pytest.mark.parametrize("text", ["", "hello", "<b>保存</b>", "<doc> is a tag", "<unk> .", "< 3"])
-def test_plain_text_is_not_taken_for_markup(text):
-    assert parse(text) is None
+@pytest.mark.parametrize(("ours", "theirs"), [("", "\n \n"), ("\n\n", ""), ("\n", "\n\n")])
+def test_blank_lines_at_the_end_of_a_file_shift_nothing(save, ours, theirs):
+    files = TestFiles("t", [save("ref", f"one\ntwo\n{ours}")])
+
+    assert files.hypotheses(save("hyp", f"1\n2\n{theirs}")) == {"": ["1", "2", *[""] * len(ours)]}
+    for shifted in ("2\n", "\n1\n2\n\n\n"):
+        with pytest.raises(UserError, match="line for line"):
+            files.hypotheses(save("hyp", shifted))
+
+
+def test_marked_up_files_follow_the_order_of_the_source(save):
+    references = [save("ref.sgm", sgml("refset", b="two", a="one")), save("ref.en", "One\nTwo\n")]
+    files = TestFiles("t", references, save("src.sgm", sgml("srcset", a="一", b="二")))
+
+    assert files.references == [["one", "two"], ["One", "Two"]]
+    assert files.hypotheses(save("hyp.sgm", sgml("tstset", b="2", a="1"))) == {"x": ["1", "2"]}
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('<!DOCTYPE dataset [<!ENTITY a "aa">]><dataset>&a;</dataset>', "entities"),
-        ('<?xml version="1.0"?><!DOCTYPE d [<!ENTITY a "aa">]><dataset/>', "entities"),
-        ("<dataset><doc>", "not well-formed"),
-        ('<?xml version="1.0"?><tmx/>', "neither a WMT"),
-        ('<dataset><ref lang="en"/><ref lang="de"/></dataset>', "de and en"),
-        ("<refset><doc>\n<seg id=1>a</seg>", "line 1, has a <doc>"),
-        ("<refset><doc>\n<seg id=1>a\n<seg id=2>b</seg></doc></refset>", "line 2, has a <seg>"),
-        ("<refset><doc docid=d><seg id=1>a</seg><seg id=1>b</seg></doc></refset>", "twice"),
+        ("1\n", "has 2 segments but .*hyp has 1"),
+        (sgml("tstset", a="1", c="3"), "hyp lacks segment 1 of document b"),
+        (sgml("refset", a="1", b="2"), "hyp holds no system's output"),
     ],
 )
-def test_a_damaged_or_ambiguous_file_is_refused(text, cause):
-    with pytest.raises(UserError, match=f"set.xml.*{cause}"):
-        parse(text)
+def test_an_output_that_does_not_match_is_refused(save, text, cause):
+    files = TestFiles("t", [save("ref.sgm", sgml("refset", a="one", b="two"))])
+
+    with pytest.raises(UserError, match=cause):
+        files.hypotheses(save("hyp", text))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_reference_file_that_lacks_a_document_is_refused(save, order):
+    whole, part = save("whole", sgml("refset", a="1", b="2")), save("part", sgml("refset", a="1"))
+
+    with pytest.raises(UserError, match="part lacks segment 1 of document b"):
+        TestFiles("t", [whole, part][::order])
+
+
+def test_set_and_star_in_a_path_name_the_same_systems_on_every_test_set(save, tmp_path):
+    for test_set in ("dev", "test"):
+        save(f"{test_set}/ref", "text")
+        for system in "ab":
+            save(f"{test_set}/{system}.{test_set}.en", f"{system} on {test_set}")
+    files = read_test_files([tmp_path / "{set}/ref"], None, ["dev", "test"], None)
+
+    systems = read_systems([tmp_path / "{set}/*.{set}.en"], files)
+
+    assert {system.name: system.hypotheses for system in systems} == {
+        name: {"dev": [f"{name} on dev"], "test": [f"{name} on test"]} for name in "ab"
+    }
+    with pytest.raises(UserError, match="every path needs"):
+        read_systems([tmp_path / "dev/a.dev.en"], files)
+
+
+@pytest.mark.parametrize(
+    ("paths", "names"),
+    [
+        (["out/a.en"], ["a.en"]),
+        (["out/a.en", "out/b.en"], ["a", "b"]),
+        (["hyp.1", "hyp.2"], ["hyp.1", "hyp.2"]),
+        (["runs/x/test.en", "runs/y/test.en"], ["x", "y"]),
+        (["a.en", "a.en"], ["a.en", "a.en (2)"]),
+    ],
+)
+def test_systems_are_named_by_what_tells_their_paths_apart(paths, names):
+    assert short_names([Path(path) for path in paths]) == names
+
+
+def test_no_two_systems_get_one_name():
+    assert len(set(short_names([Path("a"), Path("a"), Path("a (2)")]))) == 3
+
+
+def test_a_blank_among_several_references_is_pointed_out(tmp_path, capsys):
+    (tmp_path / "a").write_text("one\ntwo\nthree\n")
+    (tmp_path / "b").write_text("one\n\nthree\n")
+    TestFiles("test", [tmp_path / "a", tmp_path / "b"], None, None)
+    assert "the first 2" in capsys.readouterr().err

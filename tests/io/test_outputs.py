@@ -2,10 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxmt.combine.outputs import find_outputs, find_partners, read_output, read_outputs
 from jaxmt.errors import UserError
 from jaxmt.io.files import write_lines
-from jaxmt.nbest import Hypothesis, nbest_rows
+from jaxmt.io.nbest import nbest_rows, read_nbest
+from jaxmt.io.outputs import find_outputs, find_partners, read_outputs
+from jaxmt.nbest import Hypothesis
 
 CANDIDATE = st.builds(Hypothesis, st.text("ab 你\t|1"), st.integers(-99, 0).map(lambda x: x / 4))
 
@@ -16,13 +17,13 @@ def test_nbest_rows_are_read_back_in_any_order(tmp_path_factory, lists, last, rn
     rows = list(nbest_rows([*lists, [last]]))
     rng.shuffle(rows)
     write_lines(path, rows)
-    assert read_output(path) == [*lists, [last]]
+    assert read_nbest(path) == [*lists, [last]]
 
 
 def test_a_moses_list_counts_its_lines_from_zero(tmp_path):
     rows = ["0 ||| a b ||| lm= -1 ||| -2.5", "0 ||| a ||| lm= -2 ||| -3", "1 ||| c ||| x ||| -1e-1"]
     write_lines(tmp_path / "list", rows)
-    assert read_output(tmp_path / "list") == [[("a b", -2.5), ("a", -3)], [("c", -0.1)]]
+    assert read_nbest(tmp_path / "list") == [[("a b", -2.5), ("a", -3)], [("c", -0.1)]]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,7 @@ def test_a_moses_list_counts_its_lines_from_zero(tmp_path):
 def test_a_faulty_nbest_file_is_refused_by_line(tmp_path, rows, message):
     write_lines(tmp_path / "list", rows)
     with pytest.raises(UserError, match=message):
-        read_output(tmp_path / "list")
+        read_nbest(tmp_path / "list")
 
 
 def test_files_pair_by_name_whatever_their_compression(tmp_path):

@@ -1,9 +1,10 @@
 import pytest
 
 from jaxmt.config.settings import DataConfig
+from jaxmt.data.generated_names import generate_names
+from jaxmt.data.name_lists import read_lists
 from jaxmt.errors import UserError
 from jaxmt.io.files import write_lines
-from jaxmt.translit.lists import read_lists
 
 PAIRS = [("Smith", "史密斯"), ("Smith", "史密思"), ("Reed", "里德"), ("Kate", "凯特")]
 NEWS = """<?xml version="1.0" encoding="UTF-8"?>
@@ -31,13 +32,15 @@ def test_lists_as_people_save_them_give_the_same_pairs_either_way(tmp_path, suff
     for name in "train", "dev":
         (tmp_path / f"{name}.{suffix}").write_bytes(text.encode())
     forward, back = (
-        read_lists(DataConfig(str(tmp_path), *way)) for way in (["en", "zh"], ["zh", "en"])
+        read_lists(DataConfig(str(tmp_path), *languages))
+        for languages in (["en", "zh"], ["zh", "en"])
     )
     assert forward.train == forward.tests["dev"] == PAIRS
     assert back.train == [pair[::-1] for pair in PAIRS]
 
 
-def test_one_file_is_split_by_name_and_all_of_it_is_listed(pairs, tmp_path):
+def test_one_file_is_split_by_name_and_all_of_it_is_listed(tmp_path):
+    pairs = [pair[::-1] for pair in generate_names(300)]
     rows = [*pairs, *((name.upper(), f"{answer}斯") for name, answer in pairs)]
     write_lines(tmp_path / "names.tsv", map("\t".join, rows))
 

@@ -5,16 +5,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxmt.combine.outputs import line_for_line, read_output
-from jaxmt.combine.pool import first_choices, one_best
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.io.bitext import read_rows
-from jaxmt.io.files import file_name, last_filled_line, read_lines
+from jaxmt.io.files import file_name, read_lines
+from jaxmt.io.name_lists import (
+    Entry,
+    alternatives,
+    grouped,
+    holds_pairs,
+    is_name_list,
+    read_entries,
+)
+from jaxmt.io.nbest import read_nbest
+from jaxmt.io.parallel import Length, iter_aligned, mismatch
+from jaxmt.nbest import first_choices
+from jaxmt.text.names import closed_up, name_key
 from jaxmt.text.script import is_chinese
-from jaxmt.translit.detection import holds_pairs, is_name_list
-from jaxmt.translit.lists import Entry, alternatives, grouped, read_entries
-from jaxmt.translit.names import closed_up, name_key
 
 
 class Output(NamedTuple):
@@ -35,7 +42,7 @@ def read_answers(path: Path | None, encoding: str | None) -> Output:
         rows = [cells for _, cells in read_rows(path, encoding)]
         candidates = [[*filter(None, map(closed_up, cells[1:]))] for cells in rows]
         return Output(str(path), candidates, [cells[0] for cells in rows])
-    lists = read_output(path, encoding)
+    lists = read_nbest(path, encoding)
     texts = [[closed_up(cell) for text, _ in each for cell in text.split("\t")] for each in lists]
     if holds_pairs(first_choices(lists[:200])):  # a table that came through a pipe
         names = [each[0] if each else "" for each in texts]
@@ -98,22 +105,18 @@ class NameTest:
 
     def _order_of(self, output: Output) -> list[str]:
         """The names that the lines answer: the source's, the list's rows, or its distinct names."""
-        filled = last_filled_line(["".join(each) for each in output.candidates])
-        exact = [names for names in self._orders if len(names) == len(output.candidates)]
-        if found := exact or [each for each in self._orders if last_filled_line(each) == filled]:
+        length = Length.of(["".join(each) for each in output.candidates])
+        orders = sorted(self._orders, key=lambda names: len(names) != length.lines)
+        if found := [names for names in orders if Length.of(names).matches(length)]:
             return found[0]
-        raise UserError(
-            f"{self._source or self._path} has {len(self._orders[0]):,} names but {output.path} "
-            f"has {len(output.candidates):,} lines; they must match line for line."
-        )
+        listed = len(self._orders[0])
+        raise mismatch(self._source or self._path, listed, output.path, length.lines, "names")
 
     def _plain_entries(
         self, paths: Sequence[Path], given: list[str], encoding: str | None
     ) -> list[Entry]:
-        files = {path: read_lines(path, encoding) for path in paths}
-        sides = files | ({self._source: given} if self._source else {})
-        matched = line_for_line({path: one_best(lines) for path, lines in sides.items()})
-        rows = list(zip(*(first_choices(matched[path]) for path in files), strict=True))
+        sides = iter_aligned([*paths, *filter(None, [self._source])], encoding)
+        rows = [row[: len(paths)] for row in sides]
         names = given or [f"line {number}" for number in range(1, len(rows) + 1)]
         return [
             (

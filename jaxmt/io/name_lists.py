@@ -1,18 +1,18 @@
-"""Name lists as people save them: a folder of train, dev and test, or one file to split."""
+"""Lists of names with their forms in the other script, as people save them."""
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from jaxmt.config.settings import DataConfig
 from jaxmt.console import notice
-from jaxmt.data.corpus import Corpus
-from jaxmt.data.holdout import held_out
 from jaxmt.errors import UserError
 from jaxmt.io import bitext
-from jaxmt.text.script import has_han, means_chinese
-from jaxmt.translit.names import Pair, closed_up, name_key, split_name
+from jaxmt.io.files import iter_lines
+from jaxmt.io.news import NEWS_ROOTS
+from jaxmt.io.xml import root_element
+from jaxmt.text.names import Pair, closed_up, name_key, split_name
+from jaxmt.text.script import HAN, has_han, means_chinese
 
 Entry = tuple[str, list[str]]
 """A row of a list: a name, and its answers."""
@@ -20,25 +20,24 @@ Entry = tuple[str, list[str]]
 _OR = re.compile("[;；/／|、]")
 _NOTE = re.compile(r"[(（\[【][^)）\]】]{0,30}[)）\]】]")  # such as (女名)
 _COMMA = re.compile("[,，]")
+_CELL_BREAK = re.compile('[\t,;|"]')
+_CHINESE_NAME = re.compile(f"[{HAN}][{HAN}·•・ /、；-]{{0,30}}").fullmatch
+_OTHER_NAME = re.compile(f"(?:[^\\W\\d_{HAN}]|[ '’/-]|(?<!\\w\\w)\\.){{1,60}}").fullmatch
 
 
-@dataclass(frozen=True)
-class NameLists:
-    train: list[Pair]
-    dev: list[Pair]
-    tests: dict[str, list[Pair]]
-    listed: list[Pair]  # for the saved model to look up: the training list before any split
+def is_name_list(path: Path, encoding: str | None) -> bool:
+    """NEWS XML, or a table in which most rows pair a Chinese name with an alphabetic one."""
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    if root_element(path, encoding) in NEWS_ROOTS:
+        return True
+    return holds_pairs([*islice(iter_lines(path, encoding), 200)])
 
 
-def read_lists(config: DataConfig) -> NameLists:
-    if means_chinese(config.source) == means_chinese(config.target):
-        raise UserError("One of data.source and data.target must be zh, and the other not.")
-    corpus = Corpus.find(config)
-    train = _read_pairs(corpus, "train")
-    if corpus.is_split:
-        return _split(train, corpus.files["train"][0])
-    tests = {name: _read_pairs(corpus, name) for name in corpus.test_names or ["dev"]}
-    return NameLists(train, _read_pairs(corpus, "dev"), tests, train)
+def holds_pairs(lines: Sequence[str]) -> bool:
+    rows = [[*filter(None, map(str.strip, _CELL_BREAK.split(line)))] for line in lines]
+    pairs = sum(any(map(_CHINESE_NAME, row)) and any(map(_OTHER_NAME, row)) for row in rows)
+    return 2 * pairs >= max(sum(map(bool, rows)), 1)
 
 
 def read_entries(path: Path, source: str, target: str, encoding: str | None = None) -> list[Entry]:
@@ -74,26 +73,30 @@ def _entry(name: str, answers: Sequence[str]) -> Entry:
     return closed_up(name), [each for cell in answers for each in alternatives(cell, name)]
 
 
-def _read_pairs(corpus: Corpus, name: str) -> list[Pair]:
-    (path, *others), config = corpus.files[name], corpus.config
+def read_name_pairs(
+    paths: Sequence[Path], source: str, target: str, encoding: str | None
+) -> list[Pair]:
+    """A pair for each answer of each name, from one list or from a file for each language."""
+    path, *others = paths
     if others:
-        entries = [_entry(source, answers) for _, source, answers in corpus.entries(name)]
+        rows = bitext.open_parallel(paths, source, target, encoding).entries
+        entries = [_entry(name, answers) for _, name, answers in rows]
     else:
-        entries = read_entries(path, config.source, config.target, config.encoding)
-    if blank := sum(bool(source) != bool(answers) for source, answers in entries):
+        entries = read_entries(path, source, target, encoding)
+    if blank := sum(bool(name) != bool(answers) for name, answers in entries):
         notice(f"{path} has {blank:,} rows with a blank side, which are left out.")
     pairs = [
-        (source, answer)
+        (name, answer)
         for cell, answers in entries
         for answer in answers
-        for source in alternatives(cell, answer)
+        for name in alternatives(cell, answer)
     ]
     # A list that was merged from several may have some rows the other way round.
-    pairs = [pair[::-1] if _fits(pair[::-1], config.source) else pair for pair in pairs]
-    if 2 * sum(_fits(pair, config.source) for pair in pairs) <= len(pairs):
+    pairs = [pair[::-1] if _fits(pair[::-1], source) else pair for pair in pairs]
+    if 2 * sum(_fits(pair, source) for pair in pairs) <= len(pairs):
         raise UserError(
-            f"{path} is no list of names: most rows must hold a name in {config.source} "
-            f"and its form in {config.target}."
+            f"{path} is no list of names: most rows must hold a name in {source} "
+            f"and its form in {target}."
         )
     return pairs
 
@@ -119,17 +122,3 @@ def _ragged(rows: list[list[str]]) -> list[list[str]]:
 
 def _has_letter(cell: str) -> bool:
     return any(map(str.isalpha, cell))
-
-
-def _split(pairs: list[Pair], path: Path) -> NameLists:
-    """A name goes to one set, with all its spellings and answers."""
-    rows = (bitext.Entry(i, name_key(name), (answer,)) for i, (name, answer) in enumerate(pairs))
-    dev, test = ([row.line for row in each] for each in held_out(rows).values())
-    held = {*dev, *test}
-    if not (dev and test) or len(held) == len(pairs):
-        raise UserError(f"{path} has too few names to spare any for dev and test.")
-    notice(
-        f"Of {len(pairs):,} pairs, {len(dev):,} are held out for dev and {len(test):,} for test."
-    )
-    train = [pair for index, pair in enumerate(pairs) if index not in held]
-    return NameLists(train, [pairs[i] for i in dev], {"test": [pairs[i] for i in test]}, pairs)
