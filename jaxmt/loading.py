@@ -68,7 +68,7 @@ def load_transliterator(model: Location) -> "Transliterator":
 
 def transliterator_folder(model: Location) -> Path | None:
     """The folder of the transliterator that `model` or its run holds, if it holds one."""
-    from jaxmt.store.manifest import MANIFEST
+    from jaxmt.store.manifest import model_kind
 
     path = Path(model).expanduser()
-    return next((each for each in (path, path / "model") if (each / MANIFEST).is_file()), None)
+    return next((at for at in (path, path / "model") if model_kind(at) == "transliterator"), None)

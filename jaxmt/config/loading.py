@@ -5,11 +5,10 @@ import difflib
 import re
 import runpy
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from jaxmt.config.architecture import RNNSearchConfig, TransformerConfig
 from jaxmt.config.settings import (
@@ -21,6 +20,7 @@ from jaxmt.config.settings import (
     Preset,
 )
 from jaxmt.config.transliteration import Transliteration
+from jaxmt.config.validation import adapter
 from jaxmt.errors import UserError
 
 Settings = TypeVar("Settings")
@@ -35,8 +35,6 @@ _OF_EVERY_KIND: list[Config] = [
     GlyphStudy(model=RNNSearchConfig(), partner=MemberConfig()),
     Transliteration(),
 ]
-
-_adapter: Any = cache(TypeAdapter)
 
 
 def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Config]:
@@ -77,7 +75,7 @@ def override(config: Settings, assignments: Sequence[str]) -> Settings:
 def checked(kind: Any, values: Any) -> Any:
     """Plain values as the type `kind`, or an error that names the first bad one."""
     try:
-        return _adapter(kind).validate_python(values)
+        return adapter(kind).validate_python(values)
     except ValidationError as error:
         fault = error.errors()[0]
         # pydantic names the kind of a model as if it were a group of settings.

@@ -16,6 +16,7 @@ from jaxmt.data.preparation import Pair, encode_corpus, even_sample, usable_pair
 from jaxmt.data.sequences import Pairs, Sequences
 from jaxmt.errors import UserError
 from jaxmt.experiments.stages import Stages
+from jaxmt.io.folders import json_digest
 from jaxmt.metrics.evaluation import TestSet
 from jaxmt.runtime.hosts import on_first
 from jaxmt.terms.augmentation import augmented_pairs
@@ -86,7 +87,7 @@ class PreparedCorpus:
             self._sample.cache_clear()
             encode_corpus(self._corpus.pairs("train"), lessons, pipelines, folders(stage))
 
-        key = {"train": self._train_digest, "pipelines": [each.digest for each in pipelines]}
+        key = {"train": self._train_digest, "pipelines": json_digest(pipelines)}
         *read, written = map(Sequences.load, folders(self._stages.build("encode", key, encode)))
         pairs, summary = usable_pairs(read, written, self._config)
         if not len(pairs.usable):

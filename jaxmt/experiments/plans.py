@@ -1,20 +1,17 @@
 """What each kind of config trains, and which systems it compares."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from jaxmt.config.settings import FusionConfig, FusionStudy, fusion_named
 from jaxmt.experiments.parallel import run_parallel
+from jaxmt.experiments.run_folder import Extras
 from jaxmt.experiments.training_stages import Trained, TrainingStages
 from jaxmt.metrics.evaluation import Evaluation, SystemOutput
-from jaxmt.reports.plots import Plot
-from jaxmt.reports.tables import Table
 from jaxmt.store.checkpoints import load_model
 from jaxmt.training.log import read_log
-
-Extras = Mapping[str, Sequence[Table | Plot]]
 
 
 class Outcome(NamedTuple):

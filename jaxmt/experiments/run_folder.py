@@ -1,42 +1,65 @@
-"""`WORKDIR/NAME/`: what a user takes away from a run."""
+"""`WORKDIR/NAME/`: what a user takes away from a run, of translators or of names."""
 
 import os
 import re
 import shutil
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple, Protocol, Self
 
 from filelock import FileLock
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
+from jaxmt.experiments.stages import Stages
 from jaxmt.io.files import write_lines
 from jaxmt.io.folders import move_aside, new_folder, writing
-from jaxmt.metrics.evaluation import SystemOutput
-from jaxmt.store.model import Model
+from jaxmt.metrics.evaluation import Evaluation, SystemOutput
+from jaxmt.reports.plots import Plot
+from jaxmt.reports.tables import Table
+from jaxmt.store.manifest import model_digest
 
 _FROM_TRAINING = ("checkpoints", "log.jsonl", "tensorboard")
 _GLYPHS = "glyphs.npz"
 
+Extras = Mapping[str, Sequence[Table | Plot]]  # a study's own tables and plots, by section
 
-class RunFolder:
-    def __init__(self, path: Path) -> None:
-        # Two runs of one command, or two trainings of one run, may come to write at once.
-        self.path, self.lock = path, FileLock(path.with_name(f".{path.name}.lock"))
+
+class Finished(NamedTuple):
+    """What a run returns."""
+
+    evaluation: Evaluation
+    extras: Extras
+    folder: Path
+
+
+class Storable(Protocol):
+    """A translator's `Model`, or a `Transliterator`."""
+
+    def save(self, folder: Path) -> None: ...
 
     @classmethod
-    def apart_from(cls, path: Path, origins: Iterable[str]) -> "RunFolder":
-        """A run that replaced a model that it starts from could never be run again."""
+    def load(cls, folder: Path) -> Self: ...
+
+
+class RunFolder:
+    """Holds a run's model, report and translations, and links to its checkpoints."""
+
+    def __init__(self, stages: Stages, name: str, origins: Iterable[str] = ()) -> None:
+        """`origins` are the saved models that the run starts from, which it must not replace."""
+        path = stages.mirror.local / name
         places = [Path(re.sub(r":\w+$", "", spec)).expanduser().resolve() for spec in origins]
         while any(place.is_relative_to(path.resolve()) for place in places):
             notice(f"This run starts from a model in {path}, so it leaves that folder as it is.")
             path = path.with_name(f"{path.name}-continued")
-        return cls(path)
+        self.path, self._stages = path, stages
+        # Two runs of one command, or two trainings of one run, may come to write at once.
+        self._lock = FileLock(path.with_name(f".{path.name}.lock"))
 
     def follow(self, stage: Path) -> None:
         """Link to a stage's checkpoints and logs, so that `RUN:last` works while it trains."""
-        with writing(self.path), self.lock:
+        with writing(self.path), self._lock:
             self.path.mkdir(exist_ok=True)
             for link in (self.path / name for name in (*_FROM_TRAINING, _GLYPHS)):
                 if link.is_symlink():
@@ -46,16 +69,33 @@ class RunFolder:
                 if link.name in _FROM_TRAINING or (stage / link.name).exists():
                     link.symlink_to(os.path.relpath(stage / link.name, self.path))
 
-    def publish(self, model: Model | None, name: str = "model") -> None:
+    @contextmanager
+    def publishing(self, label: str, model: Storable) -> Iterator[Path]:
+        """Save the run's model, lend the folder for its report, and tell the user where it is."""
+        mirror, built, reused = self._stages.mirror, self._stages.built, self._stages.reused
+        with self._lock:
+            mirror.pull(self.path)
+            self.save_model(model, "model")
+            yield self.path
+            mirror.push(self.path)
+        notice(f"Built {len(built)} stages and reused {len(reused)}.")
+        notice(f"The model, {label}, is in {mirror.shown(self.path)}/model, beside report.html.")
+
+    def save_model(self, model: Storable | None, name: str) -> None:
         """Save a model, or none. One that differs is moved aside, never overwritten."""
-        folder = self.path / name
-        if folder.exists():
-            with suppress(UserError):
-                if model and Model.load(folder).digest == model.digest:
-                    return
-            move_aside(folder)
-        if model:
-            model.save(folder)
+        folder, fresh = self.path / name, self.path / f".{name}.new"
+        with writing(folder):
+            if model:
+                shutil.rmtree(fresh, ignore_errors=True)
+                model.save(fresh)
+                with suppress(UserError):
+                    if type(model).load(folder) and model_digest(folder) == model_digest(fresh):
+                        shutil.rmtree(fresh)
+                        return
+            if folder.exists():
+                move_aside(folder)
+            if model:
+                fresh.rename(folder)
 
     def write_translations(self, outputs: Sequence[SystemOutput]) -> None:
         shutil.rmtree(self.path / "translations", ignore_errors=True)

@@ -1,13 +1,12 @@
 """A config, carried out: its model, its table and its report."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from jaxmt.config.settings import Experiment, FusionStudy, GlyphStudy, fusion_named
 from jaxmt.console import notice
 from jaxmt.experiments import plans
 from jaxmt.experiments.corpus_stages import PreparedCorpus
-from jaxmt.experiments.run_folder import RunFolder
+from jaxmt.experiments.run_folder import Finished, RunFolder
 from jaxmt.experiments.stages import Stages
 from jaxmt.experiments.studies.glyphs import glyph_study
 from jaxmt.experiments.training_stages import TrainingStages
@@ -23,46 +22,31 @@ from jaxmt.training.fusing import check_members
 _OPPOSITE = "model-right-to-left"
 
 
-class Finished(NamedTuple):
-    evaluation: Evaluation
-    extras: plans.Extras  # a study's own tables and plots
-    folder: Path
-
-
 def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finished:
     """Do whatever stages `workdir` lacks, and fill its folder `name`."""
     _check_fusions(config)
     enable_compile_cache()
     stages = Stages(workdir)
-    bench, mirror = (
-        TrainingStages(config, PreparedCorpus(config.data, stages), stages),
-        stages.mirror,
-    )
+    bench = TrainingStages(config, PreparedCorpus(config.data, stages), stages)
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
-    folder = RunFolder.apart_from(mirror.local / name, filter(None, origins))
+    folder = RunFolder(stages, name, filter(None, origins))
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
     bench.on_training = folder.follow
     outcome = _carry_out(bench)
     evaluation = _evaluate(bench, outcome)
     extras = outcome.extras(evaluation)
 
-    @folder.lock
     def publish() -> None:
-        mirror.pull(folder.path)
-        if outcome.product.stage:
-            folder.follow(outcome.product.stage)
-        folder.publish(bench.for_use(outcome.product))
-        folder.publish(outcome.opposite and bench.for_use(outcome.opposite), _OPPOSITE)
-        folder.write_translations(outcome.outputs)
-        write_report(evaluation, folder.path, name, extras=extras)
-        mirror.push(folder.path)
+        with folder.publishing(outcome.product.name, bench.for_use(outcome.product)) as path:
+            if outcome.product.stage:
+                folder.follow(outcome.product.stage)
+            folder.save_model(outcome.opposite and bench.for_use(outcome.opposite), _OPPOSITE)
+            folder.write_translations(outcome.outputs)
+            write_report(evaluation, path, name, extras=extras)
 
     on_first(publish)
-    shown = mirror.shown(folder.path)
-    notice(f"Built {len(stages.built)} stages and reused {len(stages.reused)}.")
-    notice(f"The model, {outcome.product.name}, is in {shown}/model, beside report.html.")
     if outcome.opposite:
-        notice(f"To decode jointly, give {shown}/model and {shown}/{_OPPOSITE} together.")
+        notice(f"To decode jointly, give that folder and {_OPPOSITE} together.")
     return Finished(evaluation, extras, folder.path)
 
 

@@ -84,7 +84,7 @@ class TrainingStages:
             auxiliaries = glyphs.auxiliaries()
             return self._trainer(glyphs.started(model), key, config.train, auxiliaries=auxiliaries)
 
-        key: dict[str, Any] = {"model": config.model, "pipelines": [source.digest, target.digest]}
+        key: dict[str, Any] = {"model": config.model, "pipelines": json_digest([source, target])}
         key |= {"glyphs": glyphs.key} if glyphs else {}
         key |= {"direction": "right-to-left"} if right_to_left else {}
         group = "partner.train" if self._is_partner(config) else self.train_group
@@ -117,7 +117,7 @@ class TrainingStages:
             return self._trainer(model, key, config.train, freeze_members=config.freeze_members)
 
         # The members stand in the key by their digests, and the training settings apart.
-        how = {k: v for k, v in vars(config).items() if k not in ("members", "models", "train")}
+        how = replace(config, members=len(models), models=(), train=TrainConfig())
         key = {"members": [model.digest for model in models], "fusion": how}
         return self._train("fuse", name, key, start, config.train, "fusion.train")
 

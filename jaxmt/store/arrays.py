@@ -14,12 +14,9 @@ import numpy as np
 import orbax.checkpoint as ocp
 from jaxtyping import PyTree
 
-_CHECKSUMS = "files.json"
+from jaxmt.store.manifest import ARRAY_CHECKSUMS, DamagedError
+
 _METADATA_BYTES = 1 << 20
-
-
-class DamagedError(Exception):
-    """Stored data cannot be read, or is not what was written."""
 
 
 def array_digest(tree: PyTree) -> str:
@@ -46,13 +43,13 @@ def save_arrays(folder: Path, tree: PyTree) -> None:
     (folder / "commit_success.txt").write_text("")  # where Orbax notes the folder's own path
     files = (path for path in folder.rglob("*") if path.is_file())
     checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
-    (folder / _CHECKSUMS).write_text(json.dumps(checksums))
+    (folder / ARRAY_CHECKSUMS).write_text(json.dumps(checksums))
 
 
 def load_arrays(folder: Path, digest: str) -> PyTree:
     try:
         # Orbax would find damage too, but its other reads would then fail aloud.
-        for name, checksum in json.loads((folder / _CHECKSUMS).read_bytes()).items():
+        for name, checksum in json.loads((folder / ARRAY_CHECKSUMS).read_bytes()).items():
             if _checksum(folder / name) != checksum:
                 raise DamagedError(name)
         with _checkpointer() as checkpointer:
@@ -69,7 +66,7 @@ def _checksum(path: Path) -> int:
 
 
 def _checkpointer() -> ocp.Checkpointer:
-    """One that waits for no other host, since each holds the arrays whole."""
+    """Make a checkpointer that waits for no other host, since each holds the arrays whole."""
     own = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(primary_host=own, active_processes={own})
     handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)

@@ -1,8 +1,6 @@
 """A translator's weights with all that they need, and the folder that stores them."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,22 +10,23 @@ import jax
 from flax.traverse_util import flatten_dict, path_aware_map
 from jax.typing import DTypeLike
 from jaxtyping import PyTree
-from pydantic import PositiveInt, TypeAdapter
 
 from jaxmt.config.architecture import Architecture
 from jaxmt.config.settings import DecodeConfig
+from jaxmt.config.validation import stored
 from jaxmt.errors import UserError
-from jaxmt.io.folders import json_digest, new_folder
+from jaxmt.io.folders import json_digest
 from jaxmt.models.build import build_network, initial_params
 from jaxmt.models.seq2seq import Seq2Seq
-from jaxmt.store.arrays import DamagedError, array_digest, load_arrays, save_arrays
+from jaxmt.store.arrays import array_digest, load_arrays, save_arrays
+from jaxmt.store.manifest import MANIFEST, new_model_folder, read_manifest, reading
 from jaxmt.text.pipeline import Pipeline
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A translator as it is stored: its shape, text pipelines, weights and decoding settings."""
+
     architecture: Architecture
     sources: tuple[Pipeline, ...]
     target: Pipeline
@@ -42,7 +41,7 @@ class Model:
         return build_network(self.architecture, sizes, len(self.target.vocabulary), dtype)
 
     def initialized(self, seed: int, known: PyTree = None) -> "Model":
-        """The model with random weights, except wherever the tree `known` has them."""
+        """Give the model random weights, except wherever the tree `known` has them."""
         given = flatten_dict(known or {})
         fresh = initial_params(self.network(), len(self.sources), seed, frozenset(given))
         return replace(self, params=path_aware_map(given.get, jax.device_get(fresh)))
@@ -53,78 +52,49 @@ class Model:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for models that translate alike."""
-        direction = ["right-to-left"] * self.right_to_left
-        return json_digest([self._digests(), self.decode, self.source_limit, *direction])
+        """A hash that is equal for models that translate alike."""
+        parts = [self.architecture, self.sources, self.target, array_digest(self.params)]
+        return json_digest([*parts, self.decode, self.source_limit, self.right_to_left])
 
     def save(self, folder: Path) -> None:
         """Write the folder, which appears only when it is whole."""
-        with new_folder(folder) as draft:
-            manifest = {
-                "format": FORMAT_VERSION,
-                "architecture": asdict(self.architecture),
-                "decode": asdict(self.decode),
-                "source_limit": self.source_limit,
-                "right_to_left": self.right_to_left,
-                "provenance": self.provenance,
-                "sha256": self._digests(),
-            }
-            text = json.dumps(manifest, ensure_ascii=False, indent=1)
-            (draft / "model.json").write_text(text, encoding="utf-8")
-            for name, pipeline in self._pipelines().items():
+        names = ["source", *(f"source-{n}" for n in range(2, len(self.sources) + 1)), "target"]
+        settings = {
+            "architecture": asdict(self.architecture),
+            "decode": asdict(self.decode),
+            "source_limit": self.source_limit,
+            "right_to_left": self.right_to_left,
+            "provenance": self.provenance,
+            "pipelines": names,
+            "weights": array_digest(self.params),
+            "digest": self.digest,
+        }
+        with new_model_folder(folder, settings, "translator") as draft:
+            for name, pipeline in zip(names, [*self.sources, self.target], strict=True):
                 pipeline.save(draft / name)
             save_arrays(draft / "weights", self.params)
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
-        if not (folder / "model.json").is_file():
-            fault = "has no model.json" if folder.is_dir() else "is not a folder"
-            raise UserError(f"{folder} is no model, since it {fault}.")
-        try:
-            return cls._read(folder)
-        except DamagedError as error:
-            raise UserError(f"The model {folder} is damaged: {error}.") from error
-
-    @classmethod
-    def _read(cls, folder: Path) -> "Model":
-        with _reading("model.json"):
-            manifest = json.loads((folder / "model.json").read_bytes())
-            if manifest["format"] > FORMAT_VERSION:
-                raise UserError(
-                    f"{folder} has format {manifest['format']}; upgrade jaxmt to read it."
-                )
-            digests, provenance = dict(manifest["sha256"]), dict(manifest["provenance"])
-            architecture: Any = TypeAdapter(Architecture).validate_python(manifest["architecture"])
-            decode = TypeAdapter(DecodeConfig).validate_python(manifest["decode"])
-            limit: Any = TypeAdapter(PositiveInt | None).validate_python(manifest["source_limit"])
-            turned = TypeAdapter(bool).validate_python(manifest.get("right_to_left", False))
-            if json_digest(architecture) != digests["architecture"]:
-                raise DamagedError("the architecture in model.json is not that of its weights")
-        pipelines = []
-        for name in [*(name for name in digests if name.startswith("source")), "target"]:
-            with _reading(f"the vocabulary in {name}"):
-                pipelines.append(Pipeline.load(folder / name))
-                if pipelines[-1].digest != digests[name]:
-                    raise DamagedError(f"the vocabulary in {name} does not match its weights")
-        params = load_arrays(folder / "weights", digests.get("weights", ""))
-        *sources, target = pipelines
-        return cls(architecture, (*sources,), target, decode, limit, provenance, params, turned)
-
-    def _pipelines(self) -> dict[str, Pipeline]:
-        names = ["source", *(f"source-{number}" for number in range(2, len(self.sources) + 1))]
-        return dict(zip([*names, "target"], [*self.sources, self.target], strict=True))
-
-    def _digests(self) -> dict[str, str]:
-        return {name: pipeline.digest for name, pipeline in self._pipelines().items()} | {
-            "architecture": json_digest(self.architecture),
-            "weights": array_digest(self.params),
-        }
+        manifest = read_manifest(folder, "translator")
+        with reading(folder, MANIFEST):
+            *sources, target = (Pipeline.load(folder / name) for name in manifest["pipelines"])
+            return cls(
+                architecture=stored(Architecture, manifest["architecture"]),
+                sources=tuple(sources),
+                target=target,
+                decode=stored(DecodeConfig, manifest["decode"]),
+                source_limit=manifest["source_limit"],
+                provenance=manifest["provenance"],
+                params=load_arrays(folder / "weights", manifest["weights"]),
+                right_to_left=manifest["right_to_left"],
+            )
 
 
 def shared_pipelines(
     models: Sequence[Model],
 ) -> tuple[tuple[Pipeline, ...], tuple[tuple[int, ...], ...]]:
-    """The distinct source pipelines of models that work together, and those that each reads."""
+    """List the distinct source pipelines of an ensemble or fusion, and which each member reads."""
     for number, model in enumerate(models[1:], 2):
         if model.target.entries != models[0].target.entries:
             raise UserError(
@@ -133,13 +103,3 @@ def shared_pipelines(
             )
     distinct = tuple(dict.fromkeys(source for model in models for source in model.sources))
     return distinct, tuple(tuple(map(distinct.index, model.sources)) for model in models)
-
-
-@contextmanager
-def _reading(part: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise DamagedError(f"{part} cannot be read") from error

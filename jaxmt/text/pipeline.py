@@ -1,7 +1,6 @@
 """Raw text to ids and back, for one side of a model."""
 
 import dataclasses
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from jaxmt.config.settings import TextConfig, Units
+from jaxmt.config.validation import stored
 from jaxmt.terms.spans import PLACEHOLDERS, space_placeholders
 from jaxmt.text.normalize import normalize_source, normalize_target
 from jaxmt.text.script import is_chinese
@@ -109,15 +109,12 @@ class Pipeline:
         pieces = (mark + form for form in forms for mark in ("", "▁"))
         return not self._familiar.isdisjoint(forms) or any(p in self.vocabulary for p in pieces)
 
-    @cached_property
-    def digest(self) -> str:
-        """Equal for pipelines that treat every text alike."""
-        parts = self._json().encode(), self.subword_model, self.familiar.encode()
-        return hashlib.sha256(b"".join(parts)).hexdigest()
-
     def save(self, folder: Path) -> None:
+        fields = dataclasses.asdict(self)
+        del fields["subword_model"], fields["familiar"]
+        text = json.dumps(fields, ensure_ascii=False, indent=1, sort_keys=True)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "pipeline.json").write_text(self._json(), encoding="utf-8")
+        (folder / "pipeline.json").write_bytes(text.encode())
         if self.units == "subwords":
             (folder / "subwords.model").write_bytes(self.subword_model)
         if self.familiar:
@@ -125,12 +122,13 @@ class Pipeline:
 
     @classmethod
     def load(cls, folder: Path) -> "Pipeline":
+        """Read a saved pipeline. A field that is newer than the folder takes its default."""
         fields = json.loads((folder / "pipeline.json").read_bytes())
         if fields["units"] == "subwords":
             fields["subword_model"] = (folder / "subwords.model").read_bytes()
         if (folder / "words.txt").exists():
             fields["familiar"] = (folder / "words.txt").read_bytes().decode()
-        return cls(**fields | {"entries": tuple(fields["entries"])})
+        return stored(cls, fields)
 
     @cached_property
     def _subwords(self) -> Subwords:
@@ -156,8 +154,3 @@ class Pipeline:
         if chunk in self.vocabulary:
             return [chunk]
         return split_words(chunk, self.language, chinese=self.chinese)
-
-    def _json(self) -> str:
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        del fields["subword_model"], fields["familiar"]
-        return json.dumps(fields, ensure_ascii=False, indent=1, sort_keys=True)

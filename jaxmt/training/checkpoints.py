@@ -12,8 +12,9 @@ from jaxtyping import PyTree
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.io.folders import new_folder, remove_folder
-from jaxmt.store.arrays import DamagedError, array_digest, load_arrays, save_arrays
+from jaxmt.store.arrays import array_digest, load_arrays, save_arrays
 from jaxmt.store.checkpoints import checkpoint_folder, checkpoint_steps, recorded
+from jaxmt.store.manifest import DamagedError
 from jaxmt.store.model import Model
 from jaxmt.training.schedule import Progress
 

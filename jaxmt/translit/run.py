@@ -1,6 +1,5 @@
 """A transliteration config, carried out: the paper's tables, and the best system as a model."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,19 +11,19 @@ from jaxmt.config.transliteration import Transliteration
 from jaxmt.console import notice
 from jaxmt.data.name_lists import read_lists
 from jaxmt.errors import UserError
+from jaxmt.experiments.run_folder import RunFolder
 from jaxmt.experiments.stages import Stages
 from jaxmt.io.files import write_lines
-from jaxmt.io.folders import move_aside, writing
+from jaxmt.io.folders import writing
 from jaxmt.io.name_lists import grouped
 from jaxmt.metrics.names import DEPTH
 from jaxmt.reports.names import Answers, NameEvaluation, print_tables, write_names_report
 from jaxmt.reports.tables import Table
-from jaxmt.store.manifest import same_models
 from jaxmt.text.names import Pair, name_key
 from jaxmt.text.script import means_chinese
 from jaxmt.translit.stages import NameStages, TrainedSystem
 from jaxmt.translit.systems import SYSTEMS
-from jaxmt.translit.transliterator import Transliterator, listed_answers
+from jaxmt.translit.transliterator import listed_answers
 
 _SYSTEMS, _COMBINATIONS = "Systems", "Combinations"
 
@@ -36,8 +35,8 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
         if system not in SYSTEMS:
             raise UserError(f"There is no system {system!r}; {nearest(system, SYSTEMS)}")
     lists, stages = read_lists(config.data), Stages(workdir)
-    bench, folder = NameStages(config.data, lists, stages), stages.mirror.local / name
-    _list_skipped(bench.skipped, len(lists.train), folder)
+    bench, folder = NameStages(config.data, lists, stages), RunFolder(stages, name)
+    _list_skipped(bench.skipped, len(lists.train), folder.path)
 
     members = [bench.system(system, getattr(config, system)) for system in systems]
     sections = {_SYSTEMS: members, _COMBINATIONS: _combinations(bench, members, config)}
@@ -47,7 +46,6 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
         [*(complete or members), *sections[_COMBINATIONS]], key=lambda each: round(each.dev_acc, 9)
     )
     to_chinese = means_chinese(config.data.target)
-    _publish(replace(best.model, listed=listed_answers(lists.listed, chinese=to_chinese)), folder)
 
     comparisons = _comparisons(bench, systems, config)
     trained_on = listed_answers(lists.train, chinese=to_chinese)
@@ -59,13 +57,10 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
         tables += own_tables
     summary = {"model": best.label, "skipped": len(bench.skipped), "settings": asdict(config)}
     first = next(iter(results.values()))
-    write_names_report(folder, name, tables, summary | first | {"test_sets": results})
-    stages.mirror.push(folder)
+    model = replace(best.model, listed=listed_answers(lists.listed, chinese=to_chinese))
+    with folder.publishing(best.label, model) as path:
+        write_names_report(path, name, tables, summary | first | {"test_sets": results})
     print_tables(tables)
-    shown = stages.mirror.shown
-    built, reused = len(stages.built), len(stages.reused)
-    notice(f"Built {built} stages and reused {reused}. See {shown(folder / 'report.html')}.")
-    notice(f"The model, {best.label}, is in {shown(folder / 'model')}.")
 
 
 def _combinations(
@@ -160,17 +155,3 @@ def _list_skipped(skipped: Sequence[Sequence[str]], total: int, folder: Path) ->
             f"Skipped {len(skipped):,} of {total:,} training pairs that cannot be aligned, such as "
             f"{skipped[0][0][:30]!r} and {skipped[0][1][:30]!r}; see {folder / 'skipped.tsv'}."
         )
-
-
-def _publish(model: Transliterator, folder: Path) -> None:
-    """Save `model/`. One that differs is moved aside, never overwritten."""
-    current, fresh = folder / "model", folder / ".model-new"
-    shutil.rmtree(fresh, ignore_errors=True)
-    model.save(fresh)
-    with writing(current):
-        if same_models(current, fresh):
-            shutil.rmtree(fresh)
-            return
-        if current.exists():
-            move_aside(current)
-        fresh.rename(current)

@@ -53,12 +53,12 @@ def other_weights(folder):
         (lambda m: edit(m / "model.json", lambda v: v.update(format=99)), "format 99; upgrade"),
         (
             lambda m: edit(m / "model.json", lambda v: v["architecture"].update(gate_dim=9)),
-            "architecture",
+            "model.json is not as it was saved",
         ),
-        (lambda m: shutil.rmtree(m / "source"), "vocabulary in source cannot be read"),
+        (lambda m: shutil.rmtree(m / "source"), "source/pipeline.json is not as"),
         (
             lambda m: edit(m / "target/pipeline.json", lambda v: v["entries"].reverse()),
-            "does not match",
+            "target/pipeline.json is not as",
         ),
         (lambda m: shutil.rmtree(m / "weights"), "weights cannot be read"),
         (cut_short, "weights cannot be read"),

@@ -115,7 +115,7 @@ def test_a_saved_model_can_be_moved_and_a_damaged_one_is_refused(to_chinese, tmp
         with pytest.raises(UserError, match=f"damaged: .*{path.name}"):
             Transliterator.load(folder)
         path.write_bytes(whole)
-    manifest = folder / "transliterator.json"
+    manifest = folder / "model.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | {"format": 99}))
     with pytest.raises(UserError, match="upgrade jaxmt"):
         Transliterator.load(folder)

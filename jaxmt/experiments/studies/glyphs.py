@@ -12,7 +12,8 @@ from scipy.special import expit
 
 from jaxmt.config.settings import GlyphMethod, GlyphStudy, MemberConfig
 from jaxmt.experiments.parallel import run_parallel
-from jaxmt.experiments.plans import Extras, Outcome, dev_loss
+from jaxmt.experiments.plans import Outcome, dev_loss
+from jaxmt.experiments.run_folder import Extras
 from jaxmt.experiments.training_stages import Trained, TrainingStages
 from jaxmt.glyphs.probes import neighbours, radical_of, radical_probe
 from jaxmt.glyphs.table import GlyphTable
