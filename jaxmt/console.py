@@ -29,7 +29,7 @@ def notice(message: str) -> None:
 
 @contextmanager
 def progress_task(description: str, total: int) -> Iterator[Callable[..., None]]:
-    """A function that updates a bar, with `completed` or `description`.
+    """Show a progress bar, and yield a function that updates its `completed` or `description`.
 
     A bar shows only on a terminal, and vanishes when done. Each thread's has a line of its own.
     """

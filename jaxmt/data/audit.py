@@ -27,7 +27,7 @@ FAULTS = {
 }
 RUN_PAIRS = 100_000  # of the training set, that a run audits
 
-_ODD_RATIO = 3  # times the set's median, or that many times less
+_MAX_RATIO = 3  # times the set's median, or that many times less
 _RATIO_SLACK = 3  # added to both lengths, since short lines vary freely
 _FEW_WORDS = 3  # a name or a code may stay as it is in any language
 _SHOWN_LINES = 10
@@ -39,7 +39,7 @@ _OTHER_ALPHABET = re.compile("[\u0400-\u0e7f\u3041-\u30fa\uac00-\ud7a3]{2,}")
 
 @dataclass(frozen=True)
 class Lengths:
-    """In words and Han characters."""
+    """Statistics of one side's sentence lengths, counted in words and Han characters."""
 
     mean: float
     median: float
@@ -49,6 +49,8 @@ class Lengths:
 
 @dataclass(frozen=True)
 class SetAudit:
+    """The size of one set of a corpus, and its suspect lines."""
+
     name: str
     files: list[str]
     layout: str  # how a table's columns were understood
@@ -80,8 +82,8 @@ class SetAudit:
         for kind, lines in self.lines.items():
             shown = list(map(str, lines[:_SHOWN_LINES]))
             if kind == "leaked":
-                twins = zip(shown, self.training_lines, strict=False)
-                shown = [f"{line} (train {twin})" for line, twin in twins]
+                in_training = zip(shown, self.training_lines, strict=False)
+                shown = [f"{line} (train {first})" for line, first in in_training]
             if lines:
                 more = ", ..." if len(lines) > len(shown) else ""
                 rows.append(f"  {len(lines):,} {FAULTS[kind]}: line {', '.join(shown)}{more}")
@@ -108,7 +110,7 @@ def announce_audit(corpus: Corpus) -> None:
 
 
 class _Tally:
-    """Five numbers for each pair, and never its text."""
+    """Collects a set's statistics. It keeps five numbers for each pair, and never its text."""
 
     def __init__(self, source: str, target: str) -> None:
         self._chinese = means_chinese(source), means_chinese(target)
@@ -136,9 +138,9 @@ class _Tally:
         repeated = np.ones(len(lines), bool)
         repeated[np.unique(pairs, return_index=True)[1]] = False
         ratios = np.log((target + _RATIO_SLACK) / (source + _RATIO_SLACK))
-        odd = np.abs(ratios - np.median(ratios)) > np.log(_ODD_RATIO)
-        twins = {} if self is train else train._first_lines(keys[usable])
-        leaked = usable & np.isin(keys, list(twins))
+        odd = np.abs(ratios - np.median(ratios)) > np.log(_MAX_RATIO)
+        in_training = {} if self is train else train._first_lines(keys[usable])
+        leaked = usable & np.isin(keys, list(in_training))
         masks = {"duplicate": repeated & usable, "ratio": odd & usable, "leaked": leaked}
         found = self._found | {kind: lines[mask].tolist() for kind, mask in masks.items()}
         return SetAudit(
@@ -151,7 +153,7 @@ class _Tally:
             _lengths(source, lines),
             _lengths(target, lines),
             {kind: found.get(kind, []) for kind in FAULTS},
-            [twins[key] for key in keys[leaked].tolist()],
+            [in_training[key] for key in keys[leaked].tolist()],
         )
 
     def _columns(self) -> np.ndarray:
@@ -202,7 +204,7 @@ def _lengths(lengths: np.ndarray, lines: np.ndarray) -> Lengths:
 
 @cache
 def _traditional() -> frozenset[str]:
-    """Those that simplified text never uses, as it does the 乾 of 乾隆."""
+    """The traditional characters that simplified text never uses; not the 乾 of 乾隆."""
     return frozenset(
         each for each in traditional_characters() if not each.encode("gb2312", "ignore")
     )

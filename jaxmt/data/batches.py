@@ -13,17 +13,19 @@ _ROW_MULTIPLE = 8  # suits matrix units, and divides evenly over up to eight dev
 
 
 class Batch(NamedTuple):
+    """The padded token ids of one training step."""
+
     sources: tuple[np.ndarray, ...]  # [rows, length] for each source pipeline
     targets: np.ndarray
     seeds: np.ndarray  # of each row's dropout
 
     def shard(self, devices: int) -> "Batch":
-        """The rows dealt out in turn, on a new first axis, so that empty rows spread evenly."""
+        """Split the rows over a new device axis, round-robin, so that padding spreads evenly."""
 
-        def deal(array: np.ndarray) -> np.ndarray:
+        def split(array: np.ndarray) -> np.ndarray:
             return array.reshape(-1, devices, *array.shape[1:]).swapaxes(0, 1)
 
-        return Batch(tuple(map(deal, self.sources)), deal(self.targets), deal(self.seeds))
+        return Batch(tuple(map(split, self.sources)), split(self.targets), split(self.seeds))
 
 
 class Batches:
@@ -50,7 +52,7 @@ class Batches:
         return sorted(batches, key=lambda batch: -batch.targets.size)
 
     def starting_at(self, step: int) -> Iterator[Batch]:
-        """Batches without end."""
+        """Yield the batch of `step`, and those of all later steps."""
         while True:
             epoch, position = divmod(step, self.per_epoch)
             for bucket, indices in self._shuffled(epoch)[position:]:

@@ -1,4 +1,4 @@
-"""The few batch shapes that waste least padding on a corpus."""
+"""Length buckets: the few batch shapes that waste least padding on a corpus."""
 
 from typing import NamedTuple
 
@@ -42,8 +42,8 @@ def fit_buckets(source_lengths: np.ndarray, target_lengths: np.ndarray, count: i
         fits = waiting & (source_lengths <= source[shape]) & (target_lengths <= target[shape])
         waiting &= ~fits
         if fits.any():
-            shortest = int(source_lengths[fits].max()), int(target_lengths[fits].max())
-            buckets.append(Bucket(*shortest, np.flatnonzero(fits)))
+            tightest = int(source_lengths[fits].max()), int(target_lengths[fits].max())
+            buckets.append(Bucket(*tightest, np.flatnonzero(fits)))
     return buckets
 
 

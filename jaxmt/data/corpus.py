@@ -15,12 +15,16 @@ from jaxmt.io.corpus_folder import find_sets
 
 
 class Parallel(NamedTuple):
+    """A dev or test set, in memory."""
+
     sources: list[str]
     references: list[list[str]]  # the lines of each reference file
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """The files of a parallel corpus, by set. Their text is read only when asked for."""
+
     # For each set, one file of both languages, or else its source and then its references.
     files: dict[str, list[Path]]
     config: DataConfig
@@ -64,7 +68,7 @@ class Corpus:
             raise UserError(f"{path} holds no text in {language}.")
 
     def pairs(self, name: str) -> Iterator[tuple[str, str]]:
-        """A pair for each reference, in little memory."""
+        """Stream a set as a (source, target) pair for each reference."""
         return ((entry.source, target) for entry in self.entries(name) for target in entry.targets)
 
     def read(self, name: str) -> Parallel:
@@ -79,7 +83,7 @@ class Corpus:
         return Parallel([entry.source for entry in entries], [*map(list, zip(*rows, strict=True))])
 
     def digest(self, names: Iterable[str]) -> str:
-        """Changes when any byte of these sets does, wherever they lie."""
+        """A hash of these sets' bytes and of how they are read, but not of their paths."""
         digest = hashlib.sha256(str(self.config.encoding).encode())
         for name in names:
             digest.update(name.encode(errors="surrogateescape"))

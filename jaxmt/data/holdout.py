@@ -42,7 +42,7 @@ class _Lowest:
 
 
 def held_out(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
-    """Dev and test, in one pass and little memory. Every other entry is for training."""
+    """Choose dev and test, in one pass and little memory. Every other entry is for training."""
     parts = {"dev": _Lowest(), "test": _Lowest()}
     for entry in entries:
         if entry.source and any(entry.targets):

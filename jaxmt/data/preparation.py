@@ -20,7 +20,7 @@ _CAP_SLACK = 10
 
 
 def even_sample(pairs: Iterable[Pair], most: int) -> list[Pair]:
-    """Every pair, or every second, or fourth, and so on: the first of these to fit `most`."""
+    """Sample at most `most` pairs in one pass: every pair, every second, every fourth..."""
     sample, stride = list[Pair](), 1
     for index, pair in enumerate(pairs):
         if index % stride == 0:
@@ -36,17 +36,17 @@ def encode_lines(pipeline: Pipeline, lines: Sequence[str]) -> Sequences:
 
 
 def encode_corpus(
-    pairs: Iterable[Pair], lessons: list[Pair], pipelines: Sequence[Pipeline], folders: list[Path]
+    pairs: Iterable[Pair], augmented: list[Pair], pipelines: Sequence[Pipeline], folders: list[Path]
 ) -> None:
     """Write the ids that each pipeline gives, a chunk at a time, on every core.
 
-    The last pipeline is the target's. The lessons follow the corpus, and have their placeholders.
+    The last pipeline is the target's. Augmented pairs follow, with their placeholders in place.
     """
     from joblib import Parallel, delayed
 
     chunks = _chunks(iter(pairs))
     first, protect = list(islice(chunks, _FEW_CHUNKS)), pipelines[-1].placeholders
-    work = chain(((chunk, protect) for chunk in chain(first, chunks)), [(lessons, False)])
+    work = chain(((chunk, protect) for chunk in chain(first, chunks)), [(augmented, False)])
     workers = Parallel(-1 if len(first) == _FEW_CHUNKS else 1, return_as="generator", batch_size=1)
     with ExitStack() as stack:
         writers = [stack.enter_context(sequence_writer(folder)) for folder in folders]

@@ -17,6 +17,8 @@ _COUNTED_AT_ONCE = 1 << 22
 
 @dataclass(frozen=True)
 class Sequences:
+    """A ragged array of token ids, without end-of-sentence ids or padding."""
+
     tokens: np.ndarray  # every sequence's ids, end to end
     offsets: np.ndarray  # where each begins, and where the last ends
     backwards: bool = False  # each sequence is read from its end
@@ -27,7 +29,7 @@ class Sequences:
 
     @classmethod
     def join(cls, chunks: Iterable[Sequence[Sequence[int]]]) -> "Sequences":
-        """Lists of ids that arrive a chunk at a time, so that few are Python objects at once."""
+        """Pack lists of ids, a chunk at a time, so that few are Python objects at once."""
         tokens, lengths = [np.zeros(1, np.int32)], [np.ones(1, np.int64)]
         for lists in chunks:
             tokens.append(np.fromiter(chain.from_iterable(lists), np.int32))
@@ -70,7 +72,7 @@ class Sequences:
 
     @classmethod
     def load(cls, folder: Path) -> "Sequences":
-        """What `sequence_writer` wrote. It stays on disk, and is read as batches need it."""
+        """Memory-map what `sequence_writer` wrote, so that a corpus may exceed memory."""
         tokens, offsets = (
             np.memmap(folder / name, dtype, "r").view(np.ndarray) for name, dtype in _FILES.items()
         )
@@ -79,7 +81,7 @@ class Sequences:
 
 @contextmanager
 def sequence_writer(folder: Path) -> Iterator[Callable[[Sequences], None]]:
-    """A function that appends sequences to the files of `folder`."""
+    """Yield a function that appends sequences to the files of `folder`."""
     folder.mkdir(exist_ok=True)
     with (folder / "tokens.i32").open("wb") as tokens, (folder / "offsets.i64").open("wb") as ends:
 

@@ -20,6 +20,8 @@ _HEAD_ROWS = 500  # that the columns are judged by
 
 
 class Entry(NamedTuple):
+    """A source sentence and its translations."""
+
     line: int  # of the file; for a marked-up test set, the segment's number
     source: str
     targets: tuple[str, ...]  # one or more

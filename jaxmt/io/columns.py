@@ -77,7 +77,7 @@ def is_swapped(first: Sequence[str], second: Sequence[str], source: str, target:
 def _by_header(
     cells: Sequence[str], body: Sequence[Row], source: str, target: str, path: Path
 ) -> tuple[int, tuple[int, ...]] | None:
-    """A pair that names a language names the same one twice, so it never passes for a header."""
+    """The source and target columns, if `cells` is a header that names them both."""
     meanings = [_meaning(cell) for cell in cells]
 
     def named(*labels: str) -> list[int]:

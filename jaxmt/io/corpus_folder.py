@@ -97,7 +97,7 @@ def _files_of(sides: Sides, stem: Path, source: str, target: str) -> list[Path]:
 
 
 def _is_test_set(name: str, files: list[Path], train: list[Path]) -> bool:
-    """Not a by-product of preparing the corpus, nor the whole that it was cut from."""
+    """Whether a set is neither a by-product of preparing the corpus, nor the whole of it."""
 
     def size(paths: list[Path]) -> int:
         return sum(path.stat().st_size for path in paths if path.is_file())

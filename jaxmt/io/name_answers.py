@@ -51,7 +51,7 @@ def read_answers(path: Path | None, encoding: str | None) -> Output:
 
 
 class NameTest:
-    """References are lists of pairs, or plain files that hold a name's answers on its line."""
+    """A test set of names: lists of pairs, or plain files with a name's answers on its line."""
 
     def __init__(
         self, paths: Sequence[Path], source: Path | None, encoding: str | None, *, to_chinese: bool

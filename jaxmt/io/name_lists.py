@@ -62,7 +62,7 @@ def grouped(entries: Iterable[Entry]) -> dict[str, list[str]]:
 
 
 def alternatives(cell: str, other_side: str) -> list[str]:
-    """A cell may hold several names. A comma parts them, unless it is that of `Smith, John`."""
+    """Split a cell into its names. A comma parts them, unless it is that of `Smith, John`."""
     names = _OR.split(_NOTE.sub("", cell))
     if _COMMA.search(cell) and len(split_name(other_side).parts) < 2:
         names = [name for each in names for name in _COMMA.split(each)]

@@ -91,7 +91,7 @@ def _numbered(names: Sequence[str]) -> list[str]:
 
 
 def _check_one_language(files: Mapping[Path, list[str]]) -> None:
-    """Catches a source file among the outputs. A few lines are too little to judge by."""
+    """Refuse a source file among the outputs. A few lines are too little to judge by."""
     kinds = {
         is_chinese(lines): path for path, lines in files.items() if sum(map(bool, lines)) >= 20
     }

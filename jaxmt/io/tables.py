@@ -45,7 +45,7 @@ def iter_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
 
 
 def _separator(head: Sequence[str], suffix: str) -> str:
-    """The first that cuts most lines, and of those that quoting governs, the most evenly."""
+    """Guess the separator: the one that cuts most lines into equally many cells."""
     lines = [line for line in head[:200] if line.strip()]
     for separator in _UNQUOTED_SEPARATORS:
         having = sum(separator in line for line in lines)
@@ -62,7 +62,7 @@ def _separator(head: Sequence[str], suffix: str) -> str:
 
 
 def _is_quoted_tsv(head: Sequence[str]) -> bool:
-    """A spreadsheet quotes cells for a reason, while in a corpus a quotation mark is just text."""
+    """Whether a spreadsheet quoted the cells. In a corpus a quotation mark is just text."""
     text, cells, at = "\n".join(head) + "\n", [], 0
     if '"' not in text:
         return False
@@ -107,5 +107,5 @@ def _quoted_rows(lines: Iterable[str], separator: str, first: int, path: Path) -
 
 
 def one_line(text: str) -> str:
-    """Text that a file wraps over several lines."""
+    """Join text that a file wraps over several lines."""
     return " ".join(filter(None, (part.strip(" \t\r") for part in text.split("\n"))))

@@ -32,10 +32,8 @@ def _variant(variants: dict[str, str], language: str) -> str:
 
     def distance(code: str) -> tuple[bool, bool]:
         code = code.lower().replace("_", "-")
-        return code != language.lower().replace("_", "-"), code[3:5] in (
-            "tw",
-            "hk",
-        ) or "hant" in code
+        traditional = code[3:5] in ("tw", "hk") or "hant" in code
+        return code != language.lower().replace("_", "-"), traditional
 
     codes = [code for code in variants if primary_code(code) == primary_code(language)]
     return variants[min(codes, key=distance)] if codes else ""

@@ -105,7 +105,7 @@ def _wmt_entries(text: str, path: Path | str) -> Iterator[_Entry]:
 
 
 def _nist_entries(text: str, path: Path | str) -> Iterator[_Entry]:
-    """NIST's SGML is not XML: tags vary in case, and `&` and `<` go unescaped in the text."""
+    """Scan NIST's SGML, which is not XML: tags vary in case, and `&` and `<` go unescaped."""
     kind, set_author, author, document, position = "", "", "", "", 0
     opened: list[re.Match[str]] = []
     for tag in _NIST_TAG.finditer(text):

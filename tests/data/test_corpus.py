@@ -75,11 +75,11 @@ def test_held_out_sets_share_no_sentence_with_training_on_either_side():
         assert not any(map(set.intersection, numbers[one], numbers[other]))
 
 
-def test_copying_lessons_put_the_same_placeholders_on_both_sides_for_words_that_correspond():
+def test_augmented_pairs_put_the_same_placeholders_on_both_sides_for_words_that_correspond():
     sources, targets = zip(*generate_pairs(3000), strict=True)
-    lessons = augmented_pairs(sources, targets)
-    assert len(lessons) == 120
-    for source, target in lessons:
+    pairs = augmented_pairs(sources, targets)
+    assert len(pairs) == 120
+    for source, target in pairs:
         marks = [sorted(c for c in side if c in PLACEHOLDERS) for side in (source, target)]
         assert marks[0] == marks[1] == sorted(set(marks[0])) != []
         assert ("苹果" in source, "北京" in source) == ("apples" in target, "Beijing" in target)
