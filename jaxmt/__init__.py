@@ -46,24 +46,14 @@ def run(
 
     `settings` are those of `--set`, such as `{"train.epochs": 3}`.
     """
-    from jaxmt.config.loading import load_config
-    from jaxmt.config.transliteration import Transliteration
+    from jaxmt.running import run_config
 
     given = ({"data.corpus": data} if data else {}) | dict(settings or {})
     assignments = [
         f"{key}={','.join(map(str, value)) if isinstance(value, list | tuple) else value}"
         for key, value in given.items()
     ]
-    name, experiment = load_config(str(config), assignments)
-    if isinstance(experiment, Transliteration):
-        from jaxmt.translit.run import run_transliteration
-
-        run_transliteration(name, experiment, str(workdir))
-        return f"{workdir}/{name}"
-
-    from jaxmt.experiments.runner import run_experiment
-
-    return str(run_experiment(name, experiment, str(workdir)).folder)
+    return str(run_config(str(config), assignments, str(workdir)).folder)
 
 
 def check(

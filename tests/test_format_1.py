@@ -14,7 +14,7 @@ from jaxmt.config.settings import TrainConfig
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Pairs
-from jaxmt.training.checkpoints import load_checkpoint
+from jaxmt.store.checkpoints import load_checkpoint
 from jaxmt.training.trainer import Trainer
 
 FOLDER = Path(__file__).parent / "format-1"

@@ -110,8 +110,11 @@ def evaluate(
     ]
     if model:
         from jaxmt.experiments.assessment import assess_models
+        from jaxmt.loading import load_translator
 
-        systems += assess_models(model, test_sets, beam=beam, batch_size=batch_size)
+        systems += assess_models(
+            model, test_sets, load_translator, beam=beam, batch_size=batch_size
+        )
 
     systems = _grouped(_named(systems, name or []), group or [])
     if significance and not baseline and len(systems) > 1:

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from jaxmt.cli import options
-from jaxmt.errors import UserError
 from jaxmt.runtime.memory import keep_freed_memory
 
 _SAMPLE_TRANSLATIONS = 4
@@ -43,29 +42,17 @@ def run(
     host_index: Annotated[int | None, typer.Option(help="Which this is, from 0.")] = None,
 ) -> None:
     """Train, fuse and evaluate as a config says. Running it again resumes it."""
-    from jaxmt.config.loading import load_config
-    from jaxmt.config.transliteration import Transliteration
+    from jaxmt.reports.terminal import print_evaluation
+    from jaxmt.running import run_config
+    from jaxmt.runtime.hosts import this_host
 
     given = {"data.corpus": data, "data.encoding": encoding}
     shorthands = [f"{key}={value}" for key, value in given.items() if value is not None]
-    name, experiment = load_config(config, [*shorthands, *(assignments or [])])
-
+    place = coordinator, hosts, host_index
+    in_pod = pod or place != (None, None, None)
     keep_freed_memory()
-    in_pod = pod or (coordinator, hosts, host_index) != (None, None, None)
-    if isinstance(experiment, Transliteration):
-        if in_pod:
-            raise UserError(f"{name} trains on one machine; leave out the options for pods.")
-        from jaxmt.translit.run import run_transliteration
-
-        run_transliteration(name, experiment, workdir)
-        return
-
-    from jaxmt.experiments.runner import run_experiment
-    from jaxmt.reports.terminal import print_evaluation
-    from jaxmt.runtime.hosts import join_hosts, this_host
-
-    if in_pod:
-        join_hosts(coordinator, hosts, host_index)
-    evaluation, extras, _ = run_experiment(name, experiment, workdir)
-    if this_host().number == 0:
+    evaluation, extras, _ = run_config(
+        config, [*shorthands, *(assignments or [])], workdir, place if in_pod else None
+    )
+    if evaluation and this_host().number == 0:
         print_evaluation(evaluation, _SAMPLE_TRANSLATIONS, extras)

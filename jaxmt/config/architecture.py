@@ -100,7 +100,7 @@ class FusedConfig:
     method: str
     members: tuple["Architecture", ...]
     sources: tuple[tuple[int, ...], ...]  # for each member, the source pipelines that it reads
-    aligned: bool  # fixed maps carry the members' vectors into the first member's basis
+    aligned: bool  # fixed rotations carry the members' vectors into the first member's basis
     gate_dim: PositiveInt
     kind: Literal["fused"] = "fused"
 

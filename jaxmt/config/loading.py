@@ -38,7 +38,7 @@ _OF_EVERY_KIND: list[Config] = [
 
 
 def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Config]:
-    """The run's name and settings, for a path or shipped name with an optional `:PRESET`."""
+    """Load the run's name and settings, from a path or shipped name with an optional `:PRESET`."""
     match = re.fullmatch(r"(.+):([\w-]+)", spec)
     name, preset = match.groups() if match else (spec, "default")
     if preset not in get_args(Preset):
@@ -49,7 +49,7 @@ def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Config
 
 
 def override(config: Settings, assignments: Sequence[str]) -> Settings:
-    """`config` with each `KEY=VALUE` applied, and every value checked."""
+    """Apply each `KEY=VALUE` to `config`, and validate every value."""
     values = dataclasses.asdict(config)  # type: ignore[call-overload]
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
@@ -73,7 +73,7 @@ def override(config: Settings, assignments: Sequence[str]) -> Settings:
 
 
 def checked(kind: Any, values: Any) -> Any:
-    """Plain values as the type `kind`, or an error that names the first bad one."""
+    """Validate plain values as the type `kind`. An error names the first bad one."""
     try:
         return adapter(kind).validate_python(values)
     except ValidationError as error:

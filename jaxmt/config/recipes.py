@@ -99,9 +99,9 @@ _PAPER = Experiment(
 )
 
 # Two of these and their fusion must fit in ten minutes on two cores.
-_HURRIED = replace(_DEFAULT, train=replace(_DEFAULT.train, epochs=1.5))
+_SHORT = replace(_DEFAULT, train=replace(_DEFAULT.train, epochs=1.5))
 
-_BASELINES = {"smoke": _SMOKE, "default": _HURRIED, "base": _BASE, "paper": _PAPER}
+_BASELINES = {"smoke": _SMOKE, "default": _SHORT, "base": _BASE, "paper": _PAPER}
 
 _AFTER_FUSION = {
     "smoke": replace(_SMOKE.train, epochs=1, learning_rate=2e-3, warmup_steps=5),
@@ -120,7 +120,17 @@ _AFTER_FUSION = {
 _CHARACTERS = TextConfig("characters", vocabulary_size=6186)
 
 _RNNSEARCHES = {
-    "smoke": replace(_SMOKE, model=RNNSearchConfig("rnnsearch", 64, 32, 32, 64, 32, 32)),
+    "smoke": replace(
+        _SMOKE,
+        model=RNNSearchConfig(
+            source_embedding_dim=64,
+            target_embedding_dim=32,
+            encoder_dim=32,
+            decoder_dim=64,
+            attention_dim=32,
+            output_dim=32,
+        ),
+    ),
     "default": replace(
         _DEFAULT,
         model=RNNSearchConfig(
@@ -132,7 +142,17 @@ _RNNSEARCHES = {
             output_dim=128,
         ),
     ),
-    "base": replace(_BASE, model=RNNSearchConfig("rnnsearch", 620, 512, 512, 512, 512, 256)),
+    "base": replace(
+        _BASE,
+        model=RNNSearchConfig(
+            source_embedding_dim=620,
+            target_embedding_dim=512,
+            encoder_dim=512,
+            decoder_dim=512,
+            attention_dim=512,
+            output_dim=256,
+        ),
+    ),
     # Cai and Xiong state neither their rate nor their dropout, nor how long they trained.
     "paper": replace(
         _PAPER,
@@ -154,7 +174,9 @@ _RNNSEARCHES = {
 _TRANSFORMERS = {
     "smoke": replace(
         _SMOKE,
-        model=TransformerConfig("transformer", 1, 1, 64, 4, 128, "pre"),
+        model=TransformerConfig(
+            encoder_layers=1, decoder_layers=1, dim=64, heads=4, feedforward_dim=128, norm="pre"
+        ),
         train=replace(_SMOKE.train, learning_rate=5e-3, dropout=0),
     ),
     "default": replace(
@@ -214,7 +236,7 @@ def fused(preset: Preset, topology: Topology, method: str) -> Experiment:
 
 
 def for_study(preset: Preset, config: Experiment) -> Experiment:
-    """The default preset hurries, and half-trained members would flatter every fusion."""
+    """Lengthen the default preset's training, since half-trained members flatter every fusion."""
     if preset != "default" or config.fusion is None:
         return config
     return replace(

@@ -84,7 +84,7 @@ class TrainConfig:
     clip_norm: PositiveFloat = 25
     dropout: Fraction = 0.1
     label_smoothing: Fraction = 0
-    precision: Precision = "auto"  # of the products; weights and cell state stay float32
+    precision: Precision = "auto"  # of matrix multiplications; weights and cell state stay float32
     validate_every: PositiveInt | None = None  # steps; by default, at the end of each epoch
     select_by: Literal["loss", "bleu"] = "loss"  # the dev measure that picks the saved model
     patience: PositiveInt | None = None  # stop after this many validations without a new best
@@ -94,7 +94,7 @@ class TrainConfig:
 
     @property
     def essentials(self) -> "TrainConfig":
-        """Without the settings that change nothing that is learnt, rounding aside."""
+        """This config without the settings that change nothing that is learnt, rounding aside."""
         return replace(self, accumulate=1, save_minutes=1, log_every=1)
 
 
@@ -134,7 +134,7 @@ class FusionConfig:
 
 
 def fusion_named(name: str, like: FusionConfig) -> FusionConfig:
-    """`like`, with the topology and method of a name such as "N-1 gate"."""
+    """Give `like` the topology and method of a name such as "N-1 gate"."""
     topology, _, method = name.partition(" ")
     if topology not in get_args(Topology):
         raise UserError(f"The fusion {name!r} must begin with N-1, N-N or 1-N, then a space.")

@@ -70,9 +70,20 @@ _TRAIN = TrainConfig(
     dropout=0.1,
     label_smoothing=0.05,
 )
-_AGREEMENT = NeuralConfig(SutskeverConfig("sutskever", 48, 64, 192), "both", _TRAIN)
+_AGREEMENT = NeuralConfig(
+    SutskeverConfig(source_embedding_dim=48, target_embedding_dim=64, dim=192), "both", _TRAIN
+)
 _ATTENTION = NeuralConfig(
-    RNNSearchConfig("rnnsearch", 48, 64, 96, 128, 48, 128), "left-to-right", _TRAIN
+    RNNSearchConfig(
+        source_embedding_dim=48,
+        target_embedding_dim=64,
+        encoder_dim=96,
+        decoder_dim=128,
+        attention_dim=48,
+        output_dim=128,
+    ),
+    "left-to-right",
+    _TRAIN,
 )
 
 
@@ -117,8 +128,15 @@ def recipe(preset: Preset, source: str, target: str) -> Transliteration:
         config = replace(config, jscm=JSCMConfig(smoothing=1.15), ncm=NCMConfig(order=6))
     if preset == "smoke":
         train = replace(_TRAIN, epochs=20, batch_tokens=512, buckets=1, learning_rate=2e-2)
-        plain = SutskeverConfig("sutskever", 16, 16, 64)
-        attending = RNNSearchConfig("rnnsearch", 16, 16, 32, 32, 16, 32)
+        plain = SutskeverConfig(source_embedding_dim=16, target_embedding_dim=16, dim=64)
+        attending = RNNSearchConfig(
+            source_embedding_dim=16,
+            target_embedding_dim=16,
+            encoder_dim=32,
+            decoder_dim=32,
+            attention_dim=16,
+            output_dim=32,
+        )
         return _with_networks(
             replace(config, networks=("hmm",)),
             plain,
@@ -129,7 +147,14 @@ def recipe(preset: Preset, source: str, target: str) -> Transliteration:
         )
     if preset == "base":
         train = replace(_TRAIN, epochs=12, learning_rate=5e-3, dropout=0.3)
-        attending = RNNSearchConfig("rnnsearch", 48, 96, 128, 192, 64, 192)
+        attending = RNNSearchConfig(
+            source_embedding_dim=48,
+            target_embedding_dim=96,
+            encoder_dim=128,
+            decoder_dim=192,
+            attention_dim=64,
+            output_dim=192,
+        )
         larger = _with_networks(config, _AGREEMENT.model, attending, train, checkpoint_epochs=6)
         return replace(larger, agreement=config.agreement)
     return config
@@ -161,7 +186,14 @@ def _as_in_the_paper(config: Transliteration) -> Transliteration:
         clip_norm=1,
         dropout=0.6,
     )
-    attending = RNNSearchConfig("rnnsearch", 500, 500, 500, 500, 500, 250)
+    attending = RNNSearchConfig(
+        source_embedding_dim=500,
+        target_embedding_dim=500,
+        encoder_dim=500,
+        decoder_dim=500,
+        attention_dim=500,
+        output_dim=250,
+    )
     return replace(
         config,
         systems=("jscm", "ncm", "agreement", "attention"),

@@ -1,7 +1,7 @@
 """From models and checkpoints to the outputs that `evaluate` scores."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
@@ -13,9 +13,9 @@ import jax
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.inference.translator import Translator
-from jaxmt.loading import load_translator
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
+from jaxmt.nbest import System, first_choices
 from jaxmt.runtime.hosts import gathered
 from jaxmt.store.checkpoints import checkpoint_steps
 from jaxmt.training.log import read_log
@@ -25,7 +25,7 @@ _LEGIBLE_CHARACTERS = 50  # of a source and its translation together, for an att
 
 def assess(
     name: str,
-    translator: Translator,
+    translator: System,
     test_sets: Sequence[TestSet],
     *,
     beam: int | None = None,
@@ -38,39 +38,38 @@ def assess(
     group: str = "",
     curve: Sequence[Mapping[str, Any]] = (),
 ) -> SystemOutput:
-    """Translate every test set, and trace a few of the last set's lines.
+    """Run any `System` on every test set. A `Translator` also traces a few of the last's lines.
 
-    `speed` adds lines/s on the last set. If translating it compiled anything, it is searched again
-    for the timing: otherwise only the first of two like models would pay for compiling.
-    `facts` and `provenance` add to what the translator knows about itself.
+    `speed` adds lines/s on the last set. If that set compiled anything, it is run again for the
+    timing: otherwise only the first of two like models would pay for compiling.
+    `facts` and `provenance` add to what a translator knows about itself.
     """
     sources, last = _sources(test_sets), test_sets[-1].name
+    options: Any = {"beam": beam, "batch_size": batch_size} if beam or batch_size else {}
     hypotheses, timings = {}, {}
     for key, lines in sources.items():
         with _stopwatch() as timings[key]:
-            hypotheses[key] = translator.translate(lines, beam=beam, batch_size=batch_size)
-    facts = {"parameters": translator.parameter_count, **(facts or {})}
+            hypotheses[key] = first_choices(translator.nbest(lines, 1, **options))
+    facts = dict(facts or {})
     if speed:
         timing = timings[last]
         if any(gathered(timing.compiled)):
-            with _stopwatch() as timing:
-                translator.search(sources[last], beam=beam, batch_size=batch_size)
-        facts = {**facts, "lines/s": len(sources[last]) / timing.seconds}
+            with _stopwatch() as timing:  # `search` does not repeat the notices
+                getattr(translator, "search", translator.nbest)(sources[last], 1, **options)
+        facts["lines/s"] = len(sources[last]) / timing.seconds
+    output = SystemOutput(name, hypotheses, facts, section, group, provenance or {}, curve)
+    if not isinstance(translator, Translator):
+        return output
     decoding = {
-        **asdict(translator.models[0].decode),
-        **({"beam": beam} if beam else {}),
+        **asdict(translator.decode_config(beam=beam)),
         "batch_size": batch_size,
         "device": jax.devices()[0].device_kind,
         "seconds_with_compilation": sum(timing.seconds for timing in timings.values()),
     }
-    return SystemOutput(
-        name,
-        hypotheses,
-        facts=facts,
-        section=section,
-        group=group,
-        provenance={**translator.provenance, "decoding": decoding, **(provenance or {})},
-        curve=curve,
+    return replace(
+        output,
+        facts={"parameters": translator.parameter_count, **facts},
+        provenance={**translator.provenance, "decoding": decoding, **output.provenance},
         traces=_traces(translator, sources[last], hypotheses[last], traces),
     )
 
@@ -78,15 +77,16 @@ def assess(
 def assess_models(
     specs: Sequence[str],
     test_sets: Sequence[TestSet],
+    load: Callable[[str], System],
     *,
     beam: int | None = None,
     batch_size: int | None = None,
 ) -> list[SystemOutput]:
-    """A system for each model or checkpoint. `RUN:all` stands for every checkpoint of a run."""
+    """Assess each model or checkpoint. `RUN:all` stands for every checkpoint of a run."""
     _sources(test_sets)
     outputs, runs = [], set()
     for spec, checkpoint in list(chain.from_iterable(map(_expand, specs))):
-        translator = load_translator(spec)
+        translator = load(spec)
         notice(f"Translating with {spec}")
         run = _run_folder(spec)
         output = assess(
@@ -131,7 +131,7 @@ def _run_folder(spec: str) -> Path:
 def _traces(
     translator: Translator, sources: Sequence[str], translations: Sequence[str], count: int
 ) -> list[Trace]:
-    """Lines are chosen for their length alone, never for their score."""
+    """Trace the attention of a few lines, chosen for their length and never for their score."""
 
     def misfit(pair: tuple[str, str]) -> int:
         return abs(sum(map(len, pair)) - _LEGIBLE_CHARACTERS)

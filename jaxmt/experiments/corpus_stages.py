@@ -31,7 +31,7 @@ _CHECKED_PAIRS = 1000
 
 
 class PreparedCorpus:
-    """Dev and test sets are read at once, so that a fault in them stops a run before any work."""
+    """A corpus as `TrainingData`. Dev and test are read at once, so a fault in them shows early."""
 
     def __init__(self, config: DataConfig, stages: Stages) -> None:
         self._config, self._stages, self._corpus = config, stages, Corpus.find(config)
@@ -49,8 +49,8 @@ class PreparedCorpus:
             "dev": self._corpus.digest(["dev"]),
             "max_length": [config.max_length, config.max_target_length],
         }
-        self._sample, self._lessons = cache(self._read_sample), cache(self._make_lessons)
-        self._pairs, self._one_at_a_time = cache(self._encode_pairs), RLock()
+        self._sample, self._augmented = cache(self._read_sample), cache(self._augment)
+        self._pairs, self._lock = cache(self._encode_pairs), RLock()
 
     def pipeline(self, config: TextConfig, *, is_source: bool) -> Pipeline:
         language = self._config.source if is_source else self._config.target
@@ -61,18 +61,18 @@ class PreparedCorpus:
             if config.units == "subwords":
                 pairs = pairs[:: 1 + len(pairs) // _SUBWORD_PAIRS]
             if placeholders:
-                pairs = [*(protect_pair(*pair) for pair in pairs), *self._lessons()]
+                pairs = [*(protect_pair(*pair) for pair in pairs), *self._augmented()]
             lines = [pair[not is_source] for pair in pairs]
             options = {"is_source": is_source, "placeholders": placeholders}
             Pipeline.fit(lines, config, language, **options).save(folder)
 
         side = [language, is_source, placeholders]
         key = {"train": self._train_digest, "text": config, "side": side}
-        with self._one_at_a_time:
+        with self._lock:
             return Pipeline.load(self._stages.build("vocabulary", key, fit))
 
     def pairs(self, sources: tuple[Pipeline, ...], target: Pipeline) -> Pairs:
-        with self._one_at_a_time:
+        with self._lock:
             return self._pairs(sources, target)
 
     def _encode_pairs(self, sources: tuple[Pipeline, ...], target: Pipeline) -> Pairs:
@@ -83,20 +83,22 @@ class PreparedCorpus:
 
         def encode(stage: Path) -> None:
             self._check_suited(pipelines)
-            lessons = self._lessons() if target.placeholders else []
+            augmented = self._augmented() if target.placeholders else []
             self._sample.cache_clear()
-            encode_corpus(self._corpus.pairs("train"), lessons, pipelines, folders(stage))
+            encode_corpus(self._corpus.pairs("train"), augmented, pipelines, folders(stage))
 
         key = {"train": self._train_digest, "pipelines": json_digest(pipelines)}
-        *read, written = map(Sequences.load, folders(self._stages.build("encode", key, encode)))
-        pairs, summary = usable_pairs(read, written, self._config)
+        *source_ids, target_ids = map(
+            Sequences.load, folders(self._stages.build("encode", key, encode))
+        )
+        pairs, summary = usable_pairs(source_ids, target_ids, self._config)
         if not len(pairs.usable):
             raise UserError(f"{self._corpus.files['train'][0]} leaves {summary}")
         notice(summary)
         return pairs
 
     def _check_suited(self, pipelines: Sequence[Pipeline]) -> None:
-        """A saved model may meet a corpus that it cannot read."""
+        """Refuse a corpus in another language or tokenisation than a saved model's."""
         pairs, files = self._sample(), self._corpus.files["train"]
         for pipeline in pipelines:
             path = files[0 if pipeline.is_source else -1]
@@ -115,6 +117,6 @@ class PreparedCorpus:
     def _read_sample(self) -> list[Pair]:
         return even_sample(self._corpus.pairs("train"), _SAMPLE_PAIRS)
 
-    def _make_lessons(self) -> list[Pair]:
+    def _augment(self) -> list[Pair]:
         sample = self._sample()
         return augmented_pairs([pair[0] for pair in sample], [pair[1] for pair in sample])

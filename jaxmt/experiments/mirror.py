@@ -23,7 +23,7 @@ Listing = dict[str, list[int]]  # each file's size and time of change, by its re
 
 
 class Mirror:
-    """Of a URL such as gs://bucket/runs. A plain path is its own copy, and nothing travels."""
+    """The local copy of a URL such as gs://bucket/runs. A plain path is its own copy."""
 
     def __init__(self, workdir: str | Path) -> None:
         self.local, self._remote = Path(workdir).expanduser(), None

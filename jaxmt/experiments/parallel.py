@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 def run_parallel(jobs: Iterable[Callable[[], Result]]) -> list[Result]:
-    """Each job's result. One training leaves a CPU's cores idle at times, so two run."""
+    """Run the jobs, two at a time on a CPU, whose cores one training cannot keep busy."""
     jobs = list(jobs)
     if not on_cpu() or jax.device_count() > 1 or min(len(jobs), cores()) < 2:
         return [job() for job in jobs]

@@ -1,4 +1,4 @@
-"""A config, carried out: its model, its table and its report."""
+"""Running a translator's config: training, evaluating and publishing."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from jaxmt.experiments import plans
 from jaxmt.experiments.corpus_stages import PreparedCorpus
 from jaxmt.experiments.run_folder import Finished, RunFolder
 from jaxmt.experiments.stages import Stages
+from jaxmt.experiments.studies.fusion import fusion_study
 from jaxmt.experiments.studies.glyphs import glyph_study
 from jaxmt.experiments.training_stages import TrainingStages
 from jaxmt.metrics.evaluation import Evaluation, evaluate
@@ -19,7 +20,7 @@ from jaxmt.runtime.startup import enable_compile_cache
 from jaxmt.text.words import is_tokenized
 from jaxmt.training.fusing import check_members
 
-_OPPOSITE = "model-right-to-left"
+_RIGHT_TO_LEFT = "model-right-to-left"
 
 
 def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finished:
@@ -27,46 +28,47 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     _check_fusions(config)
     enable_compile_cache()
     stages = Stages(workdir)
-    bench = TrainingStages(config, PreparedCorpus(config.data, stages), stages)
+    training = TrainingStages(config, PreparedCorpus(config.data, stages), stages)
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
     folder = RunFolder(stages, name, filter(None, origins))
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
-    bench.on_training = folder.follow
-    outcome = _carry_out(bench)
-    evaluation = _evaluate(bench, outcome)
+    training.on_training = folder.follow
+    outcome = _train(training)
+    evaluation = _evaluate(training, outcome)
     extras = outcome.extras(evaluation)
 
     def publish() -> None:
-        with folder.publishing(outcome.product.name, bench.for_use(outcome.product)) as path:
-            if outcome.product.stage:
-                folder.follow(outcome.product.stage)
-            folder.save_model(outcome.opposite and bench.for_use(outcome.opposite), _OPPOSITE)
+        with folder.publishing(outcome.best.name, training.with_decoding(outcome.best)) as path:
+            if outcome.best.stage:
+                folder.follow(outcome.best.stage)
+            second = outcome.right_to_left and training.with_decoding(outcome.right_to_left)
+            folder.save_model(second, _RIGHT_TO_LEFT)
             folder.write_translations(outcome.outputs)
             write_report(evaluation, path, name, extras=extras)
 
     on_first(publish)
-    if outcome.opposite:
-        notice(f"To decode jointly, give that folder and {_OPPOSITE} together.")
+    if outcome.right_to_left:
+        notice(f"To decode jointly, give that folder and {_RIGHT_TO_LEFT} together.")
     return Finished(evaluation, extras, folder.path)
 
 
-def _carry_out(bench: TrainingStages) -> plans.Outcome:
-    config = bench.config
+def _train(training: TrainingStages) -> plans.Outcome:
+    config = training.config
     if config.train.init_from:
-        return plans.fine_tuning(bench, config.train.init_from)
+        return plans.fine_tuning(training, config.train.init_from)
     if isinstance(config, GlyphStudy):
-        return glyph_study(bench, config)
+        return glyph_study(training, config)
     if config.fusion is None:
-        return plans.single(bench)
+        return plans.single(training)
     if isinstance(config, FusionStudy):
-        return plans.fusion_study(bench, config, config.fusion)
-    return plans.one_fusion(bench, config.fusion)
+        return fusion_study(training, config, config.fusion)
+    return plans.one_fusion(training, config.fusion)
 
 
-def _evaluate(bench: TrainingStages, outcome: plans.Outcome) -> Evaluation:
-    test_sets, bleu = bench.corpus.test_sets, bench.config.bleu
+def _evaluate(training: TrainingStages, outcome: plans.Outcome) -> Evaluation:
+    test_sets, bleu = training.corpus.test_sets, training.config.bleu
     # multi-bleu counts what spaces separate, so raw English must be tokenised for it.
-    raw = not outcome.product.model.target.chinese and not is_tokenized(
+    raw = not outcome.best.model.target.chinese and not is_tokenized(
         test_sets[0].references[0], chinese=False
     )
     return evaluate(

@@ -24,6 +24,8 @@ _DISPENSABLE = ("lock", "tensorboard", _SEAL)
 
 
 class Stages:
+    """The cache of a work folder: builds a stage, or reuses the one that is there."""
+
     def __init__(self, workdir: str | Path) -> None:
         self.mirror = Mirror(workdir)
         self.root = self.mirror.local / "stages"
@@ -43,7 +45,7 @@ class Stages:
         *,
         collective: bool = False,
     ) -> Path:
-        """The stage's folder, after `make` has filled it. `make` may find an unfinished attempt.
+        """Give the stage's folder, filled by `make`, which may find an unfinished attempt there.
 
         The first host makes a stage. All hosts call a collective `make`, and the first writes.
         """

@@ -49,7 +49,7 @@ class Trained(NamedTuple):
 
 
 class TrainingData(Protocol):
-    """What a workbench learns from and is judged on: a corpus of sentences, or a list of names."""
+    """Training, dev and test data: a corpus of sentences, or a list of names."""
 
     key: dict[str, Any]  # all that decides what is learnt
     dev: Parallel
@@ -62,13 +62,15 @@ class TrainingData(Protocol):
 
 
 class TrainingStages:
+    """Trains, fuses and evaluates models on one corpus, each in a cached stage."""
+
     def __init__(self, config: Experiment, corpus: TrainingData, stages: Stages) -> None:
         self.config, self.corpus, self.stages = config, corpus, stages
         self.on_training: Callable[[Path], None] = lambda stage: None
         self.train_group = "train"  # where the user finds `config.train`
 
     def member(self, name: str, config: MemberConfig, right_to_left: bool = False) -> Trained:
-        """A translator, trained from a random start."""
+        """Train a translator from a random initialisation."""
         right_to_left |= self.config.direction == "right-to-left"
         source = self.corpus.pipeline(config.source, is_source=True)
         target = self.corpus.pipeline(self.config.target, is_source=False)
@@ -90,17 +92,17 @@ class TrainingStages:
         group = "partner.train" if self._is_partner(config) else self.train_group
         return self._train("train", name, key, start, config.train, group)
 
-    def each_way(self, name: str, config: MemberConfig) -> list[Trained]:
-        """A translator for each direction that the experiment asks for."""
+    def each_direction(self, name: str, config: MemberConfig) -> list[Trained]:
+        """Train a translator for each direction that the experiment asks for."""
         if self.config.direction != "both":
             return [self.member(name, config)]
         return run_parallel(
-            partial(self.member, f"{name}, {way}", config.reseeded(turned), bool(turned))
-            for turned, way in enumerate(["left to right", "right to left"])
+            partial(self.member, f"{name}, {direction}", config.reseeded(index), index == 1)
+            for index, direction in enumerate(["left to right", "right to left"])
         )
 
     def continued(self, name: str, origin: Trained, settings: TrainConfig, group: str) -> Trained:
-        """A trained model, trained further from a fresh optimiser and schedule."""
+        """Train a model further, with a fresh optimiser and schedule."""
         key, settings = {"from": origin.model.digest}, replace(settings, init_from=None)
 
         def start(folder: Path) -> Trainer:
@@ -121,15 +123,15 @@ class TrainingStages:
         key = {"members": [model.digest for model in models], "fusion": how}
         return self._train("fuse", name, key, start, config.train, "fusion.train")
 
-    def for_use(self, trained: Trained) -> Model:
-        """The model with the decoding settings that the config changes. Training ignores them."""
+    def with_decoding(self, trained: Trained) -> Model:
+        """Apply the config's decoding settings to a trained model. Training ignores them."""
         usual = asdict(DecodeConfig())
         given = {k: value for k, value in asdict(self.config.decode).items() if value != usual[k]}
         return replace(trained.model, decode=replace(trained.model.decode, **given))
 
     def output(self, *parts: Trained, name: str = "", section: str = "") -> SystemOutput:
-        """What a model, or an ensemble of several, makes of the test sets."""
-        name, models = name or parts[0].name, [self.for_use(part) for part in parts]
+        """Translate the test sets with a model, or with an ensemble of several."""
+        name, models = name or parts[0].name, [self.with_decoding(part) for part in parts]
 
         def translate(folder: Path) -> None:
             notice(f"{name}: translating {', '.join(each.name for each in self.corpus.test_sets)}.")

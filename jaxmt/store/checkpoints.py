@@ -1,19 +1,49 @@
-"""Finding the model that a user names: a folder, or `RUN:best`, `:last`, `:STEP` or `:avgN`.
+"""A run's checkpoints: saving, resuming, and opening `RUN:best`, `:last`, `:STEP` or `:avgN`.
 
 A checkpoint is `checkpoints/STEP/`, holding a whole `model/` beside the trainer's own state.
 """
 
 import json
+import math
 import re
-from dataclasses import replace
+import shutil
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import jax
+from jaxtyping import PyTree
 
+from jaxmt.config.validation import stored
+from jaxmt.console import notice
 from jaxmt.errors import UserError
+from jaxmt.io.folders import new_folder, remove_folder
+from jaxmt.store.arrays import array_digest, load_arrays, save_arrays
+from jaxmt.store.manifest import reading
 from jaxmt.store.model import Model
+
+
+@dataclass(frozen=True)
+class Progress:
+    """All that a run must remember, besides its weights and its optimiser."""
+
+    step: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    best_step: int = 0  # 0 until a validation
+    best_score: float = -math.inf
+    stale_validations: int = 0
+    plateau_loss: float = math.inf
+    rate_scale: float = 1
+    recent_steps: tuple[int, ...] = ()  # of the checkpoints kept for being the newest
+
+
+class Checkpoint(NamedTuple):
+    model: Model
+    trainer: dict[str, PyTree]  # the optimiser's state, and any auxiliary networks
+    progress: Progress
 
 
 def checkpoint_folder(run: Path, step: int) -> Path:
@@ -26,26 +56,71 @@ def checkpoint_steps(run: Path) -> list[int]:
     return sorted(int(folder.name) for folder in folders if folder.name.isdecimal())
 
 
+def save_checkpoint(run: Path, checkpoint: Checkpoint) -> None:
+    """Add a checkpoint, and only then remove those that nothing needs."""
+    model, trainer, progress = checkpoint
+    earlier = checkpoint_steps(run)
+    with new_folder(checkpoint_folder(run, progress.step)) as draft:
+        model.save(draft / "model")
+        save_arrays(draft / "trainer", trainer)
+        record = asdict(progress) | {"trainer_sha256": array_digest(trainer)}
+        (draft / "progress.json").write_text(json.dumps(record))
+    kept = {progress.step, progress.best_step, *progress.recent_steps}
+    # Should this one be damaged later, the one before must still find its own best.
+    for step in earlier[-1:]:
+        with suppress(UserError):
+            kept |= {step, _read_progress(checkpoint_folder(run, step))[0].best_step}
+    for step in set(earlier) - kept:
+        remove_folder(checkpoint_folder(run, step))
+
+
+def load_checkpoint(run: Path, step: int) -> Checkpoint:
+    folder = checkpoint_folder(run, step)
+    progress, digest = _read_progress(folder)
+    with reading(folder, "trainer"):
+        trainer = load_arrays(folder / "trainer", digest)
+    return Checkpoint(Model.load(folder / "model"), trainer, progress)
+
+
+def last_progress(run: Path) -> Progress:
+    """The progress that a run's newest checkpoint records."""
+    return _read_progress(checkpoint_folder(run, checkpoint_steps(run)[-1]))[0]
+
+
+def last_whole_step(run: Path) -> int | None:
+    """Find the newest checkpoint that is whole, and whose best one is. Set damaged ones aside."""
+    for draft in (run / "checkpoints").glob(".*"):  # left by a kill
+        shutil.rmtree(draft, ignore_errors=True)
+    for step in reversed(checkpoint_steps(run)):
+        try:
+            if (best := load_checkpoint(run, step).progress.best_step) not in (0, step):
+                Model.load(checkpoint_folder(run, best) / "model")
+            return step
+        except UserError:
+            folder = checkpoint_folder(run, step)
+            aside = folder.with_name(f"damaged-{step}")
+            notice(f"The checkpoint {folder} is damaged; it is now {aside.name}.")
+            shutil.rmtree(aside, ignore_errors=True)
+            folder.rename(aside)
+    return None
+
+
 def load_model(spec: str | PathLike[str]) -> Model:
+    """Open a model's folder, a run's folder, or a checkpoint such as `RUN:best`."""
     path = Path(spec).expanduser()
     name, colon, choice = str(path).rpartition(":")
     if path.exists() or not colon:
         # A run's folder stands for its model.
         return Model.load(path / "model" if (path / "model").is_dir() else path)
     run = Path(name)
-    return average([Model.load(checkpoint_folder(run, s) / "model") for s in _steps(run, choice)])
+    models = [Model.load(checkpoint_folder(run, step) / "model") for step in _steps(run, choice)]
+    mean = jax.tree.map(lambda *each: sum(each) / len(each), *(one.params for one in models))
+    return replace(models[-1], params=mean)
 
 
 def recent_models(run: Path) -> list[Model]:
-    """Those of the checkpoints that a run keeps for being its newest."""
-    steps = recorded(run, checkpoint_steps(run)[-1], "recent_steps")
-    return [load_model(f"{run}:{step}") for step in steps]
-
-
-def average(models: list[Model]) -> Model:
-    """The last model, with the mean of all their weights."""
-    params = jax.tree.map(lambda *each: sum(each) / len(each), *(one.params for one in models))
-    return replace(models[-1], params=params)
+    """Open the checkpoints that a run keeps for being its newest."""
+    return [load_model(f"{run}:{step}") for step in last_progress(run).recent_steps]
 
 
 def _steps(run: Path, choice: str) -> list[int]:
@@ -57,10 +132,10 @@ def _steps(run: Path, choice: str) -> list[int]:
     if choice.isdecimal() and int(choice) in steps:
         return [int(choice)]
     if choice == "best":
-        return [recorded(run, steps[-1], "best_step") or steps[-1]]  # 0 until a validation
+        return [last_progress(run).best_step or steps[-1]]
     if match := re.fullmatch(r"avg([1-9]\d*)", choice):
         # The best checkpoint may be far older than the rest, and is then not among "the last".
-        recent = recorded(run, steps[-1], "recent_steps")
+        recent = list(last_progress(run).recent_steps)
         if int(match[1]) > len(recent):
             raise UserError(
                 f"{run} keeps only its last {len(recent)} checkpoints, too few for {choice}."
@@ -70,10 +145,9 @@ def _steps(run: Path, choice: str) -> list[int]:
     raise UserError(f"{run} has no checkpoint {choice!r}; use best, last, avgN or one of {listed}.")
 
 
-def recorded(run: Path, step: int, key: str) -> Any:
-    """One value of the progress that a checkpoint notes."""
-    path = checkpoint_folder(run, step) / "progress.json"
-    try:
-        return json.loads(path.read_bytes())[key]
-    except (OSError, ValueError, KeyError) as error:
-        raise UserError(f"{path} is damaged; name a checkpoint by its step.") from error
+def _read_progress(folder: Path) -> tuple[Progress, str]:
+    """A checkpoint's progress, and the digest of its trainer's arrays."""
+    with reading(folder, "progress.json"):
+        record = json.loads((folder / "progress.json").read_bytes())
+        digest = record.pop("trainer_sha256")
+        return stored(Progress, record), digest

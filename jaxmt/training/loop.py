@@ -11,8 +11,8 @@ from jaxmt.data.corpus import Parallel
 from jaxmt.inference.translator import Translator
 from jaxmt.metrics.scores import bleu
 from jaxmt.runtime.hosts import on_first
+from jaxmt.store.checkpoints import Checkpoint, last_whole_step, load_checkpoint, save_checkpoint
 from jaxmt.store.model import Model
-from jaxmt.training.checkpoints import Checkpoint, last_whole_step, load_checkpoint, save_checkpoint
 from jaxmt.training.faults import finite_loss
 from jaxmt.training.interrupts import Request, Stopped, deferred_signals, is_signalled
 from jaxmt.training.log import Log

@@ -1,27 +1,13 @@
 """The learning rate, and what validation does to it. The step takes the rate as an argument."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jaxmt.config.settings import TrainConfig
+from jaxmt.store.checkpoints import Progress
 
 _PLATEAU_THRESHOLD = 1e-4  # the relative gain that counts as progress
 _WARMUP_DIVISOR = 4  # a short run, as on a small corpus, warms up for a quarter of its steps
-
-
-@dataclass(frozen=True)
-class Progress:
-    """All that a run must remember, besides its weights and its optimiser."""
-
-    step: int = 0
-    tokens: int = 0
-    seconds: float = 0
-    best_step: int = 0
-    best_score: float = -math.inf
-    stale_validations: int = 0
-    plateau_loss: float = math.inf
-    rate_scale: float = 1
-    recent_steps: tuple[int, ...] = ()  # of the checkpoints kept for being the newest
 
 
 def learning_rate(config: TrainConfig, progress: Progress, total_steps: int) -> float:

@@ -15,11 +15,11 @@ from jaxmt.data.sequences import Pairs
 from jaxmt.models.auxiliary import Auxiliary
 from jaxmt.runtime.devices import training_dtype
 from jaxmt.runtime.hosts import this_host, wait_for_all
+from jaxmt.store.checkpoints import Checkpoint, Progress
 from jaxmt.store.model import Model
-from jaxmt.training.checkpoints import Checkpoint
 from jaxmt.training.faults import finite_loss
 from jaxmt.training.interrupts import Request
-from jaxmt.training.schedule import Progress, learning_rate
+from jaxmt.training.schedule import learning_rate
 from jaxmt.training.state import Optimizer, TrainState
 from jaxmt.training.step import Knobs, Objective, Report, compiled_step
 

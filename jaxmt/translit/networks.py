@@ -81,7 +81,9 @@ def train_networks(
     trained = [
         each
         for seed in range(config.seeds)
-        for each in bench.each_way(SYSTEMS[system].label, experiment.member.reseeded(2 * seed))
+        for each in bench.each_direction(
+            SYSTEMS[system].label, experiment.member.reseeded(2 * seed)
+        )
     ]
     return [_for_names(model, config.beam) for each in trained for model in _kept(each, config)]
 

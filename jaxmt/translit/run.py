@@ -11,7 +11,7 @@ from jaxmt.config.transliteration import Transliteration
 from jaxmt.console import notice
 from jaxmt.data.name_lists import read_lists
 from jaxmt.errors import UserError
-from jaxmt.experiments.run_folder import RunFolder
+from jaxmt.experiments.run_folder import Finished, RunFolder
 from jaxmt.experiments.stages import Stages
 from jaxmt.io.files import write_lines
 from jaxmt.io.folders import writing
@@ -28,7 +28,7 @@ from jaxmt.translit.transliterator import listed_answers
 _SYSTEMS, _COMBINATIONS = "Systems", "Combinations"
 
 
-def run_transliteration(name: str, config: Transliteration, workdir: str | Path) -> None:
+def run_transliteration(name: str, config: Transliteration, workdir: str | Path) -> Finished:
     """Do whatever stages `workdir` lacks, fill `workdir / name`, and print the tables."""
     systems = list(dict.fromkeys(each.lower() for each in config.systems))
     for system in systems:
@@ -61,6 +61,7 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
     with folder.publishing(best.label, model) as path:
         write_names_report(path, name, tables, summary | first | {"test_sets": results})
     print_tables(tables)
+    return Finished(None, {}, folder.path)  # type: ignore[arg-type]
 
 
 def _combinations(

@@ -11,6 +11,7 @@ import jaxmt
 from jaxmt.errors import UserError
 from jaxmt.experiments.assessment import assess, assess_models
 from jaxmt.metrics.evaluation import TestSet
+from jaxmt.nbest import Hypothesis
 from jaxmt.store.checkpoints import checkpoint_steps
 
 SOURCES = ["我喜欢猫。", "", "他有三本书。"]
@@ -39,17 +40,17 @@ def test_speed_is_taken_from_a_pass_that_compiles_nothing(
 ):
     translator, clock = jaxmt.load(smoke_run / "model"), [0]
 
-    def first_pass(lines, **options):
+    def first_pass(lines, n, **options):
         clock[0] += 60
         if compiles:
             jax.jit(lambda x: x + 1)(0)
-        return [""] * len(lines)
+        return [[] for _ in lines]
 
-    def second_pass(lines, **options):
+    def second_pass(lines, n, **options):
         clock[0] += 1
 
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(translator, "translate", first_pass)
+    monkeypatch.setattr(translator, "nbest", first_pass)
     monkeypatch.setattr(translator, "search", second_pass)
 
     assert assess("x", translator, [TEST_SET]).facts["lines/s"] == len(SOURCES) / seconds
@@ -76,8 +77,18 @@ def test_the_command_scores_checkpoints_and_draws_their_curve(command, smoke_run
     assert "training loss" in captions
 
 
+def test_any_system_can_be_assessed():
+    class Reversing:
+        def nbest(self, lines, n):
+            return [[Hypothesis(line[::-1], 0.0)] if line else [] for line in lines]
+
+    output = assess("x", Reversing(), [TEST_SET])
+
+    assert output.hypotheses == {"test": ["。猫欢喜我", "", "。书本三有他"]}
+
+
 def test_a_model_needs_sources_and_a_curve_needs_checkpoints(tmp_path):
     with pytest.raises(UserError, match="give --source"):
-        assess_models(["model"], [TestSet("test", [REFERENCES])])
+        assess_models(["model"], [TestSet("test", [REFERENCES])], jaxmt.load)
     with pytest.raises(UserError, match="has no checkpoints"):
-        assess_models([f"{tmp_path}:all"], [TEST_SET])
+        assess_models([f"{tmp_path}:all"], [TEST_SET], jaxmt.load)

@@ -9,9 +9,8 @@ import pytest
 from jaxmt.config.settings import TrainConfig
 from jaxmt.data.corpus import Parallel
 from jaxmt.errors import UserError
-from jaxmt.store.checkpoints import checkpoint_steps, load_model
+from jaxmt.store.checkpoints import checkpoint_steps, last_whole_step, load_model
 from jaxmt.training import loop
-from jaxmt.training.checkpoints import last_whole_step
 from jaxmt.training.faults import explained_faults
 from jaxmt.training.interrupts import is_signalled
 from jaxmt.training.log import read_log

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from jaxmt.config.settings import TrainConfig
-from jaxmt.training.schedule import Progress, after_validation, is_over, learning_rate
+from jaxmt.store.checkpoints import Progress
+from jaxmt.training.schedule import after_validation, is_over, learning_rate
 
 
 @pytest.mark.parametrize(

@@ -22,14 +22,15 @@ from jaxmt.metrics.evaluation import Evaluation, SystemOutput
 from jaxmt.models.auxiliary import source_embedding
 from jaxmt.reports.plots import Plot, bitmap_plot
 from jaxmt.reports.tables import Cell, Column, Table, number_column
-from jaxmt.store.checkpoints import checkpoint_steps, recorded
-from jaxmt.training.checkpoints import load_checkpoint
+from jaxmt.store.checkpoints import last_progress, load_checkpoint
 
 _BASELINE, _AUXILIARY = "characters", "auxiliary"
 _SHOWN, _NEIGHBOURS = 12, 8
 
 
 class Row(NamedTuple):
+    """One seed of one recipe."""
+
     recipe: str
     config: MemberConfig
     trained: Trained
@@ -48,26 +49,26 @@ class Row(NamedTuple):
         return GlyphTable.of(source, config.glyphs, self.embedding.shape[1], config.train.seed)
 
     def drawing(self) -> dict[str, np.ndarray]:
-        """The auxiliary network's weights, which only checkpoints hold."""
+        """Load the auxiliary network's weights, which only checkpoints hold."""
         if self.config.glyphs.method != "auxiliary" or not (stage := self.trained.stage):
             return {}
-        best = recorded(stage, checkpoint_steps(stage)[-1], "best_step")
+        best = last_progress(stage).best_step
         return load_checkpoint(stage, best).trainer["glyph_loss"]["params"]["drawing"]
 
 
-def glyph_study(bench: TrainingStages, study: GlyphStudy) -> Outcome:
+def glyph_study(training: TrainingStages, study: GlyphStudy) -> Outcome:
     plan = [
         (recipe, f"{recipe}, seed {config.train.seed + offset}", config.reseeded(offset))
         for recipe, config, seeds in _recipes(study)
         for offset in range(seeds)
     ]
-    trained = run_parallel(partial(bench.member, name, config) for _, name, config in plan)
+    trained = run_parallel(partial(training.member, name, config) for _, name, config in plan)
     rows = [
         Row(recipe, config, one) for (recipe, _, config), one in zip(plan, trained, strict=True)
     ]
-    outputs = [_output(bench, row) for row in rows]
+    outputs = [_output(training, row) for row in rows]
     model = next(row for row in rows if row.recipe == _BASELINE).trained.model
-    counts = bench.corpus.pairs(model.sources, model.target).sources[0]
+    counts = training.corpus.pairs(model.sources, model.target).sources[0]
     vocabulary = model.sources[0].vocabulary
     seen = Counter[str]()
     for index, count in enumerate(counts.counts(len(vocabulary))):
@@ -107,8 +108,8 @@ def _recipes(study: GlyphStudy) -> list[tuple[str, MemberConfig, int]]:
     ]
 
 
-def _output(bench: TrainingStages, row: Row) -> SystemOutput:
-    output = bench.output(row.trained)
+def _output(training: TrainingStages, row: Row) -> SystemOutput:
+    output = training.output(row.trained)
     size = row.trained.model.parameter_count + sum(part.size for part in row.drawing().values())
     return replace(output, group=row.recipe, facts={"in training": size, **output.facts})
 
@@ -154,7 +155,7 @@ def _shape_table(
 
 
 def _exhibits(rows: Sequence[Row], seen: Counter[str]) -> Iterator[Table | Plot]:
-    """Characters spaced evenly from the commonest to the rarest, and each recipe's first seed."""
+    """Show neighbours and bitmaps of characters from common to rare, for each first seed."""
     first = {row.recipe: row for row in reversed(rows) if row.recipe != "words"}
     tokens = first[_BASELINE].tokens
     ranked = sorted(filter(radical_of, tokens), key=lambda token: -seen[token])

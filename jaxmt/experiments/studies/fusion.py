@@ -1,0 +1,61 @@
+"""Tables 1 to 5 and figure 6 of Tan, Yin and Duan, with a control for the extra training."""
+
+from dataclasses import replace
+from functools import partial
+
+from jaxmt.config.settings import FusionConfig, FusionStudy, fusion_named
+from jaxmt.experiments.parallel import run_parallel
+from jaxmt.experiments.plans import Outcome, dev_loss, fusion_members
+from jaxmt.experiments.training_stages import TrainingStages
+
+
+def fusion_study(training: TrainingStages, study: FusionStudy, fusion: FusionConfig) -> Outcome:
+    """Train each fusion of the same members, and keep the one with the lowest dev loss."""
+    members = fusion_members(training, fusion)
+    controls = run_parallel(
+        partial(
+            training.continued,
+            f"control {at + 1}",
+            one,
+            _reseeded(fusion, at).train,
+            "fusion.train",
+        )
+        for at, one in enumerate(members)
+    )
+    # Saved members have no twins to train, so they are fused again with another seed.
+    others = fusion_members(training, fusion, skip=len(members)) if study.ensembled else []
+    named = {name: fusion_named(name, fusion) for name in [*study.fusions, *study.ensembled]}
+    jobs = {name: (members, config) for name, config in named.items()}
+    sections: dict[str, str] = {name: config.topology for name, config in named.items()}
+    for name in study.random_start:
+        label = f"{name}, random start"
+        jobs[label] = members, replace(fusion_named(name, fusion), start="random")
+        sections[label] = "Started as in the paper"
+    if study.partner:
+        label, twin = f"{fusion.name} of like members", study.member.reseeded(1)
+        jobs[label] = [members[0], training.member("like member", twin)], fusion
+        sections[label] = "Member 1, and the same with another seed"
+    jobs |= {f"{name} 2": (others, _reseeded(named[name], 1)) for name in study.ensembled}
+    trained = run_parallel(partial(training.fused, name, *job) for name, job in jobs.items())
+    fused = dict(zip(jobs, trained, strict=True))
+
+    outputs = []
+    for section, models, ensemble in [
+        ("Baselines", members, "ensemble"),
+        ("Members trained as long as the fusions", controls, "control ensemble"),
+    ]:
+        outputs += [training.output(model, section=section) for model in models]
+        outputs.append(training.output(*models, name=ensemble, section=section))
+    outputs += [training.output(fused[name], section=section) for name, section in sections.items()]
+    ensembles = {f"2 x {name}": [fused[name], fused[f"{name} 2"]] for name in study.ensembled}
+    if others and not fusion.models:
+        ensembles["all their members"] = members + others
+    for name, models in ensembles.items():
+        outputs.append(training.output(*models, name=name, section="Ensembles of two fused models"))
+
+    best = min((fused[name] for name in named), key=dev_loss, default=members[0])
+    return Outcome(best, outputs, [member.name for member in members])
+
+
+def _reseeded(fusion: FusionConfig, offset: int) -> FusionConfig:
+    return replace(fusion, train=replace(fusion.train, seed=fusion.train.seed + offset))
