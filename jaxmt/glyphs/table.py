@@ -11,9 +11,8 @@ import numpy as np
 from jaxmt.config.settings import GlyphConfig
 from jaxmt.errors import UserError
 from jaxmt.glyphs.bitmaps import render
-from jaxmt.terms.spans import PLACEHOLDERS
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.vocabulary import SPECIALS
+from jaxmt.text.vocabulary import PLACEHOLDERS, SPECIALS
 
 _PAPER_SIZE, _PAPER_DIM = 16, 620
 # White space, placeholders, and SentencePiece's word mark and byte pieces.

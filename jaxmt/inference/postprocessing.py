@@ -15,12 +15,12 @@ from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.search.batched import Candidate
 from jaxmt.search.directions import DirectedScorer
 from jaxmt.terms.segments import Segment
-from jaxmt.terms.spans import PLACEHOLDERS, restore
+from jaxmt.terms.sentences import word_edge
+from jaxmt.terms.spans import restore
 from jaxmt.terms.tags import Wrap, attending_rows
 from jaxmt.terms.terminology import Terminology
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.sentences import word_edge
-from jaxmt.text.vocabulary import BOS, EOS, SPECIALS, UNK
+from jaxmt.text.vocabulary import BOS, EOS, PLACEHOLDERS, SPECIALS, UNK
 
 FAULTS = {
     "capped": "Cut short by the length cap",

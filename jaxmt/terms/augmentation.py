@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 
-from jaxmt.terms.spans import PLACEHOLDERS, SPAN
+from jaxmt.terms.spans import SPAN
 from jaxmt.text.script import HAN, has_han
+from jaxmt.text.vocabulary import PLACEHOLDERS
 from jaxmt.text.words import split_words
 
 Pair = tuple[str, str]

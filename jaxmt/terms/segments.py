@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.terms.spans import MARK, PLACEHOLDERS, SPAN, protect
+from jaxmt.terms.sentences import split_sentences, split_to_fit
+from jaxmt.terms.spans import MARK, SPAN, protect
 from jaxmt.terms.tags import Wrap, lift_tags
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import join_chinese
-from jaxmt.text.sentences import split_sentences, split_to_fit
+from jaxmt.text.vocabulary import PLACEHOLDERS
 
 _MARKS = re.compile(f"({MARK})")
 _ONLY_SPANS = re.compile(rf"[\s{''.join(PLACEHOLDERS)}]*")

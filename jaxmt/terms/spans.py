@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-PLACEHOLDERS = tuple(chr(0xE000 + index) for index in range(8))
-"""Private-use characters, each one token in every vocabulary that reserves them."""
+from jaxmt.text.vocabulary import PLACEHOLDERS
 
 MARK = PLACEHOLDERS[0]
 """Stands for a name or a glossary's term until the line's spans are numbered."""
@@ -62,11 +61,6 @@ def protect_pair(source: str, target: str) -> tuple[str, str]:
 def positions_inside(text: str, pattern: re.Pattern[str]) -> set[int]:
     """Where a cut would break a match."""
     return {at for match in pattern.finditer(text) for at in range(match.start() + 1, match.end())}
-
-
-def space_placeholders(text: str) -> str:
-    """Make each placeholder a token of its own."""
-    return _SLOT.sub(r" \1 ", text)
 
 
 def restore(text: str, spans: Sequence[str]) -> str:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmt.terms.spans import PLACEHOLDERS, misnested
+from jaxmt.terms.spans import misnested
+from jaxmt.text.vocabulary import PLACEHOLDERS
 
 _OPENERS = re.compile(r"(?:<[A-Za-z][^<>]*(?<!/)>)+")
 _CLOSERS = re.compile(r"(?:</[A-Za-z][^<>]*>)+")

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from jaxmt.config.settings import TextConfig, Units
 from jaxmt.config.validation import stored
-from jaxmt.terms.spans import PLACEHOLDERS, space_placeholders
 from jaxmt.text.normalize import normalize_source, normalize_target
 from jaxmt.text.script import is_chinese
 from jaxmt.text.subwords import Subwords, train_subwords
-from jaxmt.text.vocabulary import Vocabulary
+from jaxmt.text.vocabulary import PLACEHOLDERS, Vocabulary
 from jaxmt.text.words import familiar_words, is_tokenized, join_words, split_words
+
+_SPACED_PLACEHOLDERS = {ord(each): f" {each} " for each in PLACEHOLDERS}
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,7 @@ class Pipeline:
         if self.units == "words" and not self.pretokenized:
             return split_words(line, self.language, chinese=self.chinese)
         if self.placeholders:
-            line = space_placeholders(line)
+            line = line.translate(_SPACED_PLACEHOLDERS)
         if self.pretokenized and self.is_source and self.entries:
             # Raw text may reach a model that was trained on tokenised text.
             return [word for chunk in line.split() for word in self._known_or_split(chunk)]

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Sequence
 BOS, PAD, EOS, UNK = range(4)
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 
+PLACEHOLDERS = tuple(chr(0xE000 + index) for index in range(8))
+"""Private-use characters that stand for protected spans, each one token where it is reserved."""
+
 
 class Vocabulary:
     """The specials, then `entries`. Text that spells a special is ordinary text."""

@@ -11,7 +11,7 @@ from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
 from jaxmt.io.files import write_lines
 from jaxmt.terms.augmentation import augmented_pairs
-from jaxmt.terms.spans import PLACEHOLDERS
+from jaxmt.text.vocabulary import PLACEHOLDERS
 
 
 def folder_of(path, names):

@@ -6,8 +6,8 @@ from jaxmt.config.settings import TextConfig
 from jaxmt.data import preparation
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.sequences import Sequences
-from jaxmt.terms.spans import PLACEHOLDERS
 from jaxmt.text.pipeline import Pipeline
+from jaxmt.text.vocabulary import PLACEHOLDERS
 
 
 @given(st.integers(0, 200), st.integers(1, 20))

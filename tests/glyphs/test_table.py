@@ -9,8 +9,8 @@ from jaxmt.errors import UserError
 from jaxmt.glyphs.bitmaps import render
 from jaxmt.glyphs.substitution import substituted
 from jaxmt.glyphs.table import GlyphTable
-from jaxmt.terms.spans import PLACEHOLDERS
 from jaxmt.text.pipeline import Pipeline
+from jaxmt.text.vocabulary import PLACEHOLDERS
 
 LACKING = "\U00013000"  # an Egyptian hieroglyph
 ENTRIES = ("一", "国", "▁一国", f"国{LACKING}", LACKING, "<0xE4>", PLACEHOLDERS[0], "丨", "湖")

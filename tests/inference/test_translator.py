@@ -27,8 +27,10 @@ def test_a_paragraph_and_traditional_script_translate_as_their_sentences_do(tran
 
 
 def test_a_very_long_line_without_punctuation_is_translated_to_its_end(translator):
-    [text] = translator.translate(["我买书" * 1700])
-    assert len(text.split()) > 300
+    [found] = translator.search(["我买书" * 1700], attention=True)
+    read = "".join(token for trace in found.traces for token in trace.source[:-1])
+    assert read == "我买书" * 1700
+    assert found.candidates[0].text.count(".") == len(found.traces)
 
 
 @pytest.mark.parametrize("span", ["https://example.com/a?b=1", "010-12345678", "{name}", "%d"])

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxmt.terms.spans import PLACEHOLDERS, protect, protect_pair, restore
+from jaxmt.terms import sentences
+from jaxmt.terms.sentences import split_sentences, split_to_fit
+from jaxmt.terms.spans import protect, protect_pair, restore
 from jaxmt.terms.tags import attending_rows
-from jaxmt.text import sentences
-from jaxmt.text.sentences import split_sentences, split_to_fit
+from jaxmt.text.vocabulary import PLACEHOLDERS
 
 A, B, C = PLACEHOLDERS[:3]
 SPANS = [

@@ -12,9 +12,9 @@ from jaxmt.inference.translator import Translator
 from jaxmt.search.batched import Candidate
 from jaxmt.terms.names import NameSpeller
 from jaxmt.terms.segments import Segment, without_tags
-from jaxmt.terms.spans import PLACEHOLDERS, protect
+from jaxmt.terms.spans import protect
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.vocabulary import EOS, UNK
+from jaxmt.text.vocabulary import EOS, PLACEHOLDERS, UNK
 from jaxmt.translit.training import train_transliterator
 from tests import tiny
 

@@ -1,9 +1,8 @@
 import pytest
 
 from jaxmt.config.settings import TextConfig
-from jaxmt.terms.spans import PLACEHOLDERS
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.vocabulary import SPECIALS, UNK
+from jaxmt.text.vocabulary import PLACEHOLDERS, SPECIALS, UNK
 
 CHINESE = [
     "你好，世界！（１２３）",
