@@ -1,4 +1,4 @@
-"""`jaxmt evaluate`."""
+"""`jaxmt evaluate`: scores of files and models, on sentences or on names."""
 
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -10,10 +10,10 @@ from typer import Option
 
 from jaxmt.cli.options import Encoding
 from jaxmt.errors import UserError
-from jaxmt.loading import transliterator_folder
+from jaxmt.loading import load_translator, load_transliterator, transliterator_folder
 
 if TYPE_CHECKING:
-    from jaxmt.metrics.evaluation import SystemOutput
+    from jaxmt.metrics.evaluation import SystemOutput, TestSet
 
 
 def evaluate(
@@ -69,54 +69,46 @@ def evaluate(
     encoding: Encoding = None,
 ) -> None:
     """Score translations, names, models or checkpoints against references."""
-    from jaxmt.io.name_lists import is_name_list
-
-    if names or any(map(transliterator_folder, model or [])) or is_name_list(ref[0], encoding):
-        from jaxmt.cli.evaluate_names import evaluate_names
-
-        for_sentences = {
-            **{"--test-set": test_set, "--group": group, "--multi-bleu": multi_bleu, "--ter": ter},
-            **{"--tokenize": tokenize, "--beam": beam, "--samples": samples, "--compare": compare},
-        }
-        if given := [option for option, value in for_sentences.items() if value]:
-            raise UserError(f"{given[0]} is for sentences, and {ref[0]} is scored as names.")
-        return evaluate_names(
-            ref,
-            hypotheses or [],
-            model or [],
-            source=source,
-            names=name or [],
-            baseline=baseline or [],
-            significance=significance,
-            json=json,
-            report=report,
-            encoding=encoding,
-        )
-
     from jaxmt.console import notice
     from jaxmt.io.files import write_lines
-    from jaxmt.io.testsets import read_systems, read_test_files
+    from jaxmt.io.name_lists import is_name_list
+    from jaxmt.io.outputs import renamed
     from jaxmt.metrics import evaluation
     from jaxmt.reports import records, terminal
 
     if compare and (len(compare) != 2 or report is None):
         raise UserError("Give --compare twice, once for each system, together with --report.")
-    files = read_test_files(ref, source, test_set or [], encoding)
-    test_sets = [evaluation.TestSet(each.name, each.references, each.sources) for each in files]
-    outputs = read_systems(hypotheses or [], files) if hypotheses or not model else []
-    systems = [
-        evaluation.SystemOutput(each.name, each.hypotheses, provenance={"file": each.path})
-        for each in outputs
-    ]
-    if model:
-        from jaxmt.experiments.assessment import assess_models
-        from jaxmt.loading import load_translator
+    hypotheses, models = hypotheses or [], model or []
+    if names or any(map(transliterator_folder, models)) or is_name_list(ref[0], encoding):
+        for_sentences = {
+            "--test-set": test_set,
+            "--multi-bleu": multi_bleu,
+            "--ter": ter,
+            "--tokenize": tokenize,
+            "--beam": beam,
+        }
+        if given := [option for option, value in for_sentences.items() if value]:
+            raise UserError(f"{given[0]} is for sentences, and {ref[0]} is scored as names.")
+        test_sets, systems = _names(ref, source, hypotheses, models, encoding)
+    else:
+        from jaxmt.io.testsets import read_systems, read_test_files
 
-        systems += assess_models(
-            model, test_sets, load_translator, beam=beam, batch_size=batch_size
-        )
+        files = read_test_files(ref, source, test_set or [], encoding)
+        test_sets = [evaluation.TestSet(each.name, each.references, each.sources) for each in files]
+        systems = [
+            evaluation.SystemOutput(each.name, each.hypotheses, provenance={"file": each.path})
+            for each in (read_systems(hypotheses, files) if hypotheses or not models else [])
+        ]
+        if models:
+            from jaxmt.experiments.assessment import assess_models
 
-    systems = _grouped(_named(systems, name or []), group or [])
+            systems += assess_models(
+                models, test_sets, load_translator, beam=beam, batch_size=batch_size
+            )
+
+    labels = renamed([system.name for system in systems], name or [])
+    systems = [replace(each, name=label) for each, label in zip(systems, labels, strict=True)]
+    systems = _grouped(systems, group or [])
     if significance and not baseline and len(systems) > 1:
         baseline = [systems[0].name]
     scored = evaluation.evaluate(
@@ -138,14 +130,44 @@ def evaluate(
         pair = [_system_name(each, systems) for each in compare or []]
         write_report(scored, report, report.resolve().name, compare=pair)
         notice(f"Wrote {report / 'report.html'}")
-    return None
 
 
-def _named(systems: list["SystemOutput"], names: list[str]) -> list["SystemOutput"]:
-    from jaxmt.io.outputs import renamed
+def _names(
+    references: list[Path],
+    source: Path | None,
+    hypotheses: list[Path],
+    specs: list[str],
+    encoding: str | None,
+) -> tuple[list["TestSet"], list["SystemOutput"]]:
+    """A test set of names, and the files' and models' answers, whose script gives the direction."""
+    from jaxmt.io.name_answers import NameTest, read_answers
+    from jaxmt.io.outputs import short_names
+    from jaxmt.metrics.evaluation import SystemOutput, TestSet
+    from jaxmt.text.script import means_chinese
 
-    names = renamed([system.name for system in systems], names)
-    return [replace(system, name=name) for system, name in zip(systems, names, strict=True)]
+    paths: list[Path | None] = [*hypotheses] if hypotheses or specs else [None]
+    files = [read_answers(path, encoding) for path in paths]
+    models = [load_transliterator(spec) for spec in specs]
+    directions = {means_chinese(model.target) for model in models}
+    directions |= {file.is_chinese for file in files if any(file.candidates)}
+    if len(directions) != 1:
+        fault = "are not all in one script" if directions else "are all empty"
+        raise UserError(f"The answers {fault}, so the direction of {references[0]} is unclear.")
+    test = NameTest(references, source, encoding, to_chinese=directions.pop())
+    test_set = TestSet.from_names(references[0].name, test.references)
+    test_set = test_set if test.has_sources else replace(test_set, sources=None)
+
+    names = iter(short_names([*(Path(file.path) for file in files), *map(Path, specs)]))
+    systems = [
+        SystemOutput.from_lists(
+            next(names), {test_set.name: test.matched(file)}, provenance={"file": file.path}
+        )
+        for file in files
+    ]
+    for spec, model in zip(specs, models, strict=True):
+        output = SystemOutput.from_system(next(names), model, [test_set])
+        systems.append(replace(output, provenance={"model": spec}))
+    return [test_set], systems
 
 
 def _grouped(systems: list["SystemOutput"], groups: list[str]) -> list["SystemOutput"]:
@@ -162,7 +184,7 @@ def _grouped(systems: list["SystemOutput"], groups: list[str]) -> list["SystemOu
 
 
 def _system_name(given: str, systems: list["SystemOutput"]) -> str:
-    """A system may be referred to by its path as well as by its name."""
+    """The name of the system that `given` refers to, by its name or its path."""
     if any(given in (system.name, system.group) for system in systems):
         return given
     for system in systems:

@@ -54,5 +54,5 @@ def run(
     evaluation, extras, _ = run_config(
         config, [*shorthands, *(assignments or [])], workdir, place if in_pod else None
     )
-    if evaluation and this_host().number == 0:
+    if this_host().number == 0:
         print_evaluation(evaluation, _SAMPLE_TRANSLATIONS, extras)

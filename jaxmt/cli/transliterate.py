@@ -32,7 +32,7 @@ def transliterate(
     """Transliterate names, a line out for each line in."""
     sys.setswitchinterval(2e-4)  # the search needs the GIL often, but only for a moment
 
-    from jaxmt.translit.transliterator import with_blanks
+    from jaxmt.translit.transliterator import report_failures
 
     refuse_overwriting(filter(None, [source]), filter(None, [output]))
     search = partial(load_transliterator(model).search, n=nbest or 1, look_up=look_up)
@@ -46,7 +46,8 @@ def transliterate(
                     chunk[at : at + _BLOCK_LINES] for at in range(0, len(chunk), _BLOCK_LINES)
                 ]
                 for block, found in zip(blocks, threads.map(search, blocks), strict=True):
-                    lists = with_blanks(block, found, first_line)
+                    report_failures(block, found, first_line)
+                    lists = [result.candidates for result in found]
                     best = (candidates[0].text for candidates in lists)
                     yield "\n".join(nbest_rows(lists, first_line) if nbest else best)
                     first_line += len(block)

@@ -8,30 +8,32 @@ weights fits the dev set's noise.
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 from jaxtyping import Bool, Float
+from pydantic import Field
 from scipy.special import expit
 
 from jaxmt.combine.ngrams import MAX_ORDER
-from jaxmt.combine.pool import Belief, Pool
+from jaxmt.combine.pool import Pool, Posterior
 
 # Without a dev set, and as the centre of the ridge penalty: equal systems, whose whole vote
 # adds VOTE to the log-odds of an n-gram of each order.
 VOTE = 3.6
-_ORDER_ODDS = (-1.9, -2.6, -3.1, -3.5)
+_ORDER_BIASES = (-1.9, -2.6, -3.1, -3.5)
 _OTHER_FEATURES = 8
-PRIOR = (*_ORDER_ODDS, *[VOTE] * MAX_ORDER, *[0.0] * _OTHER_FEATURES)
+PRIOR = (*_ORDER_BIASES, *[VOTE] * MAX_ORDER, *[0.0] * _OTHER_FEATURES)
 RIDGE = 100.0
 PHRASE_RIDGE = 1.0
 
 
-class Evidence:
-    """What is known of each event in a pool, before any reference is seen."""
+class NgramFeatures:
+    """The regression's features for each event (an occurrence of an n-gram) in a pool."""
 
-    def __init__(self, pool: Pool, belief: Belief) -> None:
-        self.pool, self.belief = pool, belief
-        self.shares = pool.shares(belief)
+    def __init__(self, pool: Pool, posterior: Posterior) -> None:
+        self.pool, self.posterior = pool, posterior
+        self.shares = pool.shares(posterior)
         table = pool.table
         nodes = table.event_node
         support = table.holds.T @ self.shares
@@ -56,7 +58,7 @@ class Evidence:
             table.spread(lambda word: word[:1].isupper(), np.maximum),
             support - vote[:, None],
         ]
-        self.features = np.column_stack([column.astype(np.float32) for column in columns])
+        self.matrix = np.column_stack([column.astype(np.float32) for column in columns])
 
     @cached_property
     def phrases(self) -> tuple[np.ndarray, np.ndarray]:
@@ -70,10 +72,14 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Agreement:
+    """The fitted regression."""
+
     coefficients: tuple[float, ...]
     """The shared features' weights, then each system's distance from the mean weight."""
-    phrase_odds: dict[int, float] = field(default_factory=dict)
-    """Log-odds, by hash, of the n-grams that the references favour or avoid."""
+    phrase_logits: Annotated[dict[int, float], Field(alias="phrase_odds")] = field(
+        default_factory=dict
+    )
+    """Logits, by hash, added for the n-grams that the references favour or avoid."""
 
     @classmethod
     def equal(cls, systems: int) -> "Agreement":
@@ -86,36 +92,38 @@ class Agreement:
         weights = np.maximum(VOTE / len(offsets) + offsets, 0.01)
         return weights / weights.sum()
 
-    def probabilities(self, evidence: Evidence) -> Float[np.ndarray, "events"]:
-        odds = (evidence.features @ np.array(self.coefficients, np.float32)).astype(float)
-        if self.phrase_odds:
-            hashes, phrase = evidence.phrases
-            odds += np.array([self.phrase_odds.get(key, 0.0) for key in hashes.tolist()])[phrase]
-        return expit(odds)
+    def probabilities(self, features: NgramFeatures) -> Float[np.ndarray, "events"]:
+        logits = (features.matrix @ np.array(self.coefficients, np.float32)).astype(float)
+        if self.phrase_logits:
+            hashes, phrase = features.phrases
+            logits += np.array([self.phrase_logits.get(key, 0.0) for key in hashes.tolist()])[
+                phrase
+            ]
+        return expit(logits)
 
 
 def fit(
-    evidence: Evidence,
+    features: NgramFeatures,
     right: Float[np.ndarray, "events"],
     training: Bool[np.ndarray, "events"],
     start: Agreement | None = None,
 ) -> Agreement:
-    """Newton's method on the coefficients, then one step for each recurring phrase."""
-    features, right = evidence.features[training], right[training].astype(np.float32)
-    prior = np.array(Agreement.equal(evidence.systems).coefficients)
+    """Fit the coefficients by Newton's method, and then each recurring phrase by one step."""
+    matrix, right = features.matrix[training], right[training].astype(np.float32)
+    prior = np.array(Agreement.equal(features.systems).coefficients)
     weights = np.array(start.coefficients) if start else prior
 
     def loss(weights: np.ndarray) -> float:
-        odds = features @ weights.astype(np.float32)
-        errors = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds))) - right * odds
+        logits = matrix @ weights.astype(np.float32)
+        errors = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits))) - right * logits
         return errors.sum(dtype=float) + RIDGE * np.square(weights - prior).sum() / 2
 
     for _ in range(30):
-        p = expit(features @ weights.astype(np.float32))
-        scaled = features * np.sqrt(p * (1 - p))[:, None]
+        p = expit(matrix @ weights.astype(np.float32))
+        scaled = matrix * np.sqrt(p * (1 - p))[:, None]
         step = np.linalg.solve(
             scaled.T @ scaled + RIDGE * np.eye(len(prior)),
-            features.T @ (p - right) + RIDGE * (weights - prior),
+            matrix.T @ (p - right) + RIDGE * (weights - prior),
         )
         if np.abs(step).max() < 2e-3:
             break
@@ -124,14 +132,14 @@ def fit(
             step /= 2
         weights = weights - step
 
-    hashes, phrase = evidence.phrases
-    seen, surprise, information = (
+    hashes, phrase = features.phrases
+    seen, residual, information = (
         np.bincount(phrase[training], values, len(hashes))
         for values in (None, right - p, p - p * p)
     )
-    odds = np.round(surprise / (information + PHRASE_RIDGE), 2).clip(-4, 4)
-    kept = (seen > 1) & (np.abs(odds) >= 0.1)
+    logits = np.round(residual / (information + PHRASE_RIDGE), 2).clip(-4, 4)
+    kept = (seen > 1) & (np.abs(logits) >= 0.1)
     return Agreement(
         tuple(weights.round(4).tolist()),
-        dict(zip(hashes[kept].tolist(), odds[kept].tolist(), strict=True)),
+        dict(zip(hashes[kept].tolist(), logits[kept].tolist(), strict=True)),
     )

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
-from jaxmt.combine.agreement import PRIOR, Agreement, Evidence
+from jaxmt.combine.agreement import PRIOR, Agreement, NgramFeatures
 from jaxmt.combine.align import ALIGNERS, AlignerName
-from jaxmt.combine.decoders import Decision, NetworkDecoder, Selector, Weights
-from jaxmt.combine.pool import Belief, Pool, count_lines
+from jaxmt.combine.decoders import Decision, MBRSelector, NetworkDecoder, Weights
+from jaxmt.combine.pool import Pool, Posterior, count_lines
 from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tokens import Unit
@@ -27,14 +27,14 @@ BLOCK_LINES = 2_000
 
 @dataclass(frozen=True)
 class Combiner:
-    """Made by `tune`, by `Combiner.load`, or with equal weights by `Combiner.untuned`."""
+    """Merges systems' outputs. It is made by `tune`, `Combiner.load` or `Combiner.untuned`."""
 
     systems: tuple[str, ...]
     agreement: Agreement
     method: Method = "network"
     aligner: AlignerName = "ter"
     unit: Unit = "word"
-    belief: Belief = "ranks"
+    posterior: Annotated[Posterior, Field(alias="belief")] = "ranks"
     quotes: QuoteStyle = field(default_factory=QuoteStyle)
     weights: Weights = field(default_factory=Weights)
     single: str | None = None  # the system to return alone, where combining did not gain
@@ -88,18 +88,19 @@ class Combiner:
         for block in range(blocks):
             span = slice(lines * block // blocks, lines * (block + 1) // blocks)
             pool = Pool([outputs[name][span] for name in self.systems], self.unit, self.quotes)
-            evidence = Evidence(pool, self.belief)
-            votes = evidence.shares @ self.agreement.system_weights
-            decoder = self.decoder(pool, self.agreement.probabilities(evidence), votes)
+            features = NgramFeatures(pool, self.posterior)
+            votes = features.shares @ self.agreement.system_weights
+            decoder = self.decoder(pool, self.agreement.probabilities(features), votes)
             yield from decoder.decide(self.weights, n)
 
-    def decoder(self, pool: Pool, probabilities: np.ndarray, votes: np.ndarray) -> Selector:
+    def decoder(self, pool: Pool, probabilities: np.ndarray, votes: np.ndarray) -> MBRSelector:
         if self.method == "mbr":
-            return Selector(pool, probabilities, votes)
+            return MBRSelector(pool, probabilities, votes)
         return NetworkDecoder(pool, probabilities, votes, ALIGNERS[self.aligner])
 
     def save(self, path: Path) -> None:
-        write_lines(path, [TypeAdapter(Combiner).dump_json(self, indent=1).decode()])
+        """Write JSON. Its keys are those of format 1, to which the fields' aliases map."""
+        write_lines(path, [TypeAdapter(Combiner).dump_json(self, indent=1, by_alias=True).decode()])
 
     @classmethod
     def load(cls, path: Path) -> "Combiner":

@@ -12,17 +12,17 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxmt.combine.align.links import Aligner, Bundle
+from jaxmt.combine.align.links import Aligner, HypothesisGroup
 from jaxmt.combine.network import build_network
 from jaxmt.combine.ngrams import MAX_ORDER
 from jaxmt.combine.pool import Pool
 from jaxmt.combine.search import Search
 from jaxmt.combine.threads import threaded_map
-from jaxmt.combine.tokens import Joiner, Tokens, unclosed
+from jaxmt.combine.tokens import Detokeniser, Tokens, unclosed
 from jaxmt.nbest import Hypothesis, NBest, normalised
 
 BACKBONES = 2
-FLUENCY = 0.05
+NGRAM_BONUS = 0.05
 """Earned by any n-gram that some system wrote, so that paths cross where systems overlap."""
 _RESCORED = 4
 
@@ -38,12 +38,14 @@ class Weights:
 
 
 class Decision(NamedTuple):
+    """One line's answers, and the confusion network that the best came from, if any."""
+
     nbest: NBest
     slots: list[dict[str, float]] | None = None
     path: list[str] | None = None  # the best answer's token, or SKIP, in each slot
 
 
-class Selector:
+class MBRSelector:
     """Weighted minimum Bayes risk selection."""
 
     def __init__(
@@ -54,7 +56,7 @@ class Selector:
     ) -> None:
         self._pool, self._votes = pool, votes
         self._orders = pool.table.order[pool.table.event_node] - 1
-        self._probabilities = probabilities + FLUENCY * (self._orders > 0)
+        self._probabilities = probabilities + NGRAM_BONUS * (self._orders > 0)
 
     def decide(self, weights: Weights, n: int) -> list[Decision]:
         return [
@@ -81,7 +83,7 @@ class Selector:
         return gains, weights.word_bonus * per_word
 
 
-class NetworkDecoder(Selector):
+class NetworkDecoder(MBRSelector):
     """Builds a network on each of a line's best candidates, and keeps the best path of any."""
 
     def __init__(
@@ -99,15 +101,15 @@ class NetworkDecoder(Selector):
             for backbone in ranking[:BACKBONES]
             if len(ranking) > 1
         ]
-        bundles = [Bundle(pool.tokens[line][i], pool.tokens[line]) for line, i in backbones]
+        groups = [HypothesisGroup(pool.tokens[line][i], pool.tokens[line]) for line, i in backbones]
         self._networks: list[list[tuple[list[dict[str, float]], Search]]] = [[] for _ in rankings]
-        for (line, _), links in zip(backbones, aligner(bundles) if bundles else [], strict=True):
+        for (line, _), links in zip(backbones, aligner(groups) if groups else [], strict=True):
             network = build_network(pool.tokens[line], links)
             slots = network.slots(votes[pool.rows[line]].tolist())
             self._networks[line].append((slots, Search(pool.table, line, slots)))
 
-        self._joiners = [
-            cache(Joiner([texts[i] for i in ranking], pool.unit).join)
+        self._detokenisers = [
+            cache(Detokeniser([texts[i] for i in ranking], pool.unit).join)
             for texts, ranking in zip(pool.texts, rankings, strict=True)
         ]
         self._unclosed = [set(map(unclosed, texts)) for texts in pool.texts]
@@ -136,7 +138,7 @@ class NetworkDecoder(Selector):
             for path, score in search.best_paths(gains, weights.votes, bonus, paths):
                 tokens = tuple(filter(None, path))
                 score += weights.whole_line * whole_votes.get(tokens, 0.0)
-                text = self._joiners[line](tokens)
+                text = self._detokenisers[line](tokens)
                 # A path may not leave a bracket or quotation open unless some system did.
                 if text and unclosed(text) in self._unclosed[line]:
                     found.append((score, text, slots, path))

@@ -9,7 +9,7 @@ RIDGE = 1.0
 def log_softmax(
     scores: Float[np.ndarray, "candidates"], line: Int[np.ndarray, "candidates"]
 ) -> Float[np.ndarray, "candidates"]:
-    """Within each line, whose candidates lie together."""
+    """Log-softmax within each line, whose candidates lie together."""
     starts = np.flatnonzero(np.diff(line, prepend=-1))
     sizes = np.diff(starts, append=len(line))
     shifted = scores - np.repeat(np.maximum.reduceat(scores, starts), sizes)
@@ -22,11 +22,11 @@ def fit_weights(
     right: Bool[np.ndarray, "candidates"],
     prior: Float[np.ndarray, "features"],
 ) -> Float[np.ndarray, "features"]:
-    """A ridge penalty holds the weights near `prior`. Lines with no right answer teach nothing."""
+    """Fit the weights, with a ridge penalty around `prior`, on lines that have a right answer."""
     from scipy.optimize import minimize  # slow to import, and applying weights needs none of it
 
-    taught = np.isin(line, line[right])
-    features, line, right = features[taught], line[taught], right[taught]
+    usable = np.isin(line, line[right])
+    features, line, right = features[usable], line[usable], right[usable]
     if not len(line):
         return prior
     scale = features.std(0) + 1e-3
@@ -37,8 +37,8 @@ def fit_weights(
         among_right = log_softmax(among_all[right], line[right])
         errors = np.exp(among_all)
         errors[right] -= np.exp(among_right)
-        surprise = np.exp(among_right) @ (among_right - among_all[right])
+        cross_entropy = np.exp(among_right) @ (among_right - among_all[right])
         penalty = RIDGE * np.square(weights - prior).sum() / 2
-        return surprise + penalty, (errors @ features + RIDGE * (weights - prior)) / scale
+        return cross_entropy + penalty, (errors @ features + RIDGE * (weights - prior)) / scale
 
     return minimize(loss, prior * scale, jac=True, method="L-BFGS-B", tol=1e-6).x / scale

@@ -15,8 +15,9 @@ BOUNDARY = 0
 
 
 class NgramTable:
-    """Node i < len(lines) is line i's root; the rest are n-grams, by order and then by parent.
+    """A trie of each line's n-grams, and which candidates hold them.
 
+    Node i < len(lines) is line i's root; the rest are n-grams, by order and then by parent.
     An *event* is an n-gram's k-th occurrence in a sequence. Counting events, as BLEU clips
     counts, gives no credit for saying a good phrase twice.
     """

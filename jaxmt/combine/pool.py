@@ -1,4 +1,4 @@
-"""The distinct candidates of each line, and how much each system believes in each."""
+"""The distinct candidates of each line, and each system's posterior over them."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -15,8 +15,8 @@ from jaxmt.errors import UserError
 from jaxmt.io.parallel import check_line_counts
 from jaxmt.nbest import Hypothesis, NBest
 
-Belief = Literal["ranks"] | float
-"""How an n-best list shares its system's vote: by 1 / rank ** 2, or by softmax(belief * score)."""
+Posterior = Literal["ranks"] | float
+"""How an n-best list shares its system's vote: by 1 / rank ** 2, or by softmax(scale * score)."""
 
 MAX_TOKENS = 5_000
 
@@ -40,7 +40,7 @@ def count_lines(outputs: Outputs, unit: Unit) -> int:
 
 
 class Pool:
-    """Candidates are sorted by text, so nothing depends on the order of the systems."""
+    """The union of the systems' candidates, sorted by text so that their order does not matter."""
 
     def __init__(self, systems: Sequence[Sequence[NBest]], unit: Unit, quotes: QuoteStyle) -> None:
         self.unit = unit
@@ -73,11 +73,15 @@ class Pool:
     def has_lists(self) -> bool:
         return bool(self._entries[2].max() > 1)
 
-    def shares(self, belief: Belief) -> Float[np.ndarray, "candidates systems"]:
+    def shares(self, posterior: Posterior) -> Float[np.ndarray, "candidates systems"]:
         """Each system's probability for each candidate. One that abstains follows the rest."""
         rows, systems, ranks, behind = self._entries
-        odds = ranks**-2 if belief == "ranks" else np.exp(belief * np.fmax(behind, -50).clip(max=0))
-        shares = sparse.coo_array((odds, (rows.astype(int), systems.astype(int))), self._shape)
+        weights = (
+            ranks**-2
+            if posterior == "ranks"
+            else np.exp(posterior * np.fmax(behind, -50).clip(max=0))
+        )
+        shares = sparse.coo_array((weights, (rows.astype(int), systems.astype(int))), self._shape)
         totals = self.sum_by_line(shares.toarray())[self.line]
         voted = totals > 0
         normalised = shares.toarray() / np.where(voted, totals, 1)
@@ -88,7 +92,7 @@ class Pool:
 
 
 def _voting_lists(lists: Sequence[NBest]) -> Sequence[NBest]:
-    """A blank answer is a failure, and abstains, unless most systems give it."""
+    """The candidates that vote. A blank answer abstains, unless most systems give it."""
     blanks = [
         candidates[:1] for candidates in lists if candidates and not candidates[0].text.strip()
     ]

@@ -14,7 +14,7 @@ _STRAIGHT_PAIR = re.compile(rf'{_CODE}|(?<![0-9A-Za-z])"(?P<quoted>[^"\s][^"]*)"
 
 @dataclass(frozen=True)
 class QuoteStyle:
-    """None leaves that kind of mark as it is."""
+    """The shape of single and double quotation marks. None leaves that kind as it is."""
 
     single: Shape = None
     double: Shape = None
@@ -40,7 +40,7 @@ class QuoteStyle:
 
 
 def _commoner(straight: float, curly: float) -> Shape:
-    """A handful of marks is no style."""
+    """The commoner shape, or None if it leads by only a handful of marks."""
     if abs(straight - curly) < 10:
         return None
     return "curly" if curly > straight else "straight"

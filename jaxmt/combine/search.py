@@ -21,7 +21,9 @@ class Search:
         self._table, self._line = table, line
         tokens = [table.ids[token] if token else _SKIP for slot in slots for token in slot]
         self._tokens = np.array([BOUNDARY, *tokens, BOUNDARY])
-        self._dissent = 1 - np.array([1, *(vote for slot in slots for vote in slot.values()), 1])
+        self._votes_against = 1 - np.array(
+            [1, *(vote for slot in slots for vote in slot.values()), 1]
+        )
         self._first_arc = np.cumsum([0, 1, *map(len, slots), 1])
 
     def best_paths(
@@ -33,7 +35,7 @@ class Search:
             self._line,
             self._first_arc,
             self._tokens,
-            word_bonus * (self._tokens > BOUNDARY) - vote_weight * self._dissent,
+            word_bonus * (self._tokens > BOUNDARY) - vote_weight * self._votes_against,
             table.first_child,
             table.token,
             table.first_event,
@@ -64,7 +66,7 @@ def _search(
     beam: int,
     n: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each path carries how often it has used each n-gram, so that gains are clipped exactly."""
+    """Beam search. Each path counts the n-grams it has used, so that gains are clipped exactly."""
     slots = len(first_arc) - 1
     # Two halves, for the paths before and after a slot. The spare row holds the path on trial.
     scores, spellings = np.zeros((2, beam + 1)), np.zeros((2, beam + 1), np.int64)

@@ -23,6 +23,8 @@ class Merger(Protocol):
 
 @dataclass(frozen=True)
 class CombinedSystem:
+    """Decodes with every member, and merges their n-best lists."""
+
     members: Mapping[str, System]
     merger: Merger
     depth: int = MAX_RANK  # the length of the members' lists; tune on lists as long

@@ -1,4 +1,4 @@
-"""Lines are independent, and the compiled kernels release the GIL, so threads share the work."""
+"""A `map` over threads, for compiled kernels, which release the GIL."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor

@@ -44,7 +44,7 @@ def unclosed(text: str) -> tuple[int, ...]:
     return (text.count('"') % 2, *(text.count(a) - text.count(b) for a, b in _BRACKETS))
 
 
-class Joiner:
+class Detokeniser:
     """Writes tokens out as the texts that they came from, best first, were written."""
 
     def __init__(self, texts: Sequence[str], unit: Unit) -> None:

@@ -2,35 +2,35 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import Literal
 
 import numpy as np
 
 from jaxmt.combine import agreement
-from jaxmt.combine.agreement import Agreement, Evidence
+from jaxmt.combine.agreement import Agreement, NgramFeatures
 from jaxmt.combine.align import AlignerName
 from jaxmt.combine.combiner import Combiner, Method
 from jaxmt.combine.decoders import Weights
-from jaxmt.combine.pool import Belief, Pool, count_lines
+from jaxmt.combine.pool import Pool, Posterior, count_lines
 from jaxmt.combine.quotes import QuoteStyle
+from jaxmt.combine.rescoring import FOLDS
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tokens import Unit, tokenise
 from jaxmt.errors import UserError
 from jaxmt.metrics.bootstrap import resampled_sums
-from jaxmt.metrics.names import Accuracy
+from jaxmt.metrics.names import NameMetric
 from jaxmt.metrics.scores import Bleu, Chrf, Lines, Metric, check_aligned, check_references
 from jaxmt.nbest import first_choices
 
 MetricName = Literal["bleu", "chrf", "accuracy"]
 
-FOLDS = 5
 MIN_GAIN = 0.15
 """The points that a weight must gain to leave its default, and a combination to be used."""
 
 _DOUBT = 0.025  # the share of resamples in which another system must be ahead
-_BELIEFS: tuple[Belief, ...] = ("ranks", 0.25, 0.5, 1.0, 2.0, 8.0)
+_POSTERIORS: tuple[Posterior, ...] = ("ranks", 0.25, 0.5, 1.0, 2.0, 8.0)
 _WORD_BONUSES = (-1.1, -0.95, -0.85, -0.75, -0.7, -0.65, -0.6, -0.55, -0.5, -0.45, -0.35, -0.2, 0.0)
 _ALTERNATIVES = {"whole_line": (0.0, 0.5, 2.0, 8.0), "order_growth": (1.0, 2.0), "votes": (0.1,)}
 
@@ -38,7 +38,7 @@ _ALTERNATIVES = {"whole_line": (0.0, 0.5, 2.0, 8.0), "order_growth": (1.0, 2.0),
 METRICS: dict[str, tuple[str, Callable[[Sequence[Lines]], Metric]]] = {
     "bleu": ("BLEU", Bleu),
     "chrf": ("chrF", Chrf),
-    "accuracy": ("accuracy", Accuracy),
+    "accuracy": ("accuracy", partial(NameMetric, scale=100)),
 }
 
 
@@ -83,7 +83,10 @@ def tune(
     unit: Unit | None = None,
     match_quotes: bool = True,
 ) -> Tuning:
-    """`references` holds a list of lines for each reference file; pad missing answers with ""."""
+    """Fit a combiner to dev outputs, and measure by cross-validation whether it gains.
+
+    `references` holds a list of lines for each reference file; pad missing answers with "".
+    """
     if metric not in METRICS:
         raise UserError(f"The metric {metric!r} is none of {', '.join(METRICS)}.")
     unit = unit or unit_for(metric)
@@ -101,17 +104,19 @@ def tune(
     right = pool.table.occurs_in(
         [[tokenise(text, unit) for text in answers] for answers in zip(*references, strict=True)]
     )
-    evidence, fitted = _likeliest_belief(pool, right)
+    features, fitted = _best_posterior(pool, right)
     # Folds are runs of lines, so that a document seldom lies on both sides.
     fold = np.arange(lines) * FOLDS // lines
-    decoder = base.decoder(pool, *_held_out_estimates(evidence, right, fold, fitted))
+    decoder = base.decoder(pool, *_held_out_estimates(features, right, fold, fitted))
 
     @cache
     def statistics(weights: Weights) -> np.ndarray:
         return scorer.statistics([each.nbest[0].text for each in decoder.decide(weights, 1)])
 
     def best_weights(rows: np.ndarray) -> Weights:
-        return _climb(base.weights, lambda w: float(scorer.score(statistics(w)[rows].sum(0))))
+        return _coordinate_ascent(
+            base.weights, lambda w: float(scorer.score(statistics(w)[rows].sum(0)))
+        )
 
     held_out = np.vstack([statistics(best_weights(fold != k))[fold == k] for k in range(FOLDS)])
 
@@ -132,7 +137,7 @@ def tune(
     combiner = replace(
         base,
         agreement=fitted,
-        belief=evidence.belief,
+        posterior=features.posterior,
         quotes=quotes,
         weights=best_weights(fold >= 0),
         single=None if score(held_out) - score(rival) > needed else best,
@@ -141,34 +146,34 @@ def tune(
     return Tuning(combiner, label, scores, best, score(restyled), score(held_out), error)
 
 
-def _likeliest_belief(pool: Pool, right: np.ndarray) -> tuple[Evidence, Agreement]:
-    """The reading of n-best lists, by ranks or scores, that best predicts the right n-grams."""
+def _best_posterior(pool: Pool, right: np.ndarray) -> tuple[NgramFeatures, Agreement]:
+    """The posterior over n-best lists, by ranks or scores, that best predicts the right n-grams."""
 
-    def trial(belief: Belief) -> tuple[float, Evidence, Agreement]:
-        evidence = Evidence(pool, belief)
-        fitted = agreement.fit(evidence, right, np.ones(len(right), bool))
-        return np.square(fitted.probabilities(evidence) - right).sum(), evidence, fitted
+    def trial(posterior: Posterior) -> tuple[float, NgramFeatures, Agreement]:
+        features = NgramFeatures(pool, posterior)
+        fitted = agreement.fit(features, right, np.ones(len(right), bool))
+        return np.square(fitted.probabilities(features) - right).sum(), features, fitted
 
-    beliefs = _BELIEFS if pool.has_lists else _BELIEFS[:1]
-    return min(map(trial, beliefs), key=lambda each: each[0])[1:]
+    posteriors = _POSTERIORS if pool.has_lists else _POSTERIORS[:1]
+    return min(map(trial, posteriors), key=lambda each: each[0])[1:]
 
 
 def _held_out_estimates(
-    evidence: Evidence, right: np.ndarray, fold: np.ndarray, start: Agreement
+    features: NgramFeatures, right: np.ndarray, fold: np.ndarray, start: Agreement
 ) -> tuple[np.ndarray, np.ndarray]:
     """Events' probabilities and candidates' votes, each from a fit to the other folds."""
-    pool = evidence.pool
+    pool = features.pool
     event_fold = fold[pool.table.line[pool.table.event_node]]
     probabilities, votes = np.empty(len(right)), np.empty(len(pool.line))
     for k in range(FOLDS):
-        fitted = agreement.fit(evidence, right, event_fold != k, start)
-        np.copyto(probabilities, fitted.probabilities(evidence), where=event_fold == k)
-        np.copyto(votes, evidence.shares @ fitted.system_weights, where=fold[pool.line] == k)
+        fitted = agreement.fit(features, right, event_fold != k, start)
+        np.copyto(probabilities, fitted.probabilities(features), where=event_fold == k)
+        np.copyto(votes, features.shares @ fitted.system_weights, where=fold[pool.line] == k)
     return probabilities, votes
 
 
-def _climb(start: Weights, score: Callable[[Weights], float]) -> Weights:
-    """The word bonus first, then each other weight where it clearly gains."""
+def _coordinate_ascent(start: Weights, score: Callable[[Weights], float]) -> Weights:
+    """Coordinate ascent: the word bonus first, then each other weight where it clearly gains."""
     weights = _best_word_bonus(start, score)
     for name, values in _ALTERNATIVES.items():
         rival = max((replace(weights, **{name: value}) for value in values), key=score)

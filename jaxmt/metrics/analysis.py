@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from jaxmt.metrics.evaluation import Evaluation, Result, TestSet, is_unsegmented_chinese
-from jaxmt.metrics.scores import Chrf
+from jaxmt.metrics.scores import Bleu
 
-_BUCKET_WIDTH = 10
 _BUCKETS = 6
 
 
@@ -25,10 +24,12 @@ class Spread(NamedTuple):
     deviation: Mapping[str, float | None]  # the sample standard deviation; None for one seed
 
 
-class Difference(NamedTuple):
+class Lead(NamedTuple):
+    """A line on which one system scores above another."""
+
     test_set: TestSet
     line: int  # counted from 0
-    chrf: tuple[float, float]
+    scores: tuple[float, float]
 
 
 def subset_bleu(
@@ -40,7 +41,8 @@ def subset_bleu(
 ) -> float:
     """BLEU-`order` on some lines of a test set, given as indices or as a mask."""
     statistics = result.statistics[test_set]["bleu"][lines]
-    return float(evaluation.bleu[test_set].score(statistics.sum(axis=0), order))
+    metric = cast(Bleu, evaluation.metrics[test_set]["bleu"])
+    return float(metric.score(statistics.sum(axis=0), order))
 
 
 def bleu_by_order(evaluation: Evaluation, result: Result, test_set: str) -> list[float]:
@@ -52,23 +54,26 @@ def length_buckets(test_set: TestSet) -> LengthBuckets:
     """Lines by the length of their source, or of their first reference if there is no source."""
     side = "reference" if test_set.sources is None else "source"
     texts = test_set.references[0] if test_set.sources is None else test_set.sources
-    by_character = is_unsegmented_chinese(texts)
+    chinese = is_unsegmented_chinese(texts)
+    by_character = chinese or test_set.of_names
+    width = 10 if not test_set.of_names else 1 if chinese else 2
     lengths = [len("".join(words) if by_character else words) for words in map(str.split, texts)]
-    buckets = np.clip((np.array(lengths) - 1) // _BUCKET_WIDTH, 0, _BUCKETS - 1)
+    buckets = np.clip((np.array(lengths) - 1) // width, 0, _BUCKETS - 1)
     lines = {}
     for bucket in sorted(set(buckets.tolist())):
-        start = bucket * _BUCKET_WIDTH
-        label = f">{start}" if bucket == _BUCKETS - 1 else f"{start + 1}-{start + _BUCKET_WIDTH}"
-        lines[label] = np.flatnonzero(buckets == bucket)
+        start = bucket * width
+        label = f"{start + 1}-{start + width}" if width > 1 else f"{start + 1}"
+        lines[f">{start}" if bucket == _BUCKETS - 1 else label] = np.flatnonzero(buckets == bucket)
     return LengthBuckets(f"{side} {'characters' if by_character else 'words'}", lines)
 
 
-def bleu_by_length(evaluation: Evaluation, test_set: TestSet) -> dict[str, dict[str, float]]:
-    """BLEU by system, then by length bucket."""
-    buckets = length_buckets(test_set).lines
+def scores_by_length(evaluation: Evaluation, test_set: TestSet) -> dict[str, dict[str, float]]:
+    """The primary metric by system, then by length bucket."""
+    buckets, name, key = length_buckets(test_set).lines, test_set.name, evaluation.primary
+    metric = evaluation.metrics[name][key]
     return {
         result.system.name: {
-            label: subset_bleu(evaluation, result, test_set.name, lines)
+            label: float(metric.score(result.statistics[name][key][lines].sum(axis=0)))
             for label, lines in buckets.items()
         }
         for result in evaluation.results
@@ -93,9 +98,11 @@ def seed_spreads(evaluation: Evaluation) -> dict[str, Spread]:
 
 
 def agreement(evaluation: Evaluation) -> np.ndarray:
+    """The `agreement_rates` of the systems over all test sets. Names agree in any case."""
+    fold = str.lower if evaluation.of_names else str
     outputs = (result.system.hypotheses for result in evaluation.results)
     return agreement_rates(
-        [[line for each in evaluation.test_sets for line in own[each.name]] for own in outputs]
+        [[fold(line) for on in evaluation.test_sets for line in own[on.name]] for own in outputs]
     )
 
 
@@ -108,19 +115,20 @@ def agreement_rates(systems: Sequence[Sequence[str]]) -> np.ndarray:
     return np.array([(answers == row).sum(axis=1) for row in answers]) / max(answers.shape[1], 1)
 
 
-def largest_leads(
-    evaluation: Evaluation, leader: Result, other: Result, count: int
-) -> list[Difference]:
-    """The lines on which `leader` is furthest ahead of `other` by chrF."""
-    leads = []
+def line_metric(evaluation: Evaluation) -> str:
+    """The metric that is smooth enough to score a single line."""
+    return "mean_f" if evaluation.of_names else "chrf"
+
+
+def largest_leads(evaluation: Evaluation, leader: Result, other: Result, count: int) -> list[Lead]:
+    """The lines on which `leader` is furthest ahead of `other`, by the `line_metric`."""
+    leads, key = [], line_metric(evaluation)
     for test_set in evaluation.test_sets:
+        metric = evaluation.metrics[test_set.name][key]
         ahead, behind = (
-            Chrf.score(result.statistics[test_set.name]["chrf"]).tolist()
+            metric.score(result.statistics[test_set.name][key]).tolist()
             for result in (leader, other)
         )
-        leads += [
-            Difference(test_set, line, pair)
-            for line, pair in enumerate(zip(ahead, behind, strict=True))
-            if pair[0] > pair[1]
-        ]
-    return sorted(leads, key=lambda lead: lead.chrf[1] - lead.chrf[0])[:count]
+        pairs = enumerate(zip(ahead, behind, strict=True))
+        leads += [Lead(test_set, line, pair) for line, pair in pairs if pair[0] > pair[1]]
+    return sorted(leads, key=lambda lead: lead.scores[1] - lead.scores[0])[:count]

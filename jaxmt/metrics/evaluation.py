@@ -1,16 +1,18 @@
-"""Several systems on several test sets: scores, gains over a baseline, and their significance."""
+"""Scores of systems on test sets of sentences or names, with gains and their significance."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from itertools import product
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from jaxmt.errors import UserError
-from jaxmt.metrics import bootstrap
+from jaxmt.metrics import bootstrap, names
 from jaxmt.metrics.scores import Bleu, Chrf, Lines, Metric, Ter, check_aligned, check_references
 from jaxmt.metrics.trace import Trace
+from jaxmt.nbest import System
 from jaxmt.text.script import is_chinese
 
 BleuKind = Literal["cased", "uncased", "multi-bleu"]
@@ -19,20 +21,33 @@ _BLEU_LABELS = {"cased": "BLEU", "uncased": "uncased BLEU", "multi-bleu": "multi
 
 @dataclass(frozen=True)
 class TestSet:
+    """References, and perhaps the sources that they translate."""
+
     __test__ = False  # for pytest, which goes by the name
 
     name: str
     references: Sequence[Lines]  # a list of lines for each reference file
     sources: Lines | None = None
+    of_names: bool = False  # it is scored by the NEWS measures, not by BLEU and chrF
+    unseen: Sequence[bool] = ()  # for each name, whether the training list lacks it
 
     def __post_init__(self) -> None:
         check_references(self.references, f"The references of {self.name}")
         if self.sources is not None:
             check_aligned(self.sources, self.references, f"The sources of {self.name}")
 
+    @classmethod
+    def from_names(
+        cls, name: str, answers: Mapping[str, Lines], unseen: Sequence[bool] = ()
+    ) -> Self:
+        """A test set of names, from the right answers of each."""
+        return cls(name, names.by_reference(answers.values()), [*answers], True, unseen)
+
 
 @dataclass(frozen=True)
 class SystemOutput:
+    """What one system wrote for each test set, and what a report says about it."""
+
     name: str
     hypotheses: Mapping[str, Lines]  # by the test set's name
     facts: Mapping[str, float | str] = field(default_factory=dict)  # further table columns
@@ -42,6 +57,26 @@ class SystemOutput:
     curve: Sequence[Mapping[str, Any]] = ()  # the records of a training log
     traces: Sequence[Trace] = ()
     checkpoint: tuple[str, int] | None = None  # run and step, if it is one point of a curve
+    nbest: Mapping[str, Sequence[Lines]] = field(default_factory=dict)  # for tests of names
+
+    @classmethod
+    def from_lists(cls, name: str, nbest: Mapping[str, Sequence[Lines]], **fields: Any) -> Self:
+        """The output that has these candidates, best first, for each line of each test set."""
+        firsts = {key: [next(iter(each), "") for each in lists] for key, lists in nbest.items()}
+        return cls(name, firsts, nbest=nbest, **fields)
+
+    @classmethod
+    def from_system(
+        cls, name: str, system: System, test_sets: Sequence[TestSet], **options: Any
+    ) -> Self:
+        """Decode every test set's sources. The options go to `system.nbest`."""
+        nbest = {}
+        for each in test_sets:
+            if each.sources is None:
+                raise UserError(f"A model needs the source text of {each.name}; give --source.")
+            lists = system.nbest(each.sources, names.DEPTH if each.of_names else 1, **options)
+            nbest[each.name] = [[text for text, _ in candidates] for candidates in lists]
+        return cls.from_lists(name, nbest)
 
 
 class Score(NamedTuple):
@@ -53,7 +88,7 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    """One system's scores, by test set and then by metric: "bleu", "chrf" and perhaps "ter"."""
+    """One system's scores, by test set and then by metric, such as "bleu", "chrf" or "acc"."""
 
     system: SystemOutput
     scores: Mapping[str, Mapping[str, Score]]
@@ -63,13 +98,36 @@ class Result:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """Every system's `Result`, which `evaluation[name]` looks up."""
+
     results: Sequence[Result]
     test_sets: Sequence[TestSet]
     baseline: Sequence[str]
-    labels: Mapping[str, str]  # by metric
-    bleu: Mapping[str, Bleu]  # by test set, to score any subset of lines
-    signatures: Mapping[str, Mapping[str, str]]  # by test set, then by metric
+    labels: Mapping[str, str]  # by metric; the primary one comes first
+    metrics: Mapping[str, Mapping[str, Metric]]  # by test set, then by metric
     significance: bool
+
+    @property
+    def of_names(self) -> bool:
+        return self.test_sets[0].of_names
+
+    @property
+    def primary(self) -> str:
+        """The metric that ranks the systems: "bleu", or "acc" for names."""
+        return next(iter(self.labels))
+
+    @property
+    def ranking(self) -> list[Result]:
+        """The results, best first."""
+        return sorted(self.results, key=lambda result: -result.average[self.primary].value)
+
+    @property
+    def signatures(self) -> dict[str, dict[str, str]]:
+        """By test set, then by metric."""
+        return {
+            name: {key: metric.signature for key, metric in metrics.items()}
+            for name, metrics in self.metrics.items()
+        }
 
     def __getitem__(self, name: str) -> Result:
         for result in self.results:
@@ -91,31 +149,27 @@ def evaluate(
     """Score every system on every test set.
 
     `baseline` names systems or groups; gains are over their mean. `significance` adds confidence
-    intervals, and a paired test of each gain.
+    intervals, and a paired test of each gain. `bleu`, `ter` and `tokenize` are for sentences.
     """
     _check(systems, test_sets)
     baseline = _baseline_systems(baseline, systems)
     in_baseline = np.array([system.name in baseline for system in systems])
-    bleus = {each.name: _bleu_metric(each.references, bleu, tokenize) for each in test_sets}
-    labels = {"bleu": _BLEU_LABELS[bleu], "chrf": "chrF"} | ({"ter": "TER"} if ter else {})
+    labels = _labels(test_sets, bleu, ter)
+    metrics = {
+        each.name: {key: _metric(key, each, bleu, tokenize) for key in labels} for each in test_sets
+    }
 
-    statistics, samples, differing, signatures = {}, {}, {}, {}
-    for test_set in test_sets:
-        name = test_set.name
-        metrics: dict[str, Metric] = {"bleu": bleus[name], "chrf": Chrf(test_set.references)}
-        if ter:
-            metrics["ter"] = Ter(test_set.references)
-        signatures[name] = {key: metric.signature for key, metric in metrics.items()}
-        for key, metric in metrics.items():
-            statistics[name, key] = [metric.statistics(each.hypotheses[name]) for each in systems]
-            samples[name, key] = _samples(metric, statistics[name, key], significance)
-            differing[name, key] = _differing_lines(statistics[name, key], in_baseline)
+    statistics, samples, differing = {}, {}, {}
+    for name, key in product(metrics, labels):
+        statistics[name, key] = [_statistics(metrics[name][key], each, name) for each in systems]
+        samples[name, key] = _samples(metrics[name][key], statistics[name, key], significance)
+        differing[name, key] = _differing_lines(statistics[name, key], in_baseline)
 
     scores = {key: _scores(samples[key], differing[key], in_baseline) for key in samples}
     averages = {
         key: _scores(
-            np.mean([samples[name, key] for name in bleus], axis=0),
-            np.sum([differing[name, key] for name in bleus], axis=0),
+            np.mean([samples[name, key] for name in metrics], axis=0),
+            np.sum([differing[name, key] for name in metrics], axis=0),
             in_baseline,
         )
         for key in labels
@@ -123,13 +177,13 @@ def evaluate(
     results = [
         Result(
             system,
-            scores={name: {key: scores[name, key][i] for key in labels} for name in bleus},
+            scores={name: {key: scores[name, key][i] for key in labels} for name in metrics},
             average={key: averages[key][i] for key in labels},
-            statistics={name: {key: statistics[name, key][i] for key in labels} for name in bleus},
+            statistics={on: {key: statistics[on, key][i] for key in labels} for on in metrics},
         )
         for i, system in enumerate(systems)
     ]
-    return Evaluation(results, test_sets, baseline, labels, bleus, signatures, significance)
+    return Evaluation(results, test_sets, baseline, labels, metrics, significance)
 
 
 def is_unsegmented_chinese(lines: Lines) -> bool:
@@ -138,9 +192,34 @@ def is_unsegmented_chinese(lines: Lines) -> bool:
     return is_chinese(lines) and sample.count(" ") < len(sample) / 6
 
 
+def _metric(key: str, test_set: TestSet, bleu: BleuKind, tokenize: str | None) -> Metric:
+    if key == "bleu":
+        return _bleu_metric(test_set.references, bleu, tokenize)
+    if key == "acc_unseen":
+        return names.NameMetric(test_set.references, counted=test_set.unseen)
+    if key in names.LABELS:
+        return names.NameMetric(test_set.references, key)
+    return Ter(test_set.references) if key == "ter" else Chrf(test_set.references)
+
+
+def _labels(test_sets: Sequence[TestSet], bleu: BleuKind, ter: bool) -> dict[str, str]:
+    """The metrics that apply, with their headings."""
+    if test_sets[0].of_names:
+        unseen = [each.unseen for each in test_sets]
+        mixed = all(map(any, unseen)) and not all(map(all, unseen))
+        return names.LABELS | ({"acc_unseen": "ACC unseen"} if mixed else {})
+    if bleu not in _BLEU_LABELS:
+        raise UserError(f"The BLEU kind {bleu!r} is none of {', '.join(_BLEU_LABELS)}.")
+    return {"bleu": _BLEU_LABELS[bleu], "chrf": "chrF"} | ({"ter": "TER"} if ter else {})
+
+
+def _statistics(metric: Metric, system: SystemOutput, test_set: str) -> np.ndarray:
+    if isinstance(metric, names.NameMetric) and test_set in system.nbest:
+        return metric.statistics(system.nbest[test_set])
+    return metric.statistics(system.hypotheses[test_set])
+
+
 def _bleu_metric(references: Sequence[Lines], kind: BleuKind, tokenize: str | None) -> Bleu:
-    if kind not in _BLEU_LABELS:
-        raise UserError(f"The BLEU kind {kind!r} is none of {', '.join(_BLEU_LABELS)}.")
     if kind != "multi-bleu":
         return Bleu(references, lowercase=kind == "uncased", tokenize=tokenize)
     # multi-bleu.perl splits at spaces only, and would see a line of raw Chinese as one word.
@@ -183,6 +262,8 @@ def _check(systems: Sequence[SystemOutput], test_sets: Sequence[TestSet]) -> Non
         [(name, times)] = Counter(each.name for each in named).most_common(1)
         if times > 1:
             raise UserError(f"More than one {kind} is named {name}.")
+    if len({each.of_names for each in test_sets}) > 1:
+        raise UserError("Names and sentences have different metrics, so evaluate them apart.")
     for system in systems:
         for test_set in test_sets:
             if test_set.name not in system.hypotheses:
@@ -194,9 +275,9 @@ def _check(systems: Sequence[SystemOutput], test_sets: Sequence[TestSet]) -> Non
             )
 
 
-def _baseline_systems(names: Sequence[str], systems: Sequence[SystemOutput]) -> list[str]:
+def _baseline_systems(given: Sequence[str], systems: Sequence[SystemOutput]) -> list[str]:
     chosen = []
-    for name in [names] if isinstance(names, str) else names:
+    for name in [given] if isinstance(given, str) else given:
         named = [each.name for each in systems if each.name == name]
         grouped = [each.name for each in systems if each.group and each.group == name]
         if not (named or grouped):
@@ -206,5 +287,5 @@ def _baseline_systems(names: Sequence[str], systems: Sequence[SystemOutput]) -> 
 
 
 def _unknown(name: str, systems: Sequence[SystemOutput]) -> UserError:
-    names = ", ".join(system.name for system in systems)
-    return UserError(f"No system is named {name}; the names are {names}.")
+    known = ", ".join(system.name for system in systems)
+    return UserError(f"No system is named {name}; the names are {known}.")

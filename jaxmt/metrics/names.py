@@ -1,71 +1,96 @@
 """The four measures of the NEWS transliteration shared task, on 10-best lists, ignoring case."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import zip_longest
 from statistics import fmean
 
 import numpy as np
-from jaxtyping import Float
 from rapidfuzz.distance import LCSseq
+
+from jaxmt.metrics.scores import Lines, ratio
 
 DEPTH = 10
 LABELS = {"acc": "ACC", "mean_f": "mean F", "mrr": "MRR", "map_ref": "MAPref"}
+
+Measure = Callable[[list[str], list[str]], float]
+"""One name's score, from its candidates, best first, and its references."""
 
 # Chinese names' parts are set apart by any of several dots that look alike.
 _DOTS = str.maketrans(dict.fromkeys("•・‧∙⋅", "·") | {"’": "'"})
 
 
-def name_statistics(
-    candidates: Sequence[Sequence[str]], references: Sequence[Sequence[str]]
-) -> Float[np.ndarray, "names 4"]:
-    """A row for each name, in the order of LABELS. Every name needs a reference."""
-    pairs = zip(candidates, references, strict=True)
-    rows = [_measures(_distinct(answers)[:DEPTH], _distinct(right)) for answers, right in pairs]
-    return np.array(rows, float).reshape(-1, len(LABELS))
+def _accuracy(candidates: list[str], references: list[str]) -> float:
+    return candidates[0] in references
 
 
-def name_scores(
-    candidates: Sequence[Sequence[str]], references: Sequence[Sequence[str]]
-) -> dict[str, float]:
-    """ACC, mean F, MRR and MAPref, from each name's candidates, best first, and its references."""
-    means = name_statistics(candidates, references).mean(axis=0)
-    return dict(zip(LABELS, means.tolist(), strict=True))
+def _f_score(candidates: list[str], references: list[str]) -> float:
+    first = candidates[0]
+    closest = min(references, key=lambda each: len(each) - 2 * LCSseq.similarity(first, each))
+    return 2 * LCSseq.similarity(first, closest) / (len(first) + len(closest))
 
 
-class Accuracy:
-    """ACC in percent, as a `Metric` to tune for."""
+def _reciprocal_rank(candidates: list[str], references: list[str]) -> float:
+    return next((1 / rank for rank, text in enumerate(candidates, 1) if text in references), 0)
 
-    signature = "accuracy|case:lc"
 
-    def __init__(self, references: Sequence[Sequence[str]]) -> None:
-        self._answers = [{*map(_plain, each)} - {""} for each in zip(*references, strict=True)]
+def _average_precision(candidates: list[str], references: list[str]) -> float:
+    ranks = range(1, len(references) + 1)
+    return fmean([sum(text in references for text in candidates[:k]) / k for k in ranks])
 
-    def statistics(self, hypotheses: Sequence[str]) -> np.ndarray:
-        pairs = zip(hypotheses, self._answers, strict=True)
-        return np.array([(_plain(text) in answers, 1) for text, answers in pairs])
+
+_MEASURES: dict[str, Measure] = dict(
+    zip(LABELS, [_accuracy, _f_score, _reciprocal_rank, _average_precision], strict=True)
+)
+
+
+class NameMetric:
+    """The mean of one measure over names. Statistics: a name's score, and 1 if it counts."""
+
+    signature = f"NEWS|nbest:{DEPTH}|case:lc"
+
+    def __init__(
+        self,
+        references: Sequence[Lines],
+        measure: str = "acc",
+        *,
+        counted: Sequence[bool] | None = None,
+        scale: float = 1,
+    ) -> None:
+        """`references` holds a list of lines for each reference, padded with ""."""
+        self._references = [_distinct(answers) for answers in zip(*references, strict=True)]
+        self._counted = np.array([1] * len(self._references) if counted is None else counted)
+        self._measure, self._scale = _MEASURES[measure], scale
+
+    def statistics(self, hypotheses: Sequence[str | Lines]) -> np.ndarray:
+        """Each hypothesis is one answer, or a name's candidates, best first."""
+        ranked = (_distinct([each] if isinstance(each, str) else each) for each in hypotheses)
+        scores = [
+            self._measure(candidates[:DEPTH], references) if candidates and references else 0
+            for candidates, references in zip(ranked, self._references, strict=True)
+        ]
+        return np.column_stack([np.array(scores, float) * self._counted, self._counted])
 
     def score(self, statistics: np.ndarray) -> np.ndarray:
-        return 100 * statistics[..., 0] / statistics[..., 1]
+        return ratio(self._scale * statistics[..., 0], statistics[..., 1])
 
 
-def _plain(text: str) -> str:
+def name_scores(candidates: Sequence[Lines], references: Sequence[Lines]) -> dict[str, float]:
+    """ACC, mean F, MRR and MAPref, from each name's candidates, best first, and its references."""
+    metrics = {key: NameMetric(by_reference(references), key) for key in LABELS}
+    return {key: float(m.score(m.statistics(candidates).sum(0))) for key, m in metrics.items()}
+
+
+def by_reference(answers: Iterable[Lines]) -> list[Lines]:
+    """Turn each name's answers into a list of lines for each reference, padded with ""."""
+    return list(zip_longest(*answers, fillvalue=""))
+
+
+@lru_cache(1 << 17)
+def _normalised(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).translate(_DOTS).lower().split())
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(map(_plain, texts)))
-
-
-def _measures(candidates: list[str], references: list[str]) -> tuple[float, ...]:
-    if not candidates:
-        return 0, 0, 0, 0
-    first, hits = candidates[0], [candidate in references for candidate in candidates]
-    closest = min(references, key=lambda each: len(each) - 2 * LCSseq.similarity(first, each))
-    right_so_far = accumulate([*hits, *[False] * len(references)][: len(references)])
-    return (
-        hits[0],
-        2 * LCSseq.similarity(first, closest) / (len(first) + len(closest)),
-        1 / (hits.index(True) + 1) if any(hits) else 0,
-        fmean(count / k for k, count in enumerate(right_so_far, 1)),
-    )
+    return list(dict.fromkeys(filter(None, map(_normalised, texts))))

@@ -32,6 +32,8 @@ _BETA = 2
 
 
 class Metric(Protocol):
+    """A corpus score, as a function of statistics that add up over lines."""
+
     signature: str
 
     def statistics(self, hypotheses: Lines) -> np.ndarray: ...
@@ -106,15 +108,15 @@ class Bleu:
         )
 
     def score(self, statistics: np.ndarray, order: int = _WORD_ORDER) -> np.ndarray:
-        """BLEU-`order`."""
+        """BLEU over the n-grams up to `order`."""
         length, reference_length = statistics[..., 0], statistics[..., 1]
         matches = statistics[..., 2:][..., :order]
         totals = statistics[..., 2 + _WORD_ORDER :][..., :order]
         floor = 0.5 ** np.cumsum(matches == 0, axis=-1) if self._smooth else 0.0
-        precisions = _ratio(np.where(matches > 0, matches, floor), totals)
+        precisions = ratio(np.where(matches > 0, matches, floor), totals)
         counted = (totals > 0) | (not self._effective_order)
-        mean = precisions.prod(axis=-1, where=counted) ** _ratio(1, counted.sum(axis=-1))
-        brevity_penalty = np.exp(np.minimum(1 - _ratio(reference_length, length), 0))
+        mean = precisions.prod(axis=-1, where=counted) ** ratio(1, counted.sum(axis=-1))
+        brevity_penalty = np.exp(np.minimum(1 - ratio(reference_length, length), 0))
         return 100 * brevity_penalty * mean * (matches[..., 0] > 0)
 
     def _words(self, lines: Lines) -> Symbols:
@@ -153,9 +155,9 @@ class Chrf:
     def score(statistics: np.ndarray) -> np.ndarray:
         totals, reference_totals, matches = (statistics[..., i::3] for i in range(3))
         orders = ((totals > 0) & (reference_totals > 0)).sum(axis=-1)
-        precision = _ratio(_ratio(matches, totals).sum(axis=-1), orders)
-        recall = _ratio(_ratio(matches, reference_totals).sum(axis=-1), orders)
-        return 100 * _ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
+        precision = ratio(ratio(matches, totals).sum(axis=-1), orders)
+        recall = ratio(ratio(matches, reference_totals).sum(axis=-1), orders)
+        return 100 * ratio((1 + _BETA**2) * precision * recall, _BETA**2 * precision + recall)
 
     @staticmethod
     def _characters(lines: Lines) -> Symbols:
@@ -197,7 +199,7 @@ class Ter:
     @staticmethod
     def score(statistics: np.ndarray) -> np.ndarray:
         edits, length = statistics[..., 0], statistics[..., 1]
-        return 100 * np.where(length > 0, _ratio(edits, length), edits > 0)
+        return 100 * np.where(length > 0, ratio(edits, length), edits > 0)
 
     def _words(self, lines: Lines) -> list[np.ndarray]:
         rows = [self._tokenizer(line.rstrip()).split() for line in lines]
@@ -247,6 +249,6 @@ def _signature(metric: type, references: Sequence[Lines], **settings: object) ->
     return str(metric(references=[["x"]] * len(references), **settings).get_signature())
 
 
-def _ratio(numerator: np.ndarray | float, denominator: np.ndarray) -> np.ndarray:
+def ratio(numerator: np.ndarray | float, denominator: np.ndarray) -> np.ndarray:
     """The quotient, or 0 where the denominator is."""
     return numerator / np.where(denominator > 0, denominator, np.inf)

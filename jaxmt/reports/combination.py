@@ -22,7 +22,7 @@ def write_report(
     decisions: Mapping[int, Decision],
     tuning: Tuning | None = None,
 ) -> None:
-    """`decisions` holds the lines to draw, by their number from 1."""
+    """Write the page. `decisions` holds the lines to draw, by their number from 1."""
     weights = combiner.system_weights
     names = sorted(weights, key=lambda name: -weights[name])
     answers = [first_choices(outputs[name]) for name in names]

@@ -18,6 +18,7 @@ _TRACES = 3
 
 
 def learning_curves(evaluation: Evaluation) -> Iterator[Plot]:
+    """Losses and dev BLEU against updates, from the training logs."""
     for section, results in _sections(evaluation).items():
         panels = []
         for key, label in _CURVES.items():
@@ -35,7 +36,7 @@ def learning_curves(evaluation: Evaluation) -> Iterator[Plot]:
 
 
 def checkpoint_curves(evaluation: Evaluation) -> Iterator[Plot]:
-    label = evaluation.labels["bleu"]
+    label = evaluation.labels[evaluation.primary]
     series: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
     for result in evaluation.results:
         if result.system.checkpoint:
@@ -43,16 +44,16 @@ def checkpoint_curves(evaluation: Evaluation) -> Iterator[Plot]:
             for name, scores in result.scores.items():
                 steps, values = series[f"{run}, {name}"]
                 steps.append(step)
-                values.append(scores["bleu"].value)
+                values.append(scores[evaluation.primary].value)
     if series:
         image = plots.line_plot([Panel("updates", label, series)])
         yield Plot(f"{label} of each checkpoint", image)
 
 
 def length_plots(evaluation: Evaluation, test_set: TestSet) -> Iterator[Plot]:
-    """Each section is drawn beside the baseline."""
+    """The primary metric by length: a plot for each section, beside the baseline."""
     unit, buckets = analysis.length_buckets(test_set)
-    scores = analysis.bleu_by_length(evaluation, test_set)
+    scores = analysis.scores_by_length(evaluation, test_set)
     ticks = [f"{label}\n({len(lines):,})" for label, lines in buckets.items()]
     sections = {
         section: [result.system.name for result in results]
@@ -65,14 +66,14 @@ def length_plots(evaluation: Evaluation, test_set: TestSet) -> Iterator[Plot]:
             name: (range(len(ticks)), list(scores[name].values()))
             for name in [*evaluation.baseline, *names]
         }
-        panel = Panel(f"{unit} (lines)", evaluation.labels["bleu"], series, ticks)
+        panel = Panel(f"{unit} (lines)", evaluation.labels[evaluation.primary], series, ticks)
         yield Plot(_caption(section, test_set.name), plots.line_plot([panel]))
 
 
 def attention_plots(evaluation: Evaluation) -> Iterator[Plot]:
     """The first few traces of each section's best system."""
     leaders = [
-        max(traced, key=lambda result: result.average["bleu"].value).system
+        max(traced, key=lambda result: result.average[evaluation.primary].value).system
         for results in _sections(evaluation).values()
         if (traced := [result for result in results if result.system.traces])
     ]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from jaxmt.io.files import write_lines
 from jaxmt.io.folders import writing
@@ -25,18 +26,21 @@ def write_report(
     *,
     compare: Sequence[str] = (),
     extras: Mapping[str, Sequence[Table | Plot]] | None = None,
+    details: Mapping[str, Any] | None = None,
 ) -> None:
     """Write `results.json`, `report.html` and `tables/`.
 
     `compare` names the two systems whose lines are set side by side. `extras` holds a study's
-    own tables and plots, by heading.
+    own tables and plots, by heading, and `details` further keys for `results.json`.
     """
     tables = all_tables(evaluation)
-    record = records.results_record(evaluation, title) | {"tables": list(tables)}
-    pair = [evaluation[name] for name in compare] or passages.rivals(evaluation)
+    record = records.results_record(evaluation, title) | {"tables": list(tables), **(details or {})}
+    pair = [evaluation[name] for name in compare] or passages.compared_systems(evaluation)
     page = render(
         "report.html",
         record=record,
+        primary=evaluation.labels[evaluation.primary],
+        lines="Names" if evaluation.of_names else "Sentences",
         tables=tables,
         curves=[*figures.checkpoint_curves(evaluation), *figures.learning_curves(evaluation)],
         lengths=[

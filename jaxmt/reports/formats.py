@@ -34,8 +34,13 @@ def printable(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
+def spreadsheet_text(text: str) -> str:
+    """The text, with an apostrophe before whatever a spreadsheet would run as a formula."""
+    return _FORMULA_START.sub(r"\1'", printable(text))
+
+
 def as_csv(table: Table) -> str:
-    """Numbers are unrounded. The byte-order mark makes Excel read Chinese as UTF-8."""
+    """CSV with unrounded numbers. The byte-order mark makes Excel read Chinese as UTF-8."""
     sectioned = any(table.sections)
     headings = [Cell(column.heading) for column in table.columns]
     text = io.StringIO()
@@ -83,7 +88,7 @@ def as_latex(table: Table) -> str:
 
 
 def _csv_field(cell: Cell) -> float | str:
-    return _FORMULA_START.sub(r"\1'", printable(cell.text)) if cell.value is None else cell.value
+    return spreadsheet_text(cell.text) if cell.value is None else cell.value
 
 
 def _markdown(text: str) -> str:

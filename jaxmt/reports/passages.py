@@ -17,7 +17,7 @@ _SHOWN_CHARACTERS = 2_000
 class Row(NamedTuple):
     label: str
     pieces: Sequence[tuple[str, bool]]  # text, and whether it is marked
-    chrf: float | None = None
+    score: str = ""
 
     @property
     def text(self) -> str:
@@ -29,9 +29,9 @@ class Passage(NamedTuple):
     rows: Sequence[Row]
 
 
-def rivals(evaluation: Evaluation) -> list[Result]:
+def compared_systems(evaluation: Evaluation) -> list[Result]:
     """The two systems most worth comparing: the best outside the baseline, and the best in it."""
-    ranked = sorted(evaluation.results, key=lambda result: -result.average["bleu"].value)
+    ranked = evaluation.ranking
     baseline = [each for each in ranked if each.system.name in evaluation.baseline]
     others = [each for each in ranked if each.system.name not in evaluation.baseline]
     return [others[0], baseline[0]] if baseline and others else ranked[:2]
@@ -42,7 +42,7 @@ def samples(evaluation: Evaluation, count: int) -> list[Passage]:
     test_set = evaluation.test_sets[0]
     lines = len(test_set.references[0])
     count = min(count, lines)
-    systems = [result.system for result in rivals(evaluation)]
+    systems = [result.system for result in compared_systems(evaluation)]
     return [
         _passage(
             test_set,
@@ -55,19 +55,19 @@ def samples(evaluation: Evaluation, count: int) -> list[Passage]:
 
 def leads(evaluation: Evaluation, leader: Result, other: Result, count: int) -> list[Passage]:
     """The lines where `leader` is furthest ahead, with the words that differ marked."""
-    found = []
+    found, metric = [], "F {:.2f}" if evaluation.of_names else "chrF {:.1f}"
     for test_set, line, scores in analysis.largest_leads(evaluation, leader, other, count):
         systems = leader.system, other.system
         first, second = (_shorten(each.hypotheses[test_set.name][line]) for each in systems)
         marked = _mark_differences(first, second), _mark_differences(second, first)
-        rows = map(Row, (each.name for each in systems), marked, scores)
+        rows = map(Row, (each.name for each in systems), marked, map(metric.format, scores))
         found.append(_passage(test_set, line, list(rows)))
     return found
 
 
 def _passage(test_set: TestSet, line: int, translations: Sequence[Row]) -> Passage:
     source = [] if test_set.sources is None else [_plain("source", test_set.sources[line])]
-    references = [_plain("reference", lines[line]) for lines in test_set.references]
+    references = [_plain("reference", lines[line]) for lines in test_set.references if lines[line]]
     return Passage(f"{test_set.name}, line {line + 1}", [*source, *references, *translations])
 
 

@@ -165,7 +165,7 @@ def _write_numbers(axes: Axes, shares: np.ndarray, style: str) -> None:
 
 
 def _labels(texts: Sequence[str]) -> list[str]:
-    """Long names keep their ends, where checkpoints and seeds differ."""
+    """Shorten long names in the middle, since checkpoints and seeds differ at the end."""
     kept = _LABEL_CHARACTERS // 2
     return [
         printable(text if len(text) <= _LABEL_CHARACTERS else f"{text[:kept]}…{text[-kept:]}")

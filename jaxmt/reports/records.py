@@ -11,33 +11,34 @@ from typing import Any
 import numpy as np
 
 from jaxmt.metrics import analysis, bootstrap
-from jaxmt.metrics.evaluation import Evaluation, Score, TestSet
+from jaxmt.metrics.evaluation import Evaluation, Result, Score, TestSet
 from jaxmt.metrics.scores import Lines
 
 
 def system_records(evaluation: Evaluation) -> list[dict[str, Any]]:
     """An object a system. Its top-level scores are means over the test sets."""
-    by_length = {
-        each.name: analysis.bleu_by_length(evaluation, each) for each in evaluation.test_sets
-    }
+    primary = evaluation.primary
+    by_length = {on.name: analysis.scores_by_length(evaluation, on) for on in evaluation.test_sets}
+
+    def on_test_set(result: Result, name: str) -> dict[str, Any]:
+        record: dict[str, Any] = {**_score_fields(result.scores[name])}
+        if primary == "bleu":
+            record["bleu_by_order"] = analysis.bleu_by_order(evaluation, result, name)
+        return record | {
+            f"{primary}_by_length": by_length[name][result.system.name],
+            "signatures": evaluation.signatures[name],
+            "sha256": digest([result.system.hypotheses[name]]),
+        }
+
     return [
         {
             "name": result.system.name,
             **_score_fields(result.average),
-            "bleu_label": evaluation.labels["bleu"],
+            f"{primary}_label": evaluation.labels[primary],
             "section": result.system.section,
             "group": result.system.group,
             "facts": result.system.facts,
-            "test_sets": {
-                name: {
-                    **_score_fields(scores),
-                    "bleu_by_order": analysis.bleu_by_order(evaluation, result, name),
-                    "bleu_by_length": by_length[name][result.system.name],
-                    "signatures": evaluation.signatures[name],
-                    "sha256": digest([result.system.hypotheses[name]]),
-                }
-                for name, scores in result.scores.items()
-            },
+            "test_sets": {name: on_test_set(result, name) for name in result.scores},
             "provenance": result.system.provenance,
         }
         for result in evaluation.results
@@ -45,6 +46,7 @@ def system_records(evaluation: Evaluation) -> list[dict[str, Any]]:
 
 
 def results_record(evaluation: Evaluation, title: str) -> dict[str, Any]:
+    """The content of `results.json`."""
     resampling = {"resamples": bootstrap.RESAMPLES, "seed": bootstrap.SEED}
     return {
         "title": title,
@@ -93,7 +95,7 @@ def _test_set_record(test_set: TestSet) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """Without NumPy's types, and with null for NaN, which JSON cannot hold."""
+    """The value without NumPy's types, and with None for NaN, which JSON cannot hold."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

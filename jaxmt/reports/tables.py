@@ -6,7 +6,8 @@ from numbers import Integral
 from typing import NamedTuple
 
 from jaxmt.metrics import analysis, bootstrap
-from jaxmt.metrics.evaluation import Evaluation, Score, TestSet
+from jaxmt.metrics.evaluation import Evaluation, TestSet
+from jaxmt.metrics.names import DEPTH
 
 
 class Cell(NamedTuple):
@@ -25,6 +26,8 @@ class Column(NamedTuple):
 
 
 class Table(NamedTuple):
+    """Columns of cells, which each format then lays out."""
+
     title: str
     columns: Sequence[Column]  # the first names the rows
     sections: Sequence[str] = ()  # each row's heading
@@ -46,18 +49,19 @@ def all_tables(evaluation: Evaluation) -> dict[str, Table]:
         tables["seeds"] = seeds_table(evaluation)
     if several:
         tables |= {key: metric_table(evaluation, key) for key in list(evaluation.labels)[1:]}
-    tables["orders"] = orders_table(evaluation)
+    if "bleu" in evaluation.labels:
+        tables["orders"] = orders_table(evaluation)
     for number, test_set in enumerate(evaluation.test_sets, 1):
         tables[f"length-{number}" if several else "length"] = length_table(evaluation, test_set)
     return tables
 
 
 def scores_table(evaluation: Evaluation) -> Table:
-    """BLEU in full, the other metrics' averages, and the facts that the systems bring."""
+    """The primary metric in full, the other metrics' averages, and the systems' facts."""
     systems = [result.system for result in evaluation.results]
-    columns = _metric_columns(evaluation, "bleu")
+    columns = _metric_columns(evaluation, evaluation.primary)
     for key, label in list(evaluation.labels.items())[1:]:
-        averages = [result.average[key] for result in evaluation.results]
+        averages = [result.average[key].value for result in evaluation.results]
         columns.append(_score_column(label, key, averages))
     for heading in dict.fromkeys(heading for system in systems for heading in system.facts):
         columns.append(Column(heading, [_fact(system.facts.get(heading)) for system in systems]))
@@ -79,8 +83,8 @@ def seeds_table(evaluation: Evaluation) -> Table:
     ]
     for key, label in evaluation.labels.items():
         columns += [
-            _score_column(label, key, [Score(each.mean[key]) for each in spreads.values()]),
-            number_column("s.d.", [each.deviation[key] for each in spreads.values()]),
+            _score_column(label, key, [each.mean[key] for each in spreads.values()]),
+            number_column("s.d.", [each.deviation[key] for each in spreads.values()], _style(key)),
         ]
     return Table("Mean and standard deviation over seeds", columns)
 
@@ -102,9 +106,10 @@ def orders_table(evaluation: Evaluation) -> Table:
 
 def length_table(evaluation: Evaluation, test_set: TestSet) -> Table:
     unit, buckets = analysis.length_buckets(test_set)
-    rows = analysis.bleu_by_length(evaluation, test_set).values()
-    columns = [number_column(label, [row[label] for row in rows], best=max) for label in buckets]
-    title = f"{evaluation.labels['bleu']} on {test_set.name} by length in {unit}"
+    rows = analysis.scores_by_length(evaluation, test_set).values()
+    key = evaluation.primary
+    columns = [_score_column(label, key, [row[label] for row in rows]) for label in buckets]
+    title = f"{evaluation.labels[key]} on {test_set.name} by length in {unit}"
     sizes = ", ".join(f"{len(lines):,}" for lines in buckets.values())
     return _system_table(evaluation, title, columns, [f"Lines in each bucket: {sizes}."])
 
@@ -124,14 +129,14 @@ def _metric_columns(evaluation: Evaluation, key: str) -> list[Column]:
     if len(evaluation.test_sets) > 1:
         label = f"mean {label}"
         columns += [
-            _score_column(each.name, key, [result.scores[each.name][key] for result in results])
-            for each in evaluation.test_sets
+            _score_column(on.name, key, [each.scores[on.name][key].value for each in results])
+            for on in evaluation.test_sets
         ]
     averages = [result.average[key] for result in results]
     columns += [
-        _score_column(label, key, averages),
-        number_column("±", [score.margin for score in averages]),
-        number_column("gain", [score.gain for score in averages], "+z.2f"),
+        _score_column(label, key, [score.value for score in averages]),
+        number_column("±", [score.margin for score in averages], _style(key)),
+        number_column("gain", [score.gain for score in averages], f"+z{_style(key)}"),
         number_column("p", [score.p_value for score in averages], ".3f"),
     ]
     return [column for column in columns if column.numeric]
@@ -154,6 +159,12 @@ def _notes(evaluation: Evaluation, *keys: str) -> list[str]:
             f"±: 95% interval{test} "
             f"({bootstrap.RESAMPLES:,} bootstrap resamples, seed {bootstrap.SEED})."
         )
+    if "acc_unseen" in keys:
+        unseen = sum(sum(each.unseen) for each in evaluation.test_sets)
+        notes.append(f"unseen: the {unseen:,} names that the training list lacks.")
+    if evaluation.of_names:
+        count = sum(len(each.references[0]) for each in evaluation.test_sets)
+        return [*notes, f"{count:,} names; the {DEPTH} best answers, in any case."]
     for key in keys:
         signatures = {name: each[key] for name, each in evaluation.signatures.items()}
         if len(shared := set(signatures.values())) == 1:
@@ -163,10 +174,13 @@ def _notes(evaluation: Evaluation, *keys: str) -> list[str]:
     return notes
 
 
-def _score_column(heading: str, key: str, scores: Sequence[Score]) -> Column:
-    return number_column(
-        heading, [score.value for score in scores], best=min if key == "ter" else max
-    )
+def _score_column(heading: str, key: str, scores: Sequence[float]) -> Column:
+    return number_column(heading, scores, _style(key), min if key == "ter" else max)
+
+
+def _style(key: str) -> str:
+    """The number format of a metric: percentages have two decimals, and names' shares three."""
+    return ".2f" if key in ("bleu", "chrf", "ter") else ".3f"
 
 
 def number_column(
@@ -175,6 +189,7 @@ def number_column(
     style: str = ".2f",
     best: Callable[..., float] | None = None,
 ) -> Column:
+    """A column of formatted numbers. `best` is `min` or `max`, and picks those to set in bold."""
     top = format(best(values), style) if best and len(set(values)) > 1 else None
     texts = ["" if value is None else format(value, style) for value in values]
     return Column(

@@ -25,10 +25,10 @@ def print_evaluation(
     lines = [as_text(scores_table(evaluation))]
     if analysis.seed_spreads(evaluation):
         lines += ["", as_text(seeds_table(evaluation))]
-    if evaluation.labels["bleu"] == "multi-bleu":
+    if evaluation.labels.get("bleu") == "multi-bleu":
         lines += ["", as_text(orders_table(evaluation))]
-    for exhibit in chain.from_iterable((extras or {}).values()):
-        lines += ["", as_text(exhibit)] if isinstance(exhibit, Table) else []
+    for extra in chain.from_iterable((extras or {}).values()):
+        lines += ["", as_text(extra)] if isinstance(extra, Table) else []
     for passage in passages.samples(evaluation, samples):
         width = max(cell_len(printable(row.label)) for row in passage.rows)
         lines += ["", printable(passage.place)]
@@ -40,7 +40,7 @@ def print_evaluation(
 
 
 def as_text(table: Table) -> str:
-    """Columns that do not fit the terminal go on below, with the names repeated."""
+    """Lay a table out in plain text. Columns that do not fit the terminal continue below."""
     width = shutil.get_terminal_size().columns
     names, *others = table.columns
     parts = [[names]]

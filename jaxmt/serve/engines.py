@@ -85,7 +85,7 @@ class _Transliterating:
             _answer(found)
             if found
             else Answer(text="", score=0, warnings=failure * bool(line.strip()))
-            for line, found in zip(lines, self._model.search(lines, n), strict=True)
+            for line, found in zip(lines, self._model.spell(lines, n), strict=True)
         ]
 
 

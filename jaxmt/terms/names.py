@@ -30,7 +30,7 @@ class NameModel(Protocol):
     @property
     def symbols(self) -> str: ...
 
-    def search(self, lines: Sequence[str], n: int) -> list[NBest]: ...
+    def spell(self, lines: Sequence[str], n: int) -> list[NBest]: ...
 
     def warm_up(self) -> None: ...
 
@@ -48,7 +48,7 @@ class NameSpeller:
         """Each line's names, but for those that cannot be spelt or that the translator knows."""
         found = list(map(self._mentions, lines))
         foreign = {one.text: one for each in found for one in each if not one.pinyin}
-        lists = self.model.search(list(foreign), _SPELLINGS if self._source.chinese else 1)
+        lists = self.model.spell(list(foreign), _SPELLINGS if self._source.chinese else 1)
         # A doubtful one counts only if the transliterator has it listed, which it scores as 0.
         spelt = {
             name: spellings
@@ -83,7 +83,7 @@ class NameSpeller:
         sounds = set(self.model.symbols)
         plausible = sounds.issuperset if self._source.chinese else str.isalpha
         names = list(dict.fromkeys(filter(plausible, words)))
-        answers = zip(names, self.model.search(names, 1), strict=True)
+        answers = zip(names, self.model.spell(names, 1), strict=True)
         return {name: found[0].text for name, found in answers if found} | people
 
     def _mentions(self, line: str) -> list[Mention]:

@@ -47,7 +47,7 @@ def split_name(text: str) -> Name:
 
 
 def closed_up(text: str) -> str:
-    """Without outer spaces, or those of `s m i t h`, as lists for character models write it."""
+    """Strip a name, and close up `s m i t h`, as lists for character models write it."""
     text = text.strip()
     return text.replace(" ", "") if _SPACED_OUT(text) else text
 
@@ -63,7 +63,7 @@ def fold(part: str) -> str:
 
 
 def name_key(text: str) -> str:
-    """Equal for all the ways to type one name."""
+    """A key that is equal for all the ways to type one name."""
     return " ".join(map(fold, split_name(text).parts))
 
 
@@ -76,7 +76,7 @@ def is_alphabetic(part: str) -> bool:
 
 
 def is_initial(part: str) -> bool:
-    """A lone Latin letter stays one in either script: J. K. Rowling is J·K·罗琳."""
+    """Whether a part is a lone Latin letter, which stays one in either script: J·K·罗琳."""
     return len(part) == 1 and part.isascii() and part.isalpha()
 
 

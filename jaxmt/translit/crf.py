@@ -12,7 +12,7 @@ from numba import njit
 
 from jaxmt.config.transliteration import CRFConfig
 from jaxmt.translit import kneser_ney
-from jaxmt.translit.lattice import UnitLanguage
+from jaxmt.translit.lattice import UnitLanguageModel
 from jaxmt.translit.lattice_system import LatticeSystem
 from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.strings import HASH_BASE, flatten
@@ -36,7 +36,7 @@ _NEGLIGIBLE = 1e-3
 
 
 class CRFSystem(LatticeSystem):
-    """Its `scores` are the features' weights."""
+    """A lattice system that scores each unit in its context. `scores` holds feature weights."""
 
     def span_scores(self, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
         first_score = np.append(0, np.cumsum(spans.unit_count))
@@ -44,26 +44,26 @@ class CRFSystem(LatticeSystem):
         return scores, first_score
 
 
-def train_crf(lessons: TrainingPairs, config: CRFConfig) -> CRFSystem:
-    """AdaGrad on the likelihood of each name's alignment."""
-    table = UnitTable.commonest(Counter(chain.from_iterable(lessons.alignments)))
+def train_crf(training: TrainingPairs, config: CRFConfig) -> CRFSystem:
+    """Train by AdaGrad on the likelihood of each name's alignment."""
+    table = UnitTable.commonest(Counter(chain.from_iterable(training.alignments)))
     ids = {unit: index for index, unit in enumerate(table.units)}
-    usable = [each for each in lessons.alignments if all(unit in ids for unit in each)]
+    usable = [each for each in training.alignments if all(unit in ids for unit in each)]
     spans = table.spans(["".join(source for source, _ in each) for each in usable])
     units, _ = flatten([[*map(ids.__getitem__, each), 0] for each in usable])
-    right = np.full(len(spans.codes), -1)  # the unit that ends at each position
-    right[np.cumsum(np.array([len(source) for source, _ in table.units])[units]) - 1] = units
+    gold = np.full(len(spans.codes), -1)  # the unit that ends at each position
+    gold[np.cumsum(np.array([len(source) for source, _ in table.units])[units]) - 1] = units
 
     size = min(1 << (_WEIGHTS_PER_UNIT * len(units)).bit_length(), _MAX_WEIGHTS)
     weights = np.zeros((size, 2), np.float32)  # beside each, the sum of its squared gradients
     generator = np.random.default_rng(0)
     for _ in range(config.epochs):
         order = generator.permutation(len(usable))
-        _learn(order, spans, right, table.target_ids, TEMPLATES, config.learning_rate, weights)
+        _learn(order, spans, gold, table.target_ids, TEMPLATES, config.learning_rate, weights)
 
     boundaries = flatten([[kneser_ney.BOUNDARY]] * len(ids))
-    silent = UnitLanguage(kneser_ney.estimate([[]], 1, 1), *boundaries, weight=0.0)
-    return CRFSystem(table, silent, weights[:, 0].copy())
+    unweighted = UnitLanguageModel(kneser_ney.estimate([[]], 1, 1), *boundaries, weight=0.0)
+    return CRFSystem(table, unweighted, weights[:, 0].copy())
 
 
 @njit(cache=True, nogil=True)
@@ -92,7 +92,7 @@ def _contexts(
 
 @njit(cache=True, nogil=True, inline="always")
 def _slot(context: int, view: int, unit: int, target: int, size: int) -> int:
-    """A span's units are neighbours, so their weights for one context share a cache line."""
+    """A feature's index among the weights. Those of a span's units share a cache line."""
     return (context + (unit if view == _UNIT else target if view == _TARGET else 0)) & (size - 1)
 
 
@@ -125,7 +125,7 @@ def _scores(
 def _learn(
     order: np.ndarray,
     spans: Spans,
-    right: np.ndarray,
+    gold: np.ndarray,
     targets: np.ndarray,
     templates: np.ndarray,
     rate: float,
@@ -137,7 +137,10 @@ def _learn(
         first, stop = spans.first_position[name], spans.first_position[name + 1]
         base = spans.first_span[first]
         count = spans.first_span[stop] - base
-        contexts, odds = np.empty((count, len(templates)), np.int64), np.zeros((count, widest))
+        contexts, potentials = (
+            np.empty((count, len(templates)), np.int64),
+            np.zeros((count, widest)),
+        )
         forward, backward = np.zeros(stop - first + 1), np.zeros(stop - first + 1)
         forward[0] = 1
         for last in range(first, stop):
@@ -150,10 +153,10 @@ def _learn(
                         slot = _slot(
                             contexts[row, t], templates[t, 0], unit, targets[unit], len(weights)
                         )
-                        odds[row, k] += weights[slot, 0]
+                        potentials[row, k] += weights[slot, 0]
                 for k in range(spans.unit_count[span]):
-                    odds[row, k] = np.exp(odds[row, k])
-                    forward[last + 1 - first] += forward[start - first] * odds[row, k]
+                    potentials[row, k] = np.exp(potentials[row, k])
+                    forward[last + 1 - first] += forward[start - first] * potentials[row, k]
         if not 0 < forward[-1] < np.inf:
             continue
         backward[-1] = 1 / forward[-1]
@@ -163,10 +166,10 @@ def _learn(
                 for k in range(spans.unit_count[span]):
                     unit, onward = (
                         spans.first_unit[span] + k,
-                        odds[row, k] * backward[last + 1 - first],
+                        potentials[row, k] * backward[last + 1 - first],
                     )
                     backward[start] += onward
-                    gradient = (unit == right[last]) - forward[start] * onward
+                    gradient = (unit == gold[last]) - forward[start] * onward
                     if abs(gradient) > _NEGLIGIBLE:
                         for t in range(len(templates)):
                             slot = _slot(

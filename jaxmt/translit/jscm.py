@@ -8,15 +8,15 @@ import numpy as np
 from jaxmt.config.transliteration import JSCMConfig
 from jaxmt.text.names import is_han
 from jaxmt.translit import kneser_ney
-from jaxmt.translit.lattice import UnitLanguage
+from jaxmt.translit.lattice import UnitLanguageModel
 from jaxmt.translit.lattice_system import LatticeSystem
 from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.strings import flatten
 from jaxmt.translit.units import Unit, UnitTable
 
 
-def train_jscm(lessons: TrainingPairs, config: JSCMConfig) -> LatticeSystem:
-    alignments = lessons.alignments
+def train_jscm(training: TrainingPairs, config: JSCMConfig) -> LatticeSystem:
+    alignments = training.alignments
     counts = Counter(chain.from_iterable(alignments))
     table = UnitTable.commonest(counts)
     ids: dict[Unit, int] = {}
@@ -27,11 +27,11 @@ def train_jscm(lessons: TrainingPairs, config: JSCMConfig) -> LatticeSystem:
     text = [[token for unit in alignment for token in tokens[unit]] for alignment in alignments]
     model = kneser_ney.estimate(text, len(ids) + 1, config.order, config.smoothing)
     read = flatten([[kneser_ney.BOUNDARY], *(tokens[unit] for unit in table.units[1:])])
-    return LatticeSystem(table, UnitLanguage(model, *read), np.zeros(len(table.units)))
+    return LatticeSystem(table, UnitLanguageModel(model, *read), np.zeros(len(table.units)))
 
 
 def pieces(unit: Unit, size: int | None) -> list[Unit]:
-    """The last piece carries the characters: mi|密 in pieces of one letter is m| and i|密."""
+    """Cut a unit into pieces of `size` letters; the last has the characters: m| and i|密."""
     letters, characters = unit[::-1] if is_han(unit[0]) else unit
     size = size or len(letters)
     *first, last = (letters[i : i + size] for i in range(0, len(letters), size))

@@ -32,16 +32,16 @@ class NgramModel(NamedTuple):
         return int(self.links[1 + BOUNDARY, _STATE])
 
     def log_probabilities(self, sequences: Sequence[Sequence[int]]) -> np.ndarray:
-        """Of whole sequences, their end included."""
+        """The log-probability of each whole sequence, its end included."""
         return _score(*self, self.start, *flatten([[*each, BOUNDARY] for each in sequences]))
 
 
 def estimate(
     sequences: Sequence[Sequence[int]], vocabulary: int, order: int, smoothing: float = 1
 ) -> NgramModel:
-    """Tokens run from 1 to `vocabulary` - 1. One that never occurs keeps some probability.
+    """Estimate a model of tokens from 1 to `vocabulary` - 1.
 
-    `smoothing` multiplies the discounts.
+    A token that never occurs keeps some probability. `smoothing` multiplies the discounts.
     """
     text, first = flatten([[BOUNDARY, *each, BOUNDARY] for each in sequences])
     place = np.arange(len(text)) - np.repeat(first[:-1], np.diff(first))
@@ -83,7 +83,7 @@ def estimate(
 
 
 def _discounts(counts: np.ndarray, smoothing: float) -> np.ndarray:
-    """For counts of 0, 1, 2 and more. None may exceed its count."""
+    """The discounts for counts of 0, 1, 2 and more. None exceeds its count."""
     n = np.bincount(np.minimum(counts, 5), minlength=6)[1:5] + 0.5
     k = np.arange(1, 4)
     estimates = k - (k + 1) * n[0] / (n[0] + 2 * n[1]) * n[1:] / n[:-1]

@@ -24,7 +24,7 @@ _END = ord(END)
 _NONE = -1
 
 
-class UnitLanguage(NamedTuple):
+class UnitLanguageModel(NamedTuple):
     """An n-gram model, and the one or more tokens that it reads for each unit."""
 
     model: NgramModel
@@ -60,7 +60,7 @@ class _Lattice(NamedTuple):
 
 def search(
     table: UnitTable,
-    language: UnitLanguage,
+    lm: UnitLanguageModel,
     spans: Spans,
     scores: Float[np.ndarray, "scores"],
     first_score: Int[np.ndarray, "spans"],
@@ -68,22 +68,20 @@ def search(
     beam: int = BEAM,
     margin: float = MARGIN,
 ) -> Paths:
-    """A span's k-th unit adds `scores[first_score[span] + k]` to a path."""
+    """Find each name's n best paths. A span's k-th unit adds `scores[first_score[span] + k]`."""
     first_arc = np.append(0, np.cumsum(spans.unit_count))[spans.first_span[spans.first_position]]
     room = 1 + beam * int(np.diff(first_arc).max())
     positions = 1 + int(np.diff(spans.first_position).max())
     state, last_edge, origin, unit, sibling = np.zeros((5, room), int)
     best, total, gain = np.zeros((3, room))
     kept, kept_count = np.zeros((positions, beam + 1), int), np.zeros(positions, int)
-    node_of = np.zeros(len(language.model.tokens), np.int32)
+    node_of = np.zeros(len(lm.model.tokens), np.int32)
     lattice = _Lattice(
         state, best, total, last_edge, origin, unit, gain, sibling, kept, kept_count, node_of
     )
-    state[0], kept_count[0] = language.model.start, 1
+    state[0], kept_count[0] = lm.model.start, 1
     targets = table.targets, table.first_target
-    counts, totals, units = _search(
-        lattice, language, spans, scores, first_score, *targets, n, margin
-    )
+    counts, totals, units = _search(lattice, lm, spans, scores, first_score, *targets, n, margin)
     text = _spell(units, *targets).tobytes().decode("utf-32-le")
     return Paths(np.append(0, np.cumsum(counts)), totals, units, text.split(END)[:-1])
 
@@ -91,7 +89,7 @@ def search(
 @njit(cache=True, nogil=True)
 def _search(
     lattice: _Lattice,
-    language: UnitLanguage,
+    lm: UnitLanguageModel,
     spans: Spans,
     scores: np.ndarray,
     first_score: np.ndarray,
@@ -104,7 +102,7 @@ def _search(
     counts, totals = np.zeros(names, np.int64), np.empty(names * n)
     steps, paths, step = np.empty(len(spans.codes) * n, np.int64), 0, 0
     for name in range(names):
-        final = _build(lattice, language, spans, scores, first_score, name, margin)
+        final = _build(lattice, lm, spans, scores, first_score, name, margin)
         if final != _NONE:
             own = totals[paths : paths + n]
             counts[name], step = _best_paths(
@@ -117,7 +115,7 @@ def _search(
 @njit(cache=True, nogil=True)
 def _build(
     lattice: _Lattice,
-    language: UnitLanguage,
+    lm: UnitLanguageModel,
     spans: Spans,
     scores: np.ndarray,
     first_score: np.ndarray,
@@ -128,7 +126,7 @@ def _build(
     state, best, total, last_edge, origins, units, gains, siblings, kept, kept_count, node_of = (
         lattice
     )
-    (ngrams, links, weights), tokens, first_token, weight = language
+    (ngrams, links, weights), tokens, first_token, weight = lm
     _, first_position, first_span, starts, first_units, unit_counts = spans
     first, stop = first_position[name], first_position[name + 1]
     nodes, edge = 1, 0

@@ -1,4 +1,4 @@
-"""What the statistical systems are once trained: units, their scores, and an n-gram model."""
+"""A trained JSCM, NCM or CRF: units, their scores, and an n-gram model."""
 
 import json
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from jaxmt.combine.threads import threaded_map
 from jaxmt.io.files import write_lines
 from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.translit.kneser_ney import NgramModel
-from jaxmt.translit.lattice import Paths, UnitLanguage, search
+from jaxmt.translit.lattice import Paths, UnitLanguageModel, search
 from jaxmt.translit.units import Spans, UnitTable
 
 _BATCH_NAMES = 256
@@ -27,7 +27,7 @@ class LatticeSystem:
     """A `System` for the folded parts of names. One that it cannot spell has no candidates."""
 
     table: UnitTable
-    language: UnitLanguage
+    lm: UnitLanguageModel
     scores: Float[np.ndarray, "units"]
 
     def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
@@ -40,7 +40,7 @@ class LatticeSystem:
 
     def paths(self, names: Sequence[str], n: int) -> Paths:
         spans = self.table.spans(names)
-        return search(self.table, self.language, spans, *self.span_scores(spans), n)
+        return search(self.table, self.lm, spans, *self.span_scores(spans), n)
 
     def span_scores(self, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
         """Scores, and where each span's units have theirs."""
@@ -48,7 +48,7 @@ class LatticeSystem:
 
     def save(self, folder: Path) -> None:
         write_lines(folder / "units.json", [json.dumps(self.table.units, ensure_ascii=False)])
-        model, unit_tokens, first_token, weight = self.language
+        model, unit_tokens, first_token, weight = self.lm
         np.savez(
             folder / "arrays.npz",
             scores=self.scores,
@@ -66,5 +66,5 @@ class LatticeSystem:
         with np.load(folder / "arrays.npz", allow_pickle=False) as saved:
             model = NgramModel(*(saved[field] for field in NgramModel._fields))
             tokens = saved["unit_tokens"], saved["first_token"]
-            language = UnitLanguage(model, *tokens, float(saved["weight"]))
-            return cls(UnitTable(units), language, saved["scores"])
+            lm = UnitLanguageModel(model, *tokens, float(saved["weight"]))
+            return cls(UnitTable(units), lm, saved["scores"])

@@ -1,7 +1,7 @@
 """The noisy-channel model: a monotone log-linear phrase model, as Moses would build it.
 
 A phrase is a run of aligned units. Its features are its probability and its lexical weight, each
-in both directions, its number of target characters, and 1. A language model over the target's
+in both directions, its number of target characters, and 1. A lm model over the target's
 characters is the seventh feature.
 """
 
@@ -19,7 +19,7 @@ from jaxmt.combine.loglinear import fit_weights
 from jaxmt.combine.system import MAX_RANK
 from jaxmt.config.transliteration import NCMConfig
 from jaxmt.translit import kneser_ney
-from jaxmt.translit.lattice import UnitLanguage
+from jaxmt.translit.lattice import UnitLanguageModel
 from jaxmt.translit.lattice_system import LatticeSystem
 from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.pivot import Alignment
@@ -34,8 +34,8 @@ _DISCOUNT = 0.8  # from each phrase's count, since most are seen once
 _UNSEEN = -8.0
 
 
-def train_ncm(lessons: TrainingPairs, config: NCMConfig) -> LatticeSystem:
-    alignments = lessons.hmm_alignments if config.aligner == "hmm" else lessons.alignments
+def train_ncm(training: TrainingPairs, config: NCMConfig) -> LatticeSystem:
+    alignments = training.hmm_alignments if config.aligner == "hmm" else training.alignments
     table, features = phrase_table(alignments, config.phrase_units)
     targets = ["".join(target for _, target in alignment) for alignment in alignments]
     ids = {symbol: index for index, symbol in enumerate(sorted(set("".join(targets))), 1)}
@@ -45,15 +45,15 @@ def train_ncm(lessons: TrainingPairs, config: NCMConfig) -> LatticeSystem:
 
     model = kneser_ney.estimate(encoded(targets), len(ids) + 1, config.order)
     read = flatten([[kneser_ney.BOUNDARY], *encoded([target for _, target in table.units[1:]])])
-    language = UnitLanguage(model, *read)
-    untuned = LatticeSystem(table, language, np.zeros(len(features)))
+    lm = UnitLanguageModel(model, *read)
+    untuned = LatticeSystem(table, lm, np.zeros(len(features)))
 
     def weighted(weights: np.ndarray) -> LatticeSystem:
-        # The search's pruning counts on the language model never adding to a score.
-        heard = language._replace(weight=max(float(weights[-1]), 0.0))
-        return replace(untuned, language=heard, scores=features @ weights[:-1])
+        # The search's pruning counts on the lm model never adding to a score.
+        language_model = lm._replace(weight=max(float(weights[-1]), 0.0))
+        return replace(untuned, lm=language_model, scores=features @ weights[:-1])
 
-    dev = dict(islice(lessons.dev.items(), TUNING_NAMES))
+    dev = dict(islice(training.dev.items(), TUNING_NAMES))
     weights = _tune(weighted, features, lambda texts: model.log_probabilities(encoded(texts)), dev)
     return weighted(weights)
 
@@ -99,7 +99,7 @@ def phrase_table(
 
 
 def _lexical_weights(units: Mapping[Unit, int]) -> dict[Unit, float]:
-    """Koehn et al. (2003), in logs. Within a unit, every symbol is linked to every other."""
+    """Log lexical weights (Koehn et al. 2003), with all the symbols of a unit linked."""
     links: Counter[tuple[str, str]] = Counter()
     totals: Counter[str] = Counter()
     for (source, target), count in units.items():
@@ -118,10 +118,10 @@ def _lexical_weights(units: Mapping[Unit, int]) -> dict[Unit, float]:
 def _tune(
     weighted: Callable[[np.ndarray], LatticeSystem],
     features: np.ndarray,
-    fluency: Callable[[Sequence[str]], np.ndarray],
+    lm_scores: Callable[[Sequence[str]], np.ndarray],
     dev: Mapping[str, list[str]],
 ) -> np.ndarray:
-    """Each round decodes dev, and fits the weights to the lists of all rounds so far."""
+    """Tune the weights: each round decodes dev, and fits them to the lists of all rounds so far."""
     weights, answers, found = START, list(dev.values()), []
     for _ in range(TUNING_ROUNDS):
         paths = weighted(weights).paths(list(dev), MAX_RANK)
@@ -131,7 +131,7 @@ def _tune(
         summed = np.add.reduceat(features[paths.units], first_steps)
         line = np.repeat(np.arange(len(dev)), np.diff(paths.first_path))
         right = [text in answers[i] for text, i in zip(paths.texts, line.tolist(), strict=True)]
-        found.append(np.column_stack([line, right, summed, fluency(paths.texts)]))
+        found.append(np.column_stack([line, right, summed, lm_scores(paths.texts)]))
         rows = np.unique(np.vstack(found), axis=0)
         weights = fit_weights(rows[:, 2:], rows[:, 0], rows[:, 1] > 0, START)
     return weights

@@ -1,4 +1,4 @@
-"""Training the neural transliterators, on the workbench that trains translators."""
+"""Training the neural transliterators, with the stages that train translators."""
 
 from dataclasses import replace
 from functools import partial
@@ -33,36 +33,36 @@ _MOST_EPOCHS = 40
 class SpacedNames:
     """The parts of names as a corpus, in which each letter or character is a token."""
 
-    def __init__(self, lessons: TrainingPairs, data: DataConfig, max_length: int) -> None:
-        pairs = [pair for pair in lessons.aligned_pairs if max(map(len, pair)) <= max_length]
+    def __init__(self, training: TrainingPairs, data: DataConfig, max_length: int) -> None:
+        pairs = [pair for pair in training.aligned_pairs if max(map(len, pair)) <= max_length]
         if not pairs:
             raise UserError(f"Every training name is longer than max_length, {max_length}.")
-        dev = [(name, answers[0]) for name, answers in lessons.dev.items()] or pairs
+        dev = [(name, answers[0]) for name, answers in training.dev.items()] or pairs
         self.longest = max(len(source) for source, _ in pairs)
-        self._languages = data.target, data.source
-        self._sides = [[spaced(pair[side]) for pair in pairs] for side in (1, 0)]
+        read, written = ([spaced(pair[side]) for pair in pairs] for side in (0, 1))
+        fit = partial(Pipeline.fit, placeholders=False)
+        self._source = fit(read, _SYMBOLS, data.source, is_source=True)
+        self._target = fit(written, _SYMBOLS, data.target, is_source=False)
+        source, target = encode_lines(self._source, read), encode_lines(self._target, written)
+        self.encoded = Pairs((source,), target, np.arange(len(pairs)))
         sources, targets = zip(*dev[:: 1 + len(dev) // _VALIDATED_NAMES], strict=True)
         self.dev = Parallel([*map(spaced, sources)], [[*map(spaced, targets)]])
         self.key: dict[str, Any] = {"names": json_digest([pairs, self.dev])}
         self.test_sets, self.test_digest = list[TestSet](), ""
 
     def pipeline(self, config: TextConfig, *, is_source: bool) -> Pipeline:
-        lines, language = self._sides[is_source], self._languages[is_source]
-        return Pipeline.fit(lines, config, language, is_source=is_source, placeholders=False)
+        return self._source if is_source else self._target
 
     def pairs(self, sources: tuple[Pipeline, ...], target: Pipeline) -> Pairs:
-        written, read = map(encode_lines, (target, *sources), self._sides)
-        return Pairs((read,), written, np.arange(len(written)))
+        return self.encoded
 
 
 def train_networks(
     system: str, names: SpacedNames, config: NeuralConfig, stages: Stages
 ) -> list[Model]:
-    """Every checkpoint that the system's ensemble holds. Systems share what they have in common."""
+    """Train the system's ensemble. A network that two systems share is trained once."""
     enable_compile_cache()
-    pipeline = partial(names.pipeline, _SYMBOLS)
-    pairs = names.pairs((pipeline(is_source=True),), pipeline(is_source=False))
-    per_epoch = Batches(pairs, config.train).per_epoch
+    per_epoch = Batches(names.encoded, config.train).per_epoch
     train = replace(
         config.train,
         epochs=max(config.train.epochs, min(config.min_steps / per_epoch, _MOST_EPOCHS)),
@@ -76,14 +76,13 @@ def train_networks(
         train=train,
         direction=config.direction,
     )
-    bench = TrainingStages(experiment, names, stages)
-    bench.train_group = f"{system}.train"
+    training = TrainingStages(experiment, names, stages)
+    training.train_group = f"{system}.train"
+    label, member = SYSTEMS[system].label, experiment.member
     trained = [
         each
         for seed in range(config.seeds)
-        for each in bench.each_direction(
-            SYSTEMS[system].label, experiment.member.reseeded(2 * seed)
-        )
+        for each in training.each_direction(label, member.reseeded(2 * seed))
     ]
     return [_for_names(model, config.beam) for each in trained for model in _kept(each, config)]
 
@@ -94,6 +93,6 @@ def _kept(trained: Trained, config: NeuralConfig) -> list[Model]:
 
 
 def _for_names(model: Model, beam: int) -> Model:
-    """Scores are plain log-probabilities, and a name is never cut into pieces."""
+    """The model with no length penalty, and with no limit that would cut a name into pieces."""
     decode = replace(model.decode, beam=beam, length_penalty=0)
     return replace(model, decode=decode, source_limit=None)

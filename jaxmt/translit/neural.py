@@ -24,7 +24,7 @@ def spaced(part: str) -> str:
 
 
 class NeuralSystem:
-    """An ensemble. It gives nothing for a name of which it would leave out a part."""
+    """An ensemble of networks. It declines a name that is too long or has an unknown symbol."""
 
     def __init__(self, models: Sequence["Model"], longest: int) -> None:
         """`longest` is the length of the longest name that they learnt from."""
@@ -36,8 +36,8 @@ class NeuralSystem:
         self._symbols = frozenset(models[0].sources[0].entries)
 
     def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
-        legible = (each for each in dict.fromkeys(lines) if self._symbols.issuperset(each))
-        names = sorted((each for each in legible if 0 < len(each) <= self._longest), key=len)
+        known = (each for each in dict.fromkeys(lines) if self._symbols.issuperset(each))
+        names = sorted((each for each in known if 0 < len(each) <= self._longest), key=len)
         batches = [names[at : at + _BATCH] for at in range(0, len(names), _BATCH)]
         # The first batch goes alone, so that no two threads compile the same program.
         found = [*map(self._search, batches[:1]), *threaded_map(self._search, batches[1:], chunk=1)]

@@ -1,4 +1,4 @@
-"""What systems learn from: name lists cut into plain parts, and aligned."""
+"""Training pairs for transliterators: name lists cut into folded parts, and aligned."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from jaxmt.translit.pivot import Alignment, align_by_phonemes
 
 
 class TrainingPairs:
-    """Pairs are (source, target), as written in the lists."""
+    """The parts of the listed (source, target) pairs, and their alignments, made on demand."""
 
     def __init__(self, train: Sequence[Pair], dev: Sequence[Pair], *, from_chinese: bool) -> None:
         self.from_chinese = from_chinese
@@ -30,7 +30,7 @@ class TrainingPairs:
 
     @cached_property
     def alignments(self) -> list[Alignment]:
-        """Of the parts that can be aligned."""
+        """The phoneme aligner's units, for the parts that can be aligned."""
         if not (alignments := [*filter(None, self._by_phonemes.values())]):
             raise UserError("No pair of the training list sounds alike in its two scripts.")
         return alignments
@@ -47,7 +47,7 @@ class TrainingPairs:
 
     @cached_property
     def symbols(self) -> str:
-        """Those of the aligned sources, commonest first."""
+        """The letters or characters of the aligned sources, commonest first."""
         counts = Counter("".join(source for each in self.alignments for source, _ in each))
         return "".join(symbol for symbol, _ in counts.most_common())
 
@@ -70,7 +70,7 @@ class TrainingPairs:
         return dict(zip(self.pairs, map(self.oriented, found), strict=True))
 
     def _part_pairs(self, pair: Pair) -> Iterator[Pair]:
-        """Part by part where both sides have as many; else each side as one word."""
+        """Pair the parts if both sides have as many, or else each side as one word."""
         sources, targets = (split_name(side).parts for side in pair)
         if len(sources) != len(targets):
             sources, targets = ["".join(sources)], ["".join(targets)]

@@ -97,7 +97,7 @@ def _spans(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _units(pair: Pair, ends: list[int]) -> Alignment:
-    """A character with no letters joins the neighbour that has fewer."""
+    """Cut a pair into units. A character with no letters joins the neighbour that has fewer."""
     letters, characters = pair
     units = [(letters[a:b], han) for a, b, han in zip([0, *ends], ends, characters, strict=False)]
     if len(set(ends)) == len(ends) and ends[0]:
@@ -165,9 +165,11 @@ def _viterbi(
         for i in range(rows):
             for j in range(columns):
                 for k in range(min(j, MAX_LETTERS) + 1):
-                    odds = best[i, j - k] * emissions[spans[letter + j, k], sounds[sound + i]]
-                    if odds > best[i + 1, j]:
-                        best[i + 1, j], taken[i + 1, j] = odds, k
+                    probability = (
+                        best[i, j - k] * emissions[spans[letter + j, k], sounds[sound + i]]
+                    )
+                    if probability > best[i + 1, j]:
+                        best[i + 1, j], taken[i + 1, j] = probability, k
         j = columns - 1
         for i in range(rows, 0, -1):
             ends[sound + i - 1] = j

@@ -3,10 +3,9 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import zip_longest
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jaxmt.combine.align import AlignerName
 from jaxmt.combine.combiner import Combiner
@@ -20,13 +19,16 @@ from jaxmt.data.name_lists import NameLists
 from jaxmt.experiments.stages import VERSIONS, Stages
 from jaxmt.io.files import write_lines
 from jaxmt.io.folders import json_digest
-from jaxmt.metrics.names import DEPTH
+from jaxmt.metrics.names import DEPTH, by_reference
 from jaxmt.nbest import NBest
 from jaxmt.text.script import means_chinese
 from jaxmt.translit.neural import NeuralSystem
 from jaxmt.translit.pairs import TrainingPairs
 from jaxmt.translit.systems import SYSTEMS, SavedSystem
 from jaxmt.translit.transliterator import Transliterator, list_depth
+
+if TYPE_CHECKING:
+    from jaxmt.translit.networks import SpacedNames
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class TrainedSystem:
     dev_acc: float  # over the parts of names; cross-validated where dev set its weights
 
 
-class _Remembering:
+class _CachedSystem:
     """A system that decodes each name once, however many combinations ask for it."""
 
     def __init__(self, system: SavedSystem) -> None:
@@ -58,71 +60,71 @@ class _Remembering:
 
 
 class NameStages:
+    """Trains, combines and decodes on one set of name lists, each in a stage that is kept."""
+
     def __init__(self, data: DataConfig, lists: NameLists, stages: Stages) -> None:
         self._data, self._lists, self._stages = data, lists, stages
         self._digest = json_digest([data.source, data.target, lists.train, lists.dev])
+        self._open = cache(lambda name, folder: _CachedSystem(SYSTEMS[name].load(folder)))
+        self._corpora: dict[int, SpacedNames] = {}  # by the longest name that they hold
         _, aligned = self._build({"step": "align"}, self._align)
         self._symbols: str = aligned["symbols"]
         self.skipped: list[list[str]] = aligned["skipped"]
         self.dev_parts: int = aligned["dev_parts"]
 
     def system(self, name: str, settings: Any, label: str | None = None) -> TrainedSystem:
+        """Train one of `SYSTEMS`, and measure it on dev."""
         kind = SYSTEMS[name]
 
         def train(folder: Path) -> float:
             notice(f"Training {label or kind.label}.")
             if kind.train:
-                kind.train(self._lessons, settings).save(folder)
+                kind.train(self._training, settings).save(folder)
             else:
                 self._networks(name, settings).save(folder)
-            dev, opened[folder] = self._lessons.dev, _Remembering(kind.load(folder))
-            found = zip(opened[folder].nbest(list(dev), 1), dev.values(), strict=True)
+            dev = self._training.dev
+            found = zip(self._open(name, folder).nbest(list(dev), 1), dev.values(), strict=True)
             hits = sum(text in right for each, right in found for text, _ in each)
             return hits / max(len(dev), 1)
 
-        opened: dict[Path, SavedSystem] = {}
         key = {"system": name, "settings": settings}
         folder, dev_acc = self._build(
             key if kind.train else key | {"train": VERSIONS["train"]}, train
         )
-        model = self._model({name: opened.get(folder) or _Remembering(kind.load(folder))})
+        model = self._model({name: self._open(name, folder)})
         return TrainedSystem(label or kind.label, folder, model, dev_acc)
 
     def rescoring(self, members: Sequence[TrainedSystem]) -> TrainedSystem:
         def fit(outputs: dict[str, list[NBest]]) -> tuple[Merger, float]:
-            return tune_rescorer(outputs, list(self._lessons.dev.values()))
+            return tune_rescorer(outputs, list(self._training.dev.values()))
 
         return self._combination("Rescoring", members, Rescorer, fit)
 
     def network(self, members: Sequence[TrainedSystem], aligner: AlignerName) -> TrainedSystem:
         def fit(outputs: dict[str, list[NBest]]) -> tuple[Merger, float]:
-            references = list(zip_longest(*self._lessons.dev.values(), fillvalue=""))
+            references = by_reference(self._training.dev.values())
             tuning = tune(outputs, references, "accuracy", "network", aligner)
             # The network is shown as it is, even where it loses; the run chooses later.
             return replace(tuning.combiner, single=None), tuning.held_out_score / 100
 
         return self._combination(f"Network, {aligner.upper()}", members, Combiner, fit)
 
-    def answers(self, contender: TrainedSystem, names: Sequence[str]) -> list[list[str]]:
-        """The best few for each name."""
+    def answers(self, system: TrainedSystem, names: Sequence[str]) -> list[list[str]]:
+        """The system's best few answers for each name, without look-up."""
 
         def decode(_: Path) -> list[list[str]]:
-            return [[text for text, _ in each] for each in contender.model.search(names, DEPTH)]
+            return [[text for text, _ in each] for each in system.model.spell(names, DEPTH)]
 
-        return self._build({"of": contender.stage.name, "names": json_digest(names)}, decode)[1]
+        return self._build({"of": system.stage.name, "names": json_digest(names)}, decode)[1]
 
     @cached_property
-    def _lessons(self) -> TrainingPairs:
+    def _training(self) -> TrainingPairs:
         from_chinese = means_chinese(self._data.source)
         return TrainingPairs(self._lists.train, self._lists.dev, from_chinese=from_chinese)
 
     def _align(self, _: Path) -> dict[str, Any]:
-        lessons = self._lessons
-        return {
-            "symbols": lessons.symbols,
-            "skipped": lessons.skipped,
-            "dev_parts": len(lessons.dev),
-        }
+        pairs = self._training
+        return {"symbols": pairs.symbols, "skipped": pairs.skipped, "dev_parts": len(pairs.dev)}
 
     def _combination(
         self,
@@ -136,7 +138,7 @@ class NameStages:
         def make(folder: Path) -> float:
             notice(f"Tuning the combination: {label}.")
             depth = list_depth(kind)
-            dev = list(self._lessons.dev)
+            dev = list(self._training.dev)
             merger, dev_acc = fit({name: each.nbest(dev, depth) for name, each in systems.items()})
             merger.save(folder / "merger.json")
             return dev_acc
@@ -149,7 +151,11 @@ class NameStages:
     def _networks(self, name: str, config: NeuralConfig) -> NeuralSystem:
         from jaxmt.translit.networks import SpacedNames, train_networks  # imports JAX
 
-        names = SpacedNames(self._lessons, self._data, config.max_length)
+        if config.max_length not in self._corpora:
+            self._corpora[config.max_length] = SpacedNames(
+                self._training, self._data, config.max_length
+            )
+        names = self._corpora[config.max_length]
         return NeuralSystem(train_networks(name, names, config, self._stages), names.longest)
 
     def _model(

@@ -13,8 +13,8 @@ from jaxmt.translit.transliterator import Transliterator, listed_answers
 def train_transliterator(
     pairs: Sequence[Pair], source: str = "en", target: str = "zh", config: JSCMConfig | None = None
 ) -> Transliterator:
-    """JSCM alone, which needs no dev set, from (source, target) pairs."""
-    lessons = TrainingPairs(pairs, [], from_chinese=means_chinese(source))
-    members = {"jscm": train_jscm(lessons, config or recipe("default", source, target).jscm)}
+    """Train JSCM alone, which needs no dev set, on (source, target) pairs."""
+    training = TrainingPairs(pairs, [], from_chinese=means_chinese(source))
+    members = {"jscm": train_jscm(training, config or recipe("default", source, target).jscm)}
     listed = listed_answers(pairs, chinese=means_chinese(target))
-    return Transliterator(source, target, members, None, lessons.symbols, listed)
+    return Transliterator(source, target, members, None, training.symbols, listed)

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 from jaxmt.combine.rescoring import Rescorer
 from jaxmt.combine.system import MAX_RANK, CombinedSystem, Merger
@@ -27,18 +28,26 @@ MAX_NBEST = 100
 NETWORK_DEPTH = 5
 
 _NOTHING = Hypothesis("", 0.0)
+_FAILURE = "This name cannot be transliterated."
 _SHOWN_FAILURES = 5
 _BLOCK_LINES = 8192  # bounds the memory of the members' lists
 
 
 def list_depth(merger: type) -> int:
-    """The candidates that each member offers. A network aligns them all, which is slow."""
+    """How many candidates each member offers. A network aligns them all, so it takes fewer."""
     return MAX_RANK if merger is Rescorer else NETWORK_DEPTH
+
+
+class Spellings(NamedTuple):
+    """One name's answers, best first. One that cannot be done has "" alone, and a warning."""
+
+    candidates: NBest
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Transliterator:
-    """A `System` for names as people write them."""
+    """A `System` for names as people write them: it splits, folds, looks up, spells and joins."""
 
     source: str
     target: str
@@ -53,28 +62,37 @@ class Transliterator:
 
     def nbest(self, lines: Sequence[str], n: int, *, look_up: bool = True) -> list[NBest]:
         """Up to n answers for each name. One that cannot be done gets "" alone, and a notice."""
-        return with_blanks(lines, self.search(lines, n, look_up=look_up))
+        results = self.search(lines, n, look_up=look_up)
+        report_failures(lines, results)
+        return [result.candidates for result in results]
 
-    def search(self, lines: Sequence[str], n: int, *, look_up: bool = True) -> list[NBest]:
-        """As `nbest`, but silent: a name that cannot be done has no candidates."""
+    def search(self, lines: Sequence[str], n: int, *, look_up: bool = True) -> list[Spellings]:
+        """As `nbest`, but with each name's warnings in place of a notice."""
+        return [
+            Spellings(found or [_NOTHING], (_FAILURE,) if line.strip() and not found else ())
+            for line, found in zip(lines, self.spell(lines, n, look_up=look_up), strict=True)
+        ]
+
+    def spell(self, lines: Sequence[str], n: int, *, look_up: bool = True) -> list[NBest]:
+        """Up to n answers for each name, and none for one that cannot be done."""
         if isinstance(lines, str) or not all(isinstance(line, str) for line in lines):
             raise UserError("The names must be a list of strings.")
         if not 1 <= n <= MAX_NBEST:
             raise UserError(f"An n-best list may hold from 1 to {MAX_NBEST} answers, not {n}.")
         if len(lines) > _BLOCK_LINES:
             blocks = (lines[at : at + _BLOCK_LINES] for at in range(0, len(lines), _BLOCK_LINES))
-            return [each for block in blocks for each in self.search(block, n, look_up=look_up)]
+            return [each for block in blocks for each in self.spell(block, n, look_up=look_up)]
         listed = self.listed if look_up else {}
         split = [Name([*map(names.fold, parts)], gaps) for parts, gaps in map(_split, lines)]
         parts = dict.fromkeys(chain.from_iterable(name.parts for name in split))
         unlisted = [part for part in parts if len(listed.get(part, ())) < n]
-        spelt = self._spell(unlisted, n)
+        spelt = self._decode(unlisted, n)
         return [self._answers(name, spelt, listed, n) for name in split]
 
     def warm_up(self) -> None:
         """Compile now what a first few names, or many, would otherwise wait for."""
         for count in 1, SMALL_BATCH + 1:
-            self.search([self.symbols[at : at + 3] for at in range(count)], 1, look_up=False)
+            self.spell([self.symbols[at : at + 3] for at in range(count)], 1, look_up=False)
 
     def save(self, folder: Path) -> None:
         """Write the folder, which appears only when it is whole."""
@@ -86,7 +104,7 @@ class Transliterator:
             "merger": self.merger and ("rescoring" if rescores else "network"),
             "symbols": self.symbols,
         }
-        with manifest.new_model_folder(folder, settings) as draft:
+        with manifest.new_model_folder(folder, settings, "transliterator") as draft:
             write_lines(draft / "listed.json", [json.dumps(self.listed, ensure_ascii=False)])
             for name, member in self.members.items():
                 (draft / name).mkdir()
@@ -97,7 +115,7 @@ class Transliterator:
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Transliterator":
         folder = Path(folder)
-        settings = manifest.checked_settings(folder)
+        settings = manifest.read_manifest(folder, "transliterator")
         if unknown := set(settings["members"]) - set(SYSTEMS):
             raise UserError(f"{folder} holds the system {unknown.pop()}; upgrade jaxmt to read it.")
         merger: Merger | None = None
@@ -132,7 +150,7 @@ class Transliterator:
     def _homophones(self) -> dict[str, str]:
         return {pinyin(symbol): symbol for symbol in reversed(self.symbols) if pinyin(symbol)}
 
-    def _spell(self, parts: Sequence[str], n: int) -> dict[str, NBest]:
+    def _decode(self, parts: Sequence[str], n: int) -> dict[str, NBest]:
         """The members' answers for the parts that they can read."""
         read = {part: part for part in parts if part}
         if not self._to_chinese:
@@ -187,21 +205,19 @@ def listed_answers(pairs: Iterable[Pair], *, chinese: bool) -> dict[str, list[st
     return answers
 
 
-def with_blanks(lines: Sequence[str], lists: Sequence[NBest], first_line: int = 1) -> list[NBest]:
-    """The lists, with an empty answer in each that has none. A notice names those lines."""
-    numbered = enumerate(zip(lines, lists, strict=True), first_line)
-    failed = [(number, line) for number, (line, found) in numbered if not found and line.strip()]
-    if failed:
-        shown = [
-            f"line {number} ({line.strip()[:30]!r})" for number, line in failed[:_SHOWN_FAILURES]
-        ]
+def report_failures(
+    lines: Sequence[str], results: Sequence[Spellings], first_line: int = 1
+) -> None:
+    """Name, in a notice, the lines that were left empty."""
+    numbered = enumerate(zip(lines, results, strict=True), first_line)
+    if failed := [(number, line.strip()) for number, (line, each) in numbered if each.warnings]:
+        shown = [f"line {number} ({line[:30]!r})" for number, line in failed[:_SHOWN_FAILURES]]
         more = f" and {len(failed) - len(shown):,} more" if len(failed) > len(shown) else ""
         notice(f"Cannot transliterate {', '.join(shown)}{more}; each is left empty.")
-    return [found or [_NOTHING] for found in lists]
 
 
 def _split(line: str) -> Name:
-    """A line past the limits has no parts, nor has a list whose lines end in carriage returns."""
+    """Split a name. One past the limits gets no parts, nor does a list with CR line ends."""
     name = names.split_name(line)
     short = len(line) <= names.MAX_PARTS or (
         len(name.parts) <= names.MAX_PARTS and all(len(p) <= names.MAX_SYMBOLS for p in name.parts)

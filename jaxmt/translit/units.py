@@ -30,7 +30,7 @@ class Spans(NamedTuple):
 
 
 class UnitTable:
-    """Units of one source lie together. Unit 0 reads a name's END and writes nothing."""
+    """A table of units, grouped by source. Unit 0 reads a name's END and writes nothing."""
 
     def __init__(self, units: Sequence[Unit]) -> None:
         self.units = units
@@ -47,7 +47,10 @@ class UnitTable:
 
     @classmethod
     def commonest(cls, counts: Mapping[Unit, int]) -> "UnitTable":
-        """A symbol seen only inside longer sources gets a unit too, so that no name is stuck."""
+        """Keep each source's commonest units.
+
+        A symbol seen only inside longer sources gets a unit too, so that no name is stuck.
+        """
         alone = {source for source, _ in counts}
         guesses: dict[str, Counter[str]] = {}
         for (source, target), count in counts.items():
@@ -61,7 +64,7 @@ class UnitTable:
 
     @cached_property
     def target_ids(self) -> Int[np.ndarray, "units"]:
-        """Equal for units that write the same."""
+        """An id for each unit's target."""
         ids: dict[str, int] = {}
         return np.array([ids.setdefault(target, len(ids)) for _, target in self.units])
 

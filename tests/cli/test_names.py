@@ -41,14 +41,14 @@ def test_a_run_reports_every_system_and_saves_the_best_on_dev(smoke, run):
     results = json.loads((smoke / "results.json").read_bytes())
     systems = {each["name"]: each for each in results["systems"]}
     assert {"JSCM", "NCM", "CRF", "Rescoring", "Network, HMM"} <= set(systems)
-    assert systems[results["model"]]["dev_acc"] == max(
-        s.get("dev_acc", 0) for s in systems.values()
-    )
-    assert min(each["mrr"] for each in [*systems.values(), *results["variants"]]) > 0.6
+    rivals = [each for each in systems.values() if each["section"] in ("Systems", "Combinations")]
+    dev_acc = {each["name"]: each["facts"]["dev ACC"] for each in rivals}
+    assert dev_acc[results["model"]] == max(dev_acc.values())
+    assert min(each["mrr"] for each in systems.values()) > 0.6
     assert "NCM, HMM aligner" in (smoke / "report.html").read_text(encoding="utf-8")
 
     _, tables, notices = run(*SMOKE, smoke.parent)
-    assert "How often first answers agree" in tables
+    assert "Rescoring" in tables
     assert "Built 0 stages" in notices
     assert not list(smoke.glob("model-old*"))
 
@@ -56,17 +56,17 @@ def test_a_run_reports_every_system_and_saves_the_best_on_dev(smoke, run):
 @pytest.mark.parametrize("merger", ["rescoring", "network"])
 def test_a_saved_combination_answers_as_it_did_before(smoke, tmp_path, merger):
     _, config = load_config("translit_zh_en:smoke")
-    bench = NameStages(config.data, read_lists(config.data), Stages(smoke.parent))
-    members = [bench.system(name, getattr(config, name)) for name in ("jscm", "ncm", "crf")]
+    stages = NameStages(config.data, read_lists(config.data), Stages(smoke.parent))
+    members = [stages.system(name, getattr(config, name)) for name in ("jscm", "ncm", "crf")]
     model = (
-        bench.network(members, "hmm") if merger == "network" else bench.rescoring(members)
+        stages.network(members, "hmm") if merger == "network" else stages.rescoring(members)
     ).model
     model.save(tmp_path / "model")
     names = ["博库顿·里马克斯", "😀"]
 
-    lists = Transliterator.load(tmp_path / "model").search(names, 3)
+    lists = Transliterator.load(tmp_path / "model").spell(names, 3)
 
-    assert lists == model.search(names, 3)
+    assert lists == model.spell(names, 3)
     assert (lists[0][0].text, lists[1]) == ("Bokuton Rimax", [])
 
 
@@ -112,7 +112,7 @@ def test_a_models_rows_score_as_the_model_does(smoke, run, tmp_path):
     out = run("evaluate", "rows", "--model", smoke, "--ref", "ref.tsv", "--json")[1]
 
     rows, model = json.loads(out)
-    assert rows | {"name": ""} == model | {"name": ""}
+    assert rows["test_sets"] == model["test_sets"]
     assert 0.5 < model["acc"] < model["mrr"]
     assert run("transliterate", smoke / "model", "-i", "in", "-o", "in")[0] == 2
 
@@ -157,7 +157,7 @@ def test_answers_in_any_form_score_alike(run, tmp_path, answers, references, opt
     [
         ("史密思\n里得", [], "ref has 4 names but hyp has 2"),
         ("史密思\n里得\n凯特", ["--ter"], "--ter is for sentences"),
-        ("史密思\n里得\n凯特", ["--baseline", "other"], "--baseline takes one of hyp"),
+        ("史密思\n里得\n凯特", ["--baseline", "other"], "the names are hyp"),
         ("jones\t琼斯", [], "none of the names"),
     ],
 )
@@ -175,3 +175,19 @@ def test_a_piped_table_is_scored_by_its_answers_and_not_its_names(run, tmp_path,
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(rows.encode())))
     [scores] = json.loads(run("evaluate", "--ref", "ref", "--json")[1])
     assert scores["acc"] == pytest.approx(1 / 3)
+
+
+def test_names_get_the_groups_tests_and_tables_of_sentences(run, tmp_path):
+    outputs = {"s1": "史密思\n里得\n凯", "s2": "史密思\n里德\n凯", "best": "史密斯\n里德\n凯特"}
+    for name, text in (outputs | {"ref": LIST}).items():
+        write_lines(tmp_path / name, [text])
+    options = "--group", "seeds=s?", "--baseline", "seeds", "--significance", "--report", "out"
+
+    *_, best = json.loads(run("evaluate", *outputs, "--ref", "ref", "--json", *options)[1])
+
+    assert best["acc_gain"] == pytest.approx(1 - (1 / 3 + 2 / 3) / 2)
+    assert best["acc_p_value"] >= 1 / 4  # it differs on two names
+    results = json.loads((tmp_path / "out/results.json").read_bytes())
+    assert results["groups"]["seeds"]["mean"]["acc"] == pytest.approx(1 / 2)
+    assert "ACC" in (tmp_path / "out/tables/scores.tex").read_text("utf-8")
+    assert "BLEU" not in (tmp_path / "out/report.html").read_text("utf-8")

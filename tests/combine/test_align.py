@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sacrebleu.metrics.lib_ter import translation_edit_rate
 
 from jaxmt.combine.align import ALIGNERS, hmm
-from jaxmt.combine.align.links import UNLINKED, Bundle
+from jaxmt.combine.align.links import UNLINKED, HypothesisGroup
 from jaxmt.combine.network import SKIP, build_network
 from jaxmt.metrics.ter import ter
 from tests.combine.noisy import corrupt, sentences
@@ -19,14 +19,14 @@ every_aligner = pytest.mark.parametrize("align", ALIGNERS.values(), ids=list(ALI
 
 
 def links_of(align, backbone, hypothesis):
-    [[links]] = align([Bundle(tuple(backbone.split()), [tuple(hypothesis.split())])])
+    [[links]] = align([HypothesisGroup(tuple(backbone.split()), [tuple(hypothesis.split())])])
     return links.tolist()
 
 
 @every_aligner
 @given(hypotheses=st.lists(SEQUENCES, min_size=1, max_size=5))
 def test_every_hypothesis_is_read_off_the_network_in_its_aligned_order(align, hypotheses):
-    [links] = align([Bundle(hypotheses[0], hypotheses)])
+    [links] = align([HypothesisGroup(hypotheses[0], hypotheses)])
 
     network = build_network(hypotheses, links)
 
@@ -44,7 +44,7 @@ def test_every_hypothesis_is_read_off_the_network_in_its_aligned_order(align, hy
 @every_aligner
 @given(tokens=SEQUENCES)
 def test_a_backbone_aligns_to_itself_in_order(align, tokens):
-    [[links]] = align([Bundle(tokens, [tokens])])
+    [[links]] = align([HypothesisGroup(tokens, [tokens])])
     assert links.tolist() == list(range(len(tokens)))
 
 
@@ -88,8 +88,8 @@ def test_ter_agrees_with_sacrebleu_on_real_output(outside_data):
     folder = outside_data / "data/wmt22/dev/systems"
     files = [(folder / name).read_text("utf-8").split("\n") for name in ("DLUT.en", "Online-B.en")]
     for pair in itertools.islice(zip(*files, strict=True), 100):
-        bundle = Bundle(tuple(pair[0].split()), [tuple(pair[1].split())])
-        assert_ter_is_sacrebleus(bundle.hypotheses[0], bundle.backbone)
+        group = HypothesisGroup(tuple(pair[0].split()), [tuple(pair[1].split())])
+        assert_ter_is_sacrebleus(group.hypotheses[0], group.backbone)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -99,7 +99,9 @@ def test_the_likelihood_never_falls_within_either_stage_of_em(seed, monkeypatch)
     lines = zip(*(corrupt(truth, 0.4, seed + k) for k in range(4)), strict=True)
     tokens = [[tuple(text.split()) for text in line] for line in lines]
 
-    history = [each.log_likelihood for each in hmm.train([Bundle(t[0], t) for t in tokens])]
+    history = [
+        each.log_likelihood for each in hmm.train([HypothesisGroup(t[0], t) for t in tokens])
+    ]
 
     for stage in np.split(history, [hmm.MODEL_1_ROUNDS]):
         assert np.diff(stage).min() > -1e-8

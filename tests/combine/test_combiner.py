@@ -109,7 +109,7 @@ def test_a_combined_system_lets_a_shared_second_choice_win(options):
             return [self.list[:n] for _ in lines]
 
     members = {first: Fixed(first) for first in ("斯迈思", "施米特", "司麦士")}
-    combiner = replace(Combiner.untuned(list(members), unit="character", **options), belief=1.0)
+    combiner = replace(Combiner.untuned(list(members), unit="character", **options), posterior=1.0)
 
     [answers] = CombinedSystem(members, combiner).nbest(["Smith"], 4)
 

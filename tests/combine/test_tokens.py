@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxmt.combine.quotes import QuoteStyle
-from jaxmt.combine.tokens import Joiner, tokenise
+from jaxmt.combine.tokens import Detokeniser, tokenise
 
 
 @given(st.text())
@@ -40,12 +40,14 @@ def test_addresses_numbers_and_placeholders_are_never_split(whole):
     ],
 )
 def test_a_new_path_is_spaced_as_its_sources_are(sources, expected):
-    assert Joiner(sources, "word").join(tokenise(expected, "word")) == expected
+    assert Detokeniser(sources, "word").join(tokenise(expected, "word")) == expected
 
 
 @pytest.mark.parametrize("case", [str.lower, str.upper, str.title])
 def test_a_new_name_is_cased_as_its_sources_are(case):
-    assert Joiner([case("smith"), case("smyte")], "character").join(tuple("smyth")) == case("smyth")
+    assert Detokeniser([case("smith"), case("smyte")], "character").join(tuple("smyth")) == case(
+        "smyth"
+    )
 
 
 @pytest.mark.parametrize(

@@ -83,14 +83,14 @@ def test_the_order_of_the_systems_does_not_change_the_tuning():
 def test_the_fit_is_where_the_penalised_likelihood_is_flat():
     truth, dev = corpus(0)
     pool = Pool(list(dev.values()), "word", QuoteStyle())
-    evidence = agreement.Evidence(pool, "ranks")
+    features = agreement.NgramFeatures(pool, "ranks")
     right = pool.table.occurs_in([[tuple(line.split())] for line in truth])
 
-    weights = np.array(agreement.fit(evidence, right, right >= 0).coefficients)
+    weights = np.array(agreement.fit(features, right, right >= 0).coefficients)
 
     def slope(w):
         pull = agreement.RIDGE * (w - agreement.Agreement.equal(4).coefficients)
-        return np.abs(evidence.features.T @ (expit(evidence.features @ w) - right) + pull).max()
+        return np.abs(features.matrix.T @ (expit(features.matrix @ w) - right) + pull).max()
 
     assert slope(weights) < slope(np.array(agreement.Agreement.equal(4).coefficients)) / 100
 

@@ -108,7 +108,7 @@ def test_bleu_by_length_scores_each_bucket_as_a_test_set_of_its_own():
         for label, (low, high) in (bounds | {">50": (51, 99)}).items()
     }
 
-    scores = analysis.bleu_by_length(evaluate(SYSTEMS, [DEV]), DEV)["c"]
+    scores = analysis.scores_by_length(evaluate(SYSTEMS, [DEV]), DEV)["c"]
 
     assert scores == pytest.approx({key: peer(SYSTEMS[2], DEV, buckets[key]) for key in buckets})
 

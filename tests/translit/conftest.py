@@ -11,5 +11,5 @@ def pairs():
 
 
 @pytest.fixture(scope="session")
-def lessons(pairs):
+def training(pairs):
     return TrainingPairs(pairs[:800], pairs[800:], from_chinese=False)

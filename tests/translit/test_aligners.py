@@ -31,10 +31,10 @@ def test_characters_have_the_phonemes_of_their_pinyin(character, sounds):
 
 
 def test_smith_aligns_as_the_paper_shows_and_x_takes_two_characters(pairs):
-    lessons = TrainingPairs(
+    training = TrainingPairs(
         [("SMITH", "史密斯"), ("Max", "马克斯"), *pairs], [], from_chinese=False
     )
-    assert lessons.alignments[:2] == [
+    assert training.alignments[:2] == [
         [("s", "史"), ("mi", "密"), ("th", "斯")],
         [("ma", "马"), ("x", "克斯")],
     ]
@@ -42,16 +42,16 @@ def test_smith_aligns_as_the_paper_shows_and_x_takes_two_characters(pairs):
 
 def test_a_pair_that_cannot_be_aligned_is_skipped_and_never_cut_short(pairs):
     odd = [("X", "艾克斯"), ("Kimberlystanbrook", "金"), ("R2D2", "阿图"), ("Ta" * 40, "塔" * 40)]
-    lessons = TrainingPairs([*odd, *pairs], [], from_chinese=False)
-    assert lessons.skipped == odd
-    assert [*map(joined, lessons.alignments)] == [(name.lower(), han) for name, han in pairs]
+    training = TrainingPairs([*odd, *pairs], [], from_chinese=False)
+    assert training.skipped == odd
+    assert [*map(joined, training.alignments)] == [(name.lower(), han) for name, han in pairs]
 
 
 def test_names_of_several_parts_teach_each_part():
-    lessons = TrainingPairs(
+    training = TrainingPairs(
         [("約翰·史密斯", "John Smith"), ("德隆", "De Lon")], [], from_chinese=True
     )
-    assert lessons.pairs == [("约翰", "john"), ("史密斯", "smith"), ("德隆", "delon")]
+    assert training.pairs == [("约翰", "john"), ("史密斯", "smith"), ("德隆", "delon")]
 
 
 def test_em_sums_over_every_alignment_and_never_loses_likelihood():
@@ -79,6 +79,6 @@ def test_units_cover_the_pair_and_cut_no_link(links):
         assert link < 0 or any(letter in left and pair[1][link] in right for left, right in units)
 
 
-def test_the_hmm_mostly_finds_the_units_that_names_were_made_of(lessons):
-    same = [a == b for a, b in zip(lessons.alignments, lessons.hmm_alignments, strict=True)]
+def test_the_hmm_mostly_finds_the_units_that_names_were_made_of(training):
+    same = [a == b for a, b in zip(training.alignments, training.hmm_alignments, strict=True)]
     assert np.mean(same) > 0.6

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxmt.translit import kneser_ney
-from jaxmt.translit.lattice import UnitLanguage, search
+from jaxmt.translit.lattice import UnitLanguageModel, search
 from jaxmt.translit.strings import flatten
 from jaxmt.translit.units import UnitTable
 
@@ -28,7 +28,7 @@ def test_search_equals_brute_force(order):
     tokens = [[0], *(generator.integers(1, 3, len(t)).tolist() for _, t in table.units[1:])]
     model = kneser_ney.estimate(generator.integers(1, 3, (30, 4)).tolist(), 3, order)
     scores, spans = generator.normal(size=len(table.units)), table.spans(NAMES)
-    language = UnitLanguage(model, *flatten(tokens), weight=0.7)
+    language = UnitLanguageModel(model, *flatten(tokens), weight=0.7)
 
     found = search(table, language, spans, scores, spans.first_unit, 8, beam=100, margin=np.inf)
 

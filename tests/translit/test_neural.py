@@ -48,7 +48,7 @@ def test_an_opened_model_needs_no_folder_and_never_spells_part_of_a_name(workdir
     shutil.rmtree(tmp_path / "moved")
     names, answers = zip(*((b, a) for a, b in generate_names(50, seed=7)), strict=True)
 
-    found = model.search([*names, "bo" * 20, "bo7", "boж"], 100, look_up=False)
+    found = model.spell([*names, "bo" * 20, "bo7", "boж"], 100, look_up=False)
 
     assert np.mean([each[0].text == a for each, a in zip(found, answers, strict=False)]) > 0.5
     assert len(found[0]) >= 10

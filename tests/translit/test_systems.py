@@ -16,14 +16,14 @@ def accuracy(system, dev):
 
 
 @pytest.mark.parametrize("name", [name for name, kind in SYSTEMS.items() if kind.train])
-def test_a_system_learns_the_rules_and_is_the_same_once_saved(name, lessons, tmp_path):
-    system = SYSTEMS[name].train(lessons, getattr(Transliteration(), name))
+def test_a_system_learns_the_rules_and_is_the_same_once_saved(name, training, tmp_path):
+    system = SYSTEMS[name].train(training, getattr(Transliteration(), name))
     system.save(tmp_path)
-    names = list(lessons.dev)
+    names = list(training.dev)
 
     lists = system.nbest([*names, "é"], 5)
 
-    assert accuracy(system, lessons.dev) > 0.9
+    assert accuracy(system, training.dev) > 0.9
     assert lists.pop() == []
     assert all(sum(math.exp(score) for _, score in each) < 1 + 1e-9 for each in lists)
     # Nor does a name's answer depend on its neighbours.
@@ -52,9 +52,9 @@ def test_phrase_features_are_those_of_their_counts():
     np.testing.assert_allclose(rows["sta", "斯塔"], [*np.log([2.2 / 3, 2.2 / 3, *lexical]), 2, 1])
 
 
-def test_tuning_mends_bad_weights(lessons, monkeypatch):
+def test_tuning_mends_bad_weights(training, monkeypatch):
     monkeypatch.setattr(ncm, "START", np.array([0.05, 0, 0, 0, 2, 0, 0.05]))
-    tuned = ncm.train_ncm(lessons, Transliteration().ncm)
+    tuned = ncm.train_ncm(training, Transliteration().ncm)
     monkeypatch.setattr(ncm, "TUNING_ROUNDS", 0)
-    untuned = ncm.train_ncm(lessons, Transliteration().ncm)
-    assert accuracy(untuned, lessons.dev) < 0.6 < 0.9 < accuracy(tuned, lessons.dev)
+    untuned = ncm.train_ncm(training, Transliteration().ncm)
+    assert accuracy(untuned, training.dev) < 0.6 < 0.9 < accuracy(tuned, training.dev)

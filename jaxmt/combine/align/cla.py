@@ -6,32 +6,32 @@ import numpy as np
 from numba import njit
 from scipy.special import xlogy
 
-from jaxmt.combine.align.links import UNLINKED, Bundle, Links, word_pairs
+from jaxmt.combine.align.links import UNLINKED, HypothesisGroup, Links, word_pairs
 
 
-def align_cla(bundles: Sequence[Bundle]) -> list[list[Links]]:
-    """A pair's score mixes its log-likelihood ratio, its likeness and its distance."""
-    tables, word, given = word_pairs(bundles)
-    association = _association(bundles, tables, word, given)
+def align_cla(groups: Sequence[HypothesisGroup]) -> list[list[Links]]:
+    """Link pairs by a score that mixes log-likelihood ratio, similarity and distance."""
+    tables, word, given = word_pairs(groups)
+    association = _association(groups, tables, word, given)
     aligned = []
-    for bundle, table in zip(bundles, tables, strict=True):
-        affinity = bundle.likeness**2 + 0.3 * association[table]
-        aligned.append([_link(affinity[words]) for words in bundle.hypotheses])
+    for group, table in zip(groups, tables, strict=True):
+        affinity = group.similarity**2 + 0.3 * association[table]
+        aligned.append([_link(affinity[words]) for words in group.hypotheses])
     return aligned
 
 
 def _association(
-    bundles: Sequence[Bundle], tables: list[np.ndarray], word: np.ndarray, given: np.ndarray
+    groups: Sequence[HypothesisGroup], tables: list[np.ndarray], word: np.ndarray, given: np.ndarray
 ) -> np.ndarray:
     """Dunning's log-likelihood ratio of each pair over the lines, squashed into [0, 1)."""
     pairs = [
-        table[:, np.unique(bundle.backbone, return_index=True)[1]]
-        for bundle, table in zip(bundles, tables, strict=True)
+        table[:, np.unique(group.backbone, return_index=True)[1]]
+        for group, table in zip(groups, tables, strict=True)
     ]
     both = np.bincount(np.concatenate([p.ravel() for p in pairs]))
     with_word = np.bincount(word[np.concatenate([p[:, 0] for p in pairs])])[word]
     with_given = np.bincount(given[np.concatenate([p[0] for p in pairs])])[given]
-    lines = len(bundles)
+    lines = len(groups)
     cells = [both, with_word - both, with_given - both, lines - with_word - with_given + both]
     margins = [with_word, lines - with_word, with_given, lines - with_given]
     ratio = sum(xlogy(c, c) for c in [*cells, lines]) - sum(xlogy(m, m) for m in margins)

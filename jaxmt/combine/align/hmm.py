@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Float
 from numba import njit
 
-from jaxmt.combine.align.links import UNLINKED, Bundle, Links, word_pairs
+from jaxmt.combine.align.links import UNLINKED, HypothesisGroup, Links, word_pairs
 from jaxmt.combine.threads import threaded_map
 
 REACH = 7
@@ -29,11 +29,11 @@ Expectation = tuple[Float[np.ndarray, "words backbone"], float]
 """A line's expected links and its log-likelihood."""
 
 
-def align_ihmm(bundles: Sequence[Bundle]) -> list[list[Links]]:
-    """He et al. (2008): a token is emitted with weight exp(3 (likeness - 1))."""
-    emissions = [np.exp(3 * (bundle.likeness - 1)) for bundle in bundles]
-    nulls = [np.full(len(bundle.words), np.exp(-3.0)) for bundle in bundles]
-    return threaded_map(_best_links, bundles, emissions, nulls)
+def align_ihmm(groups: Sequence[HypothesisGroup]) -> list[list[Links]]:
+    """He et al. (2008): a token is emitted with weight exp(3 (similarity - 1))."""
+    emissions = [np.exp(3 * (group.similarity - 1)) for group in groups]
+    nulls = [np.full(len(group.words), np.exp(-3.0)) for group in groups]
+    return threaded_map(_best_links, groups, emissions, nulls)
 
 
 class Round(NamedTuple):
@@ -44,27 +44,27 @@ class Round(NamedTuple):
     log_likelihood: float
 
 
-def align_hmm(bundles: Sequence[Bundle]) -> list[list[Links]]:
+def align_hmm(groups: Sequence[HypothesisGroup]) -> list[list[Links]]:
     """IBM model 1, then an HMM, trained on the hypothesis pairs of all the lines."""
-    [last] = deque(train(bundles), maxlen=1)
-    return threaded_map(_best_links, bundles, last.emissions, last.nulls)
+    [last] = deque(train(groups), maxlen=1)
+    return threaded_map(_best_links, groups, last.emissions, last.nulls)
 
 
-def train(bundles: Sequence[Bundle]) -> Iterator[Round]:
+def train(groups: Sequence[HypothesisGroup]) -> Iterator[Round]:
     """EM on p(word | backbone word): MODEL_1_ROUNDS of model 1, then HMM_ROUNDS of the HMM."""
-    tables, word, given = word_pairs(bundles)
+    tables, word, given = word_pairs(groups)
     numbers = np.concatenate([table.ravel() for table in tables])
     # The null word emits each word as often as the hypotheses use it.
     words = [word[table[:, 0]] for table in tables]
     uses = [
         np.bincount(np.concatenate(b.hypotheses), minlength=len(b.words)).astype(float)
-        for b in bundles
+        for b in groups
     ]
     frequency = np.bincount(np.concatenate(words), np.concatenate(uses))
     nulls = [frequency[w] / frequency.sum() + 1e-12 for w in words]
 
     # Both sides are one language, so EM starts from words that look alike.
-    counts = [np.exp(6 * (bundle.likeness - 1)) for bundle in bundles]
+    counts = [np.exp(6 * (group.similarity - 1)) for group in groups]
     for index in range(MODEL_1_ROUNDS + HMM_ROUNDS):
         totals = np.bincount(numbers, np.concatenate([c.ravel() for c in counts])) + 1e-100
         lexicon = totals / np.bincount(given, totals)[given]
@@ -72,7 +72,7 @@ def train(bundles: Sequence[Bundle]) -> Iterator[Round]:
         if index < MODEL_1_ROUNDS:
             expected = list(map(_expect_model_1, uses, emissions, nulls))
         else:
-            expected = threaded_map(_expect_hmm, bundles, emissions, nulls)
+            expected = threaded_map(_expect_hmm, groups, emissions, nulls)
         counts = [count for count, _ in expected]
         yield Round(emissions, nulls, sum(log_likelihood for _, log_likelihood in expected))
 
@@ -83,20 +83,20 @@ def _expect_model_1(uses: np.ndarray, emission: np.ndarray, null: np.ndarray) ->
     return joint * (uses / likelihood)[:, None], uses @ np.log(likelihood)
 
 
-def _expect_hmm(bundle: Bundle, emission: np.ndarray, null: np.ndarray) -> Expectation:
+def _expect_hmm(group: HypothesisGroup, emission: np.ndarray, null: np.ndarray) -> Expectation:
     counts = np.zeros_like(emission)
     return counts, sum(
-        forward_backward(words, emission, null, JUMPS, counts) for words in bundle.hypotheses
+        forward_backward(words, emission, null, JUMPS, counts) for words in group.hypotheses
     )
 
 
-def _best_links(bundle: Bundle, emission: np.ndarray, null: np.ndarray) -> list[Links]:
-    return [_one_to_one(words, emission, null, JUMPS) for words in bundle.hypotheses]
+def _best_links(group: HypothesisGroup, emission: np.ndarray, null: np.ndarray) -> list[Links]:
+    return [_one_to_one(words, emission, null, JUMPS) for words in group.hypotheses]
 
 
 @njit(cache=True, nogil=True)
-def _leaving(size: int, jumps: np.ndarray) -> np.ndarray:
-    """What turns a state's jump weights into probabilities. State 0 stands before the backbone."""
+def _jump_normalisers(size: int, jumps: np.ndarray) -> np.ndarray:
+    """The normaliser of each state's jump weights. State 0 stands before the backbone."""
     factors = np.empty(size + 1)
     for state in range(size + 1):
         total = size * jumps[-1]
@@ -127,7 +127,7 @@ def forward_backward(
 ) -> float:
     """Adds the expected links to `counts`, and returns the hypothesis's log-likelihood."""
     size = emission.shape[1]
-    leaving = _leaving(size, jumps)
+    normalisers = _jump_normalisers(size, jumps)
     linked, scales = np.empty((len(words), size + 1)), np.empty(len(words))
     state, mass, moved = np.empty(size + 1), np.empty(size + 1), np.empty(size + 1)
     for i in range(size + 1):
@@ -136,7 +136,7 @@ def forward_backward(
     for j, word in enumerate(words):
         for i in range(size + 1):
             state[i] *= scale
-            mass[i] = state[i] * leaving[i]
+            mass[i] = state[i] * normalisers[i]
         _spread(mass, jumps[:-1], jumps[-1], moved)
         total = 0.0
         for i in range(size + 1):
@@ -158,7 +158,7 @@ def forward_backward(
             mass[i] = state[i] * emission[word, i - 1]
         _spread(mass, backwards, jumps[-1], moved)
         for i in range(size + 1):
-            state[i] = (state[i] * NULL * null[word] + moved[i] * leaving[i]) * scales[j]
+            state[i] = (state[i] * NULL * null[word] + moved[i] * normalisers[i]) * scales[j]
     return log_likelihood
 
 
@@ -168,7 +168,7 @@ def viterbi(
 ) -> np.ndarray:
     """The best path's links, many to one."""
     size = emission.shape[1]
-    leaving = _leaving(size, jumps)
+    normalisers = _jump_normalisers(size, jumps)
     came_from = np.empty((len(words), size + 1), np.int32)  # UNLINKED where the null word emits
     state, mass = np.empty(size + 1), np.empty(size + 1)
     for i in range(size + 1):
@@ -177,7 +177,7 @@ def viterbi(
     for j, word in enumerate(words):
         scale, far = 1 / state[last], 0
         for i in range(size + 1):
-            mass[i] = state[i] * scale * leaving[i]
+            mass[i] = state[i] * scale * normalisers[i]
             if mass[i] > mass[far]:
                 far = i
         last = 0
@@ -206,7 +206,7 @@ def viterbi(
 def _one_to_one(
     words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray
 ) -> Links:
-    """Of several tokens on one position, the likeliest keeps the link."""
+    """Viterbi links, one to one: of several tokens on one position, the likeliest keeps it."""
     links = viterbi(words, emission, null, jumps)
     holder = np.empty(emission.shape[1], np.int64)
     for i in range(len(holder)):

@@ -22,7 +22,7 @@ UNLINKED = ter.UNLINKED
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 
 
-class Bundle:
+class HypothesisGroup:
     """One line's backbone and hypotheses, as indices into their case-folded words."""
 
     def __init__(self, backbone: Tokens, hypotheses: Sequence[Tokens]) -> None:
@@ -35,29 +35,31 @@ class Bundle:
         )
 
     @cached_property
-    def likeness(self) -> Float[np.ndarray, "words backbone"]:
-        """From 0 to 1: the share of letters in common, in order; for Han, of their pinyin."""
+    def similarity(self) -> Float[np.ndarray, "words backbone"]:
+        """The share of letters that two words have in common, in order; for Han, of pinyin."""
         spellings = [_spelling(word) for word in self.words]
-        likeness = process.cdist(
+        similarity = process.cdist(
             spellings, [spellings[i] for i in self.backbone], scorer=LCSseq.normalized_similarity
         )
         # A homophone is still less alike than the character itself.
         same = np.arange(len(self.words))[:, None] == self.backbone
-        return np.where(same, 1.0, 0.8 * likeness.astype(float))
+        return np.where(same, 1.0, 0.8 * similarity.astype(float))
 
 
-Aligner = Callable[[Sequence[Bundle]], list[list[Links]]]
-"""Links for every hypothesis of every bundle. It sees all lines, so that it can learn from them."""
+Aligner = Callable[[Sequence[HypothesisGroup]], list[list[Links]]]
+"""Links for every hypothesis of every group. It sees all lines, so that it can learn from them."""
 
 
-def word_pairs(bundles: Sequence[Bundle]) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+def word_pairs(
+    groups: Sequence[HypothesisGroup],
+) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """Numbers the (word, backbone word) pairs that meet in any line.
 
-    Returns each bundle's [words, backbone] table of pair numbers, and each pair's two words.
+    Returns each group's [words, backbone] table of pair numbers, and each pair's two words.
     """
     ids: dict[str, int] = {}
-    words = [np.array([ids.setdefault(w, len(ids)) for w in b.words], np.int64) for b in bundles]
-    keys = [w[:, None] * len(ids) + w[b.backbone] for w, b in zip(words, bundles, strict=True)]
+    words = [np.array([ids.setdefault(w, len(ids)) for w in b.words], np.int64) for b in groups]
+    keys = [w[:, None] * len(ids) + w[b.backbone] for w, b in zip(words, groups, strict=True)]
     pairs, numbers = np.unique(np.concatenate([k.ravel() for k in keys]), return_inverse=True)
     parts = np.split(numbers, np.cumsum([k.size for k in keys])[:-1])
     tables = [part.reshape(k.shape) for part, k in zip(parts, keys, strict=True)]
