@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import workloads
 from benchmarks.measure import Row, Setup, in_fresh_process
 from benchmarks.peers import Fairseq, ctranslate2, marian
-from benchmarks.workloads import BATCH_TOKENS, Text, even_lines, never_ending
+from benchmarks.workloads import BATCH_TOKENS, Text, fixed_length_lines, with_fixed_length
 from jaxmt.config.architecture import SingleConfig
 from jaxmt.config.settings import DecodeConfig, TextConfig, TrainConfig
 from jaxmt.runtime.devices import on_cpu
@@ -18,7 +18,9 @@ from jaxmt.text.pipeline import Pipeline
 _WORDS = TextConfig("tokens", 30_000)
 
 
-class Match:
+class Comparison:
+    """Gives the rows that set one of our architectures beside fairseq's equivalent."""
+
     def __init__(self, setup: Setup, name: str, ours: SingleConfig, theirs: str) -> None:
         self._setup, self._name, self._theirs = setup, name, theirs
         self.text = sources, targets = workloads.shuffled_text(setup.data)
@@ -26,8 +28,8 @@ class Match:
         pipelines = (fit(sources, is_source=True),), fit(targets, is_source=False)
         self.model = Model(ours, *pipelines, DecodeConfig()).initialized(seed=1)
 
-    def even_lines(self, count: int) -> Text:
-        return even_lines(self.text, count * self._setup.scale)
+    def fixed_length_lines(self, count: int) -> Text:
+        return fixed_length_lines(self.text, count * self._setup.scale)
 
     def real_lines(self, tokens: int) -> Text:
         tokens *= self._setup.scale
@@ -42,10 +44,10 @@ class Match:
 
     def decoding(self, beam: int, cases: Mapping[int, tuple[int, float]]) -> Iterator[Row]:
         """`cases` gives each batch size its number of lines and its target."""
-        source = self._fairseq("weights", even_lines(self.text, 8))
+        source = self._fairseq("weights", fixed_length_lines(self.text, 8))
         checkpoint, model = source.weights() if source else (None, self.model)
         for size, (count, target) in cases.items():
-            text, models = self.even_lines(count), [never_ending(model, beam)]
+            text, models = self.fixed_length_lines(count), [with_fixed_length(model, beam)]
             ours = in_fresh_process(workloads.search_speed, models, text[0], size)
             how = "a line at a time" if size == 1 else f"in batches of {size}"
             row = Row(f"{self._name}, decode {how}", "lines/s", ours, "fairseq", None, target)

@@ -5,14 +5,14 @@ from dataclasses import replace
 from statistics import median
 from typing import Any
 
-from benchmarks.measure import Figure, Row, Setup, in_fresh_process
+from benchmarks.measure import Measurement, Row, Setup, in_fresh_process
 from benchmarks.workloads import (
     Text,
     encode,
-    never_ending,
     search_speed,
     shuffled_text,
     training_speed,
+    with_fixed_length,
 )
 from jaxmt.config import recipes
 from jaxmt.config.settings import DecodeConfig, Experiment, FusionConfig
@@ -38,15 +38,17 @@ def untrained(config: Experiment, text: Text) -> tuple[Model, Text]:
     return model, [[side[at] for at in short.nonzero()[0]] for side in text]
 
 
-def with_and_without_glyphs(config: Experiment, model: Model, text: Text, steps: int) -> Figure:
-    """The two take steps in turn, so that a drift in the machine's speed falls on both."""
+def with_and_without_glyphs(
+    config: Experiment, model: Model, text: Text, steps: int
+) -> Measurement:
+    """Time training with and without the glyph loss, in alternate steps to cancel any drift."""
     pairs, settings = encode(model, text), replace(config.train, buckets=1)
     glyphs = GlyphFeatures.of(config.member, model.sources[0])
     auxiliaries = glyphs.auxiliaries() if glyphs else []
     both = [Trainer(model, pairs, settings, auxiliaries=each) for each in (auxiliaries, [])]
     speeds = [[trainer.advance(1)["tokens_per_second"] for trainer in both] for _ in range(steps)]
     ours = median(with_loss for with_loss, _ in speeds)
-    return Figure(ours, output=Figure(ours / median(a / b for a, b in speeds)))
+    return Measurement(ours, output=Measurement(ours / median(a / b for a, b in speeds)))
 
 
 def glyph_loss(size: str, *arguments: Any) -> Row:
@@ -70,7 +72,7 @@ def rows(setup: Setup) -> Iterator[Row]:
         part = [side[: 2000 * setup.scale] for side in lines]
         trained = in_fresh_process(training_speed, model, part, replace(config.train, buckets=1))
         yield Row(f"Default {name}, train", "tokens/s", trained)
-        models = [never_ending(model, 5, _OUTPUT)]
+        models = [with_fixed_length(model, 5, _OUTPUT)]
         searched = in_fresh_process(search_speed, models, part[0][: 512 * setup.scale], 128)
         yield Row(f"Default {name}, decode", "lines/s", searched)
 

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import JAXMT, Figure, Row, Setup, run
+from benchmarks.measure import JAXMT, Measurement, Row, Setup, run
 from jaxmt.io.files import read_lines
 from jaxmt.metrics.scores import bleu
 
@@ -13,7 +13,7 @@ def references(folder: Path) -> list[Path]:
     return sorted(folder.glob("ref*"))
 
 
-def combine(test: Path, dev: Path | None, options: list[str]) -> Figure:
+def combine(test: Path, dev: Path | None, options: list[str]) -> Measurement:
     if dev:
         options = [*options, f"--dev={dev}/systems", *(f"--dev-ref={p}" for p in references(dev))]
     with tempfile.TemporaryDirectory() as cache:

@@ -12,16 +12,16 @@ from pathlib import Path
 from statistics import quantiles
 
 import jaxmt
-from benchmarks.measure import JAXMT, Figure, Row, Setup, in_fresh_process, run, timed
+from benchmarks.measure import JAXMT, Measurement, Row, Setup, in_fresh_process, run, timed
 from jaxmt.io.files import write_lines
 from jaxmt.metrics.scores import bleu
 
 CLIENTS = 32
 
 
-async def load(port: int, requests: list[list[str]]) -> tuple[list[str], list[float]]:
-    """Each client asks again when it has an answer. Plain sockets leave the CPU to the server."""
-    waiting, answers, waits = iter(enumerate(requests)), {}, []
+async def load_test(port: int, requests: list[list[str]]) -> tuple[list[str], list[float]]:
+    """Send the requests from concurrent clients. Plain sockets leave the CPU to the server."""
+    waiting, answers, latencies = iter(enumerate(requests)), {}, []
 
     async def client() -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
@@ -34,38 +34,41 @@ async def load(port: int, requests: list[list[str]]) -> tuple[list[str], list[fl
             [size] = re.findall(rb"content-length: (\d+)", await reader.readuntil(b"\r\n\r\n"))
             results = json.loads(await reader.readexactly(int(size)))["results"]
             answers[number] = [each["text"] for each in results]
-            waits.append(time.perf_counter() - start)
+            latencies.append(time.perf_counter() - start)
         writer.close()
 
     await asyncio.gather(*(client() for _ in range(CLIENTS)))
-    return [text for number in range(len(requests)) for text in answers[number]], waits
+    return [text for number in range(len(requests)) for text in answers[number]], latencies
 
 
-def middle_of_three(measure: Callable[[], Figure]) -> Figure:
-    return sorted((measure() for _ in range(3)), key=lambda figure: figure.value)[1]
+def median_of_three(measure: Callable[[], Measurement]) -> Measurement:
+    return sorted((measure() for _ in range(3)), key=lambda each: each.value)[1]
 
 
-def through_python(model: Path, method: str, calls: list[tuple[list[str], ...]]) -> Figure:
+def through_python(model: Path, method: str, calls: list[tuple[list[str], ...]]) -> Measurement:
     """Lines a second, on the second pass."""
     work = getattr(jaxmt.load_translator(model), method)
     _, again = (timed(lambda: [x for call in calls for x in work(*call)]) for _ in range(2))
     return again._replace(value=len(again.output) / again.value)
 
 
-def served(model: Path, lines: list[str], as_file: Figure) -> Iterator[Row]:
+def served(model: Path, lines: list[str], as_file: Measurement) -> Iterator[Row]:
     command, started = [JAXMT, "serve", model, "--port", "0"], time.perf_counter()
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             said = (re.search(r"http://.*:(\d+)", line) for line in server.stderr or [])
             port = int(next(filter(None, said))[1])
-            yield Row("HTTP, a first start", "s", Figure(time.perf_counter() - started))
+            yield Row("HTTP, a first start", "s", Measurement(time.perf_counter() - started))
             for size in 1, 8:
                 requests = [lines[at : at + size] for at in range(0, len(lines), size)]
-                done = timed(partial(asyncio.run, load(port, requests)))
-                (texts, waits), speed = done.output, Figure(len(lines) / done.value)
-                cuts, same = quantiles(waits, n=100), sum(map(str.__eq__, texts, as_file.output))
+                done = timed(partial(asyncio.run, load_test(port, requests)))
+                (texts, latencies), speed = done.output, Measurement(len(lines) / done.value)
+                cuts, same = (
+                    quantiles(latencies, n=100),
+                    sum(map(str.__eq__, texts, as_file.output)),
+                )
                 remark = (
-                    f"Median wait {cuts[49]:.2f} s, 99th percentile {cuts[98]:.2f} s; "
+                    f"Median latency {cuts[49]:.2f} s, 99th percentile {cuts[98]:.2f} s; "
                     f"{same:,} of {len(lines):,} lines identical"
                 )
                 work = f"HTTP, {CLIENTS} clients, {size} a request"
@@ -84,13 +87,13 @@ def rows(setup: Setup) -> Iterator[Row]:
     source, target = (setup.data / f"test.{language}" for language in ("zh", "en"))
     lines, references = jaxmt.read_lines(source), jaxmt.read_lines(target)
 
-    def translate(text: list[str]) -> Figure:
+    def translate(text: list[str]) -> Measurement:
         write_lines(path := setup.scratch / "input", text)
         return run([JAXMT, "translate", model, "-i", path])
 
-    yield Row("Command, `--help`", "s", middle_of_three(lambda: run([JAXMT, "--help"])))
+    yield Row("Command, `--help`", "s", median_of_three(lambda: run([JAXMT, "--help"])))
     yield Row("Command, translate a line, empty cache", "s", translate(lines[:1]))
-    yield Row("Command, translate a line", "s", middle_of_three(lambda: translate(lines[:1])))
+    yield Row("Command, translate a line", "s", median_of_three(lambda: translate(lines[:1])))
 
     as_file = in_fresh_process(through_python, model, "translate", [(lines,)])
     remark = f"Uncased BLEU {bleu(as_file.output, [references], lowercase=True):.2f}"

@@ -22,6 +22,8 @@ Command = Sequence[Any]
 
 
 class Setup(NamedTuple):
+    """What a suite is given: its data, a scratch folder and the command line's options."""
+
     data: Path
     scratch: Path
     peers: Mapping[str, Path]  # the environments that have them
@@ -30,19 +32,23 @@ class Setup(NamedTuple):
     scale: int
 
 
-class Figure(NamedTuple):
+class Measurement(NamedTuple):
+    """Seconds or a throughput, with what the timed work returned."""
+
     value: float
     gigabytes: float | None = None  # the host's peak, over all of the work's processes
-    compiling: float | None = None  # seconds, which `value` leaves out
+    compile_seconds: float | None = None  # which `value` leaves out
     output: Any = None
 
 
 class Row(NamedTuple):
+    """A row of the results table: our measurement, and any peer's."""
+
     work: str
-    unit: str  # "s", or a rate
-    ours: Figure
+    unit: str  # "s", or a throughput
+    ours: Measurement
     peer: str = ""
-    theirs: Figure | None = None
+    theirs: Measurement | None = None
     target: float | None = None  # for the ratio
     remark: str = ""
 
@@ -54,14 +60,14 @@ class Row(NamedTuple):
         return (self.ours.value / self.theirs.value) ** (-1 if self.unit == "s" else 1)
 
 
-def timed(work: Callable[[], Any]) -> Figure:
+def timed(work: Callable[[], Any]) -> Measurement:
     started = time.perf_counter()
     output = work()
-    return Figure(time.perf_counter() - started, output=output)
+    return Measurement(time.perf_counter() - started, output=output)
 
 
-def run(*commands: Command, cwd: Path | None = None, **environment: str) -> Figure:
-    """The seconds that whole commands take side by side. The output is what they print."""
+def run(*commands: Command, cwd: Path | None = None, **environment: str) -> Measurement:
+    """Run commands side by side and time them whole. The output is what they print."""
     with tempfile.TemporaryFile("a+", encoding="utf-8") as output, tempfile.TemporaryFile() as log:
         started, peak = time.perf_counter(), 0
         options = {"cwd": cwd, "env": os.environ | environment, "stdout": output, "stderr": log}
@@ -77,7 +83,7 @@ def run(*commands: Command, cwd: Path | None = None, **environment: str) -> Figu
             raise SystemExit(f"{commands[0]} failed:\n{log.read().decode()[-4000:]}")
         output.seek(0)
         log.seek(0)
-        return Figure(seconds, peak / 1e9, output=Printed(output.read(), log.read().decode()))
+        return Measurement(seconds, peak / 1e9, output=Printed(output.read(), log.read().decode()))
 
 
 class Printed(NamedTuple):
@@ -85,16 +91,16 @@ class Printed(NamedTuple):
     err: str
 
 
-def in_fresh_process(work: Callable[..., Figure], *arguments: Any) -> Figure:
-    """So that nothing is compiled already, and the peak of memory is this work's own."""
+def in_fresh_process(work: Callable[..., Measurement], *arguments: Any) -> Measurement:
+    """Run `work` in a new process, so that nothing is compiled yet and peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(_with_memory, work, *arguments).result()
 
 
-def _with_memory(work: Callable[..., Figure], *arguments: Any) -> Figure:
+def _with_memory(work: Callable[..., Measurement], *arguments: Any) -> Measurement:
     keep_freed_memory()  # as the commands do
-    figure = work(*arguments)
+    measured = work(*arguments)
     # Linux's own count, since getrusage would include the parent's peak.
     status = Path("/proc/self/status")
     peak = re.findall(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else []
-    return figure._replace(gigabytes=int(peak[0]) * 1024 / 1e9 if peak else None)
+    return measured._replace(gigabytes=int(peak[0]) * 1024 / 1e9 if peak else None)

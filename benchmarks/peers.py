@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import Figure, run
+from benchmarks.measure import Measurement, run
 from benchmarks.workloads import BATCH_TOKENS, LENGTH, Text
 from jaxmt.io.files import write_lines
 from jaxmt.runtime.devices import cores, on_cpu
@@ -57,7 +57,7 @@ class Fairseq:
         dictionaries = "--srcdict dict.zh.txt --tgtdict dict.en.txt"
         self._run(f"preprocess -s zh -t en {dictionaries} --trainpref text --destdir bin")
 
-    def train(self, options: str = "--no-save") -> Figure:
+    def train(self, options: str = "--no-save") -> Measurement:
         """One epoch's target tokens a second, the first two steps aside."""
         done = self._run(
             f"train bin --arch {self._architecture} --optimizer adam --lr 1e-3 --clip-norm 25"
@@ -75,7 +75,7 @@ class Fairseq:
         dictionaries = (self.folder / f"dict.{side}.txt" for side in ("zh", "en"))
         return checkpoint, import_fairseq(checkpoint, *dictionaries)
 
-    def decode(self, checkpoint: Path, beam: int, batch_size: int) -> Figure:
+    def decode(self, checkpoint: Path, beam: int, batch_size: int) -> Measurement:
         """Lines a second in search alone. The output is the translations."""
         done = self._run(
             f"generate bin --gen-subset train --path {checkpoint} --beam {beam} {self._device}"
@@ -86,12 +86,14 @@ class Fairseq:
         speed = float(re.findall(r"\(([\d.]+) sentences/s", log)[0])
         return done._replace(value=speed, output=[text for _, text in found])
 
-    def _run(self, command: str) -> Figure:
+    def _run(self, command: str) -> Measurement:
         tool, *arguments = command.split()
         return run([self._venv / "bin" / f"fairseq-{tool}", *arguments], cwd=self.folder)
 
 
-def ctranslate2(venv: Path, fairseq: Fairseq, checkpoint: Path, beam: int, batch: int) -> Figure:
+def ctranslate2(
+    venv: Path, fairseq: Fairseq, checkpoint: Path, beam: int, batch: int
+) -> Measurement:
     """Lines a second on fairseq's text and weights, in float32. It needs fairseq to convert."""
     if not (model := checkpoint.with_name("converted")).exists():
         arguments = ["--model_path", checkpoint, "--data_dir", "bin", "--output_dir", model]
@@ -102,7 +104,9 @@ def ctranslate2(venv: Path, fairseq: Fairseq, checkpoint: Path, beam: int, batch
     return done._replace(value=float(done.output.out))
 
 
-def marian(venv: Path, folder: Path, model: Model, text: Text, beam: int, batch: int) -> Figure:
+def marian(
+    venv: Path, folder: Path, model: Model, text: Text, beam: int, batch: int
+) -> Measurement:
     """Lines a second on a CPU, of its own LSTM of the same widths, which is somewhat larger."""
     folder.mkdir(exist_ok=True)
     for language, side, lines in zip(

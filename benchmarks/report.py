@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from benchmarks.measure import Figure, Row
+from benchmarks.measure import Measurement, Row
 from jaxmt.io.files import write_lines
 
 HEADER = (
@@ -13,8 +13,8 @@ HEADER = (
 
 
 def line_of(row: Row) -> str:
-    def amount(figure: Figure) -> str:
-        return f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
+    def amount(measured: Measurement) -> str:
+        return f"{measured.value:,.0f}" if measured.value >= 100 else f"{measured.value:.3g}"
 
     cells = [
         row.work,
@@ -22,7 +22,7 @@ def line_of(row: Row) -> str:
         row.theirs and f"{row.peer} {amount(row.theirs)}",
         row.ratio and f"{row.ratio:.2f}x",
         row.target and f"{row.target:g}x",
-        row.ours.compiling and f"{row.ours.compiling:.0f} s",
+        row.ours.compile_seconds and f"{row.ours.compile_seconds:.0f} s",
         row.ours.gigabytes and f"{row.ours.gigabytes:.1f} GB",
         row.remark,
     ]
@@ -45,10 +45,10 @@ def write_report(folder: Path, suite: str, rows: list[Row], order: list[str]) ->
 
 
 def _plot(records: list[dict], path: Path) -> None:
-    from matplotlib.figure import Figure as Canvas
+    from matplotlib.figure import Figure
 
-    canvas = Canvas((10, 1 + 0.25 * len(records)), layout="constrained")
-    axes, places = canvas.subplots(), range(len(records))
+    plot = Figure((10, 1 + 0.25 * len(records)), layout="constrained")
+    axes, places = plot.subplots(), range(len(records))
     ratios, targets = ([each[key] for each in records] for key in ("ratio", "target"))
     colours = ["C1" if r < (t or 1) else "C0" for r, t in zip(ratios, targets, strict=True)]
     bars = axes.barh(places, [ratio - 1 for ratio in ratios], left=1, color=colours)
@@ -60,4 +60,4 @@ def _plot(records: list[dict], path: Path) -> None:
     axes.set_ylim(len(records), -1)
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.set_xlabel("As fast as the peer. A mark is a target; orange falls short.")
-    canvas.savefig(path, dpi=90)
+    plot.savefig(path, dpi=90)

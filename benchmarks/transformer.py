@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from benchmarks.against_fairseq import Match
+from benchmarks.against_fairseq import Comparison
 from benchmarks.measure import Row, Setup
 from jaxmt.config.architecture import TransformerConfig
 
 
 def rows(setup: Setup) -> Iterator[Row]:
     architecture = TransformerConfig(heads=4, feedforward_dim=1024)
-    match = Match(setup, "Transformer", architecture, "transformer_iwslt_de_en")
-    yield match.training("32-token lines", match.even_lines(512), 2)
-    yield from match.decoding(5, {64: (64, 2), 1: (8, 2)})
+    comparison = Comparison(setup, "Transformer", architecture, "transformer_iwslt_de_en")
+    yield comparison.training("32-token lines", comparison.fixed_length_lines(512), 2)
+    yield from comparison.decoding(5, {64: (64, 2), 1: (8, 2)})

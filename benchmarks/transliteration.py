@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import JAXMT, Command, Figure, Row, Setup, run
+from benchmarks.measure import JAXMT, Command, Measurement, Row, Setup, run
 from jaxmt.io.files import read_lines, write_lines
 from jaxmt.metrics.names import name_scores
 
@@ -26,16 +26,16 @@ class Phonetisaurus:
         libraries = str(self._tools.parents[1] / "lib" / self._tools.name)
         self._run = partial(run, cwd=folder, LD_LIBRARY_PATH=libraries)
 
-    def train(self) -> Figure:
+    def train(self) -> Measurement:
         steps = [
             "phonetisaurus-align --seq1_max=4 --seq2_max=1 --seq1_del=false --seq2_del=false"
             " --input=lexicon --ofile=aligned",
             "estimate-ngram -o 3 -t aligned -wl arpa",
             "phonetisaurus-arpa2wfst --lm=arpa --ofile=fst",
         ]
-        return Figure(sum(self._run(self._command(step)).value for step in steps))
+        return Measurement(sum(self._run(self._command(step)).value for step in steps))
 
-    def decode(self, *lists: str) -> Figure:
+    def decode(self, *lists: str) -> Measurement:
         """It has one thread, so each list gets a process."""
         decoder = "phonetisaurus-g2pfst --model=fst --nbest=10 --wordlist="
         return self._run(*(self._command(decoder + names) for names in lists))
@@ -52,7 +52,7 @@ def accuracy(found: Iterable[tuple[str, str]], references: dict[str, list[str]])
     return name_scores([answers[name] for name in references], [*references.values()])["acc"]
 
 
-def cells(done: Figure) -> list[list[str]]:
+def cells(done: Measurement) -> list[list[str]]:
     return [line.split("\t") for line in done.output.out.splitlines()]
 
 
@@ -73,14 +73,14 @@ def rows(setup: Setup) -> Iterator[Row]:
     for name, lines in files.items():
         write_lines(setup.scratch / name, lines)
 
-    def our_training(model: str) -> Figure:
+    def our_training(model: str) -> Measurement:
         return run([sys.executable, "-c", TRAIN, "pairs", model], cwd=setup.scratch)
 
-    def ours(source: str) -> Figure:
+    def ours(source: str) -> Measurement:
         options = ["-i", source, "--nbest", "10", "--no-look-up"]
         return run([JAXMT, "transliterate", "model", *options], cwd=setup.scratch)
 
-    def row(work: str, own: Figure, theirs: Figure | None, remark: str = "") -> Row:
+    def row(work: str, own: Measurement, theirs: Measurement | None, remark: str = "") -> Row:
         return Row(f"JSCM, {work}", "s", own, "Phonetisaurus", theirs, 2, remark)
 
     our_training("model")  # these two fill Numba's cache

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import Figure, timed
+from benchmarks.measure import Measurement, timed
 from jaxmt.config.settings import DataConfig, DecodeConfig, TrainConfig
 from jaxmt.data.corpus import Corpus
 from jaxmt.data.preparation import encode_lines, usable_pairs
@@ -29,7 +29,7 @@ def shuffled_text(folder: Path) -> Text:
     return [[lines[at] for at in order] for lines in (sources, targets)]
 
 
-def even_lines(text: Text, count: int) -> Text:
+def fixed_length_lines(text: Text, count: int) -> Text:
     """Real words, cut into lines of one length."""
     sides = [" ".join(lines[: count * LENGTH]).split() for lines in text]
     return [[" ".join(words[at * LENGTH :][:LENGTH]) for at in range(count)] for words in sides]
@@ -40,8 +40,8 @@ def encode(model: Model, text: Text) -> Pairs:
     return usable_pairs([source], target, DataConfig(max_length=1023))[0]
 
 
-def never_ending(model: Model, beam: int, length: int = LENGTH) -> Model:
-    """An untrained model stops at random, so every output is made to run to the cap."""
+def with_fixed_length(model: Model, beam: int, length: int = LENGTH) -> Model:
+    """Make every output run to the length cap, since an untrained model stops at random."""
     bias = np.array(model.params["output"]["bias"])
     bias[EOS] = -1e4
     params = model.params | {"output": model.params["output"] | {"bias": bias}}
@@ -49,18 +49,20 @@ def never_ending(model: Model, beam: int, length: int = LENGTH) -> Model:
     return replace(model, decode=decode, params=params, source_limit=None)
 
 
-def training_speed(model: Model, text: Text, config: TrainConfig) -> Figure:
+def training_speed(model: Model, text: Text, config: TrainConfig) -> Measurement:
     """One epoch's real target tokens a second, the first two steps aside."""
     started = timed(lambda: Trainer(model, encode(model, text), config))
     trainer = started.output
     trainer.advance(2)
     speed = trainer.advance(trainer.batches.per_epoch - 2)["tokens_per_second"]
-    return Figure(speed, compiling=started.value)
+    return Measurement(speed, compile_seconds=started.value)
 
 
-def search_speed(models: Sequence[Model], lines: list[str], batch_size: int) -> Figure:
+def search_speed(models: Sequence[Model], lines: list[str], batch_size: int) -> Measurement:
     """Lines a second, once a first batch has compiled the search. The output is the text."""
     search = partial(Translator(models).search, batch_size=batch_size)
     first, whole = timed(lambda: search(lines[:batch_size])), timed(lambda: search(lines))
     speed, texts = len(lines) / whole.value, [one.candidates[0].text for one in whole.output]
-    return Figure(speed, compiling=max(0, first.value - batch_size / speed), output=texts)
+    return Measurement(
+        speed, compile_seconds=max(0, first.value - batch_size / speed), output=texts
+    )

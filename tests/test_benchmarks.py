@@ -1,0 +1,18 @@
+import pkgutil
+from importlib import import_module
+
+import pytest
+
+import benchmarks
+from benchmarks.__main__ import SUITES
+from benchmarks.measure import Measurement, Row
+
+
+@pytest.mark.parametrize("name", [each.name for each in pkgutil.iter_modules(benchmarks.__path__)])
+def test_a_module_imports_and_is_listed_if_it_is_a_suite(name):
+    assert hasattr(import_module(f"benchmarks.{name}"), "rows") == (name in SUITES)
+
+
+@pytest.mark.parametrize(("unit", "ratio"), [("s", 4), ("lines/s", 0.25)])
+def test_a_ratio_above_one_means_faster_than_the_peer(unit, ratio):
+    assert Row("work", unit, Measurement(2), "peer", Measurement(8)).ratio == ratio
