@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: install run test check check-wheel
+.PHONY: install run test test-all check check-wheel
 
 install: $(VENV)/installed
 
@@ -15,7 +16,10 @@ run: install
 	$(BIN)/python -m jaxmt.main --config configs/nn_concat.py
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-all: install
+	$(PYTEST)
 
 check: install
 	$(BIN)/ruff check .

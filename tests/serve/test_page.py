@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 import sys
 
@@ -7,6 +6,8 @@ import httpx
 import pytest
 
 import jaxmt
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -37,19 +38,6 @@ def test_a_busy_port_is_named(url, smoke_run, command):
     assert (result.returncode, "address already in use" in result.stderr) == (2, True)
 
 
-@pytest.fixture
-def browser():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    if not (driver := shutil.which("chromedriver")):
-        pytest.skip("chromedriver is not installed")
-    options = webdriver.ChromeOptions()
-    for flag in "headless", "no-sandbox", "no-proxy-server", "disable-background-networking":
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        chrome.implicitly_wait(60)
-        yield chrome
-
-
 def test_the_page_shows_translations_alternatives_attention_and_errors_as_text(url, browser):
     def translate(text, awaited):
         source = browser.find_element("id", "source")
@@ -57,6 +45,7 @@ def test_the_page_shows_translations_alternatives_attention_and_errors_as_text(u
         browser.find_element("css selector", "#submit:enabled").click()
         return browser.find_elements("css selector", awaited)
 
+    browser.implicitly_wait(60)
     browser.get(url)
     markup = '<img src="x" onerror="document.title = 1">'
     first, second = translate(f"我买书。\n{markup}", "section")
