@@ -13,8 +13,8 @@ from starlette.requests import ClientDisconnect
 from jaxmt.errors import UserError
 from jaxmt.serve import messages
 from jaxmt.serve.batcher import Batcher, BusyError
-from jaxmt.serve.engines import engine_for
-from jaxmt.serve.messages import Reply, TranslationRequest
+from jaxmt.serve.messages import TranslationRequest, TranslationResponse
+from jaxmt.serve.model import ServedModel
 
 if TYPE_CHECKING:
     from jaxmt.inference.translator import Translator
@@ -28,44 +28,47 @@ _PAGE_HEADERS = {
 
 
 def build_app(model: "Translator | Transliterator", settings: Mapping[str, Any]) -> FastAPI:
-    engine = engine_for(model, settings)
-    batcher = Batcher(engine)
+    """The ASGI application: the model's route, a health check and the page."""
+    served = ServedModel.of(model, settings)
+    batcher = Batcher(served)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        engine.warm_up()
+        served.warm_up()
         yield
 
     # FastAPI's documentation pages load scripts from elsewhere, so only the schema is served.
     app = FastAPI(title="jaxmt", lifespan=lifespan, docs_url=None, redoc_url=None)
     body = {"content": {"application/json": {"schema": TranslationRequest.model_json_schema()}}}
 
-    @app.post(f"/{engine.task}", response_model=Reply, openapi_extra={"requestBody": body})
-    async def answer(request: Request) -> Response:
-        question = _checked(await _body(request), engine.max_nbest)
+    @app.post(
+        f"/{served.task}", response_model=TranslationResponse, openapi_extra={"requestBody": body}
+    )
+    async def search(request: Request) -> Response:
+        parsed = _parse(await _read_body(request), served.max_nbest)
         try:
-            reply = Reply(results=await batcher.answer(question))
+            response = TranslationResponse(results=await batcher.submit(parsed))
         except UserError as error:
             raise HTTPException(422, str(error)) from error
         except BusyError as error:
             raise HTTPException(503, "The queue is full.", {"Retry-After": "5"}) from error
-        return Response(reply.model_dump_json(), media_type="application/json")
+        return Response(response.model_dump_json(), media_type="application/json")
 
     @app.get("/health")
     async def health() -> dict[str, str | int]:
         languages = {"source": model.source, "target": model.target}
-        return {"status": "ok", "task": engine.task, **languages, "max_nbest": engine.max_nbest}
+        return {"status": "ok", "task": served.task, **languages, "max_nbest": served.max_nbest}
 
     for route, name in ("/", "index.html"), ("/page.js", "page.js"), ("/page.css", "page.css"):
-        app.get(route, include_in_schema=False)(_serving(_PAGE / name))
+        app.get(route, include_in_schema=False)(_static_file(_PAGE / name))
     return app
 
 
-def _serving(path: Path) -> Any:
+def _static_file(path: Path) -> Any:
     return lambda: FileResponse(path, headers=_PAGE_HEADERS)
 
 
-async def _body(request: Request) -> bytes:
+async def _read_body(request: Request) -> bytes:
     # A page on another site can post a form to this machine, but cannot label it as JSON.
     if (
         request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -83,19 +86,19 @@ async def _body(request: Request) -> bytes:
     return bytes(body).removeprefix("\ufeff".encode())
 
 
-def _checked(body: bytes, max_nbest: int) -> TranslationRequest:
+def _parse(body: bytes, max_nbest: int) -> TranslationRequest:
     try:
-        question = TranslationRequest.model_validate_json(body)
+        parsed = TranslationRequest.model_validate_json(body)
     except ValidationError as error:
         fault = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, fault["loc"]))[:100], fault["msg"]]))
         raise HTTPException(422, f'{cause}. Send UTF-8 such as {{"lines": ["你好。"]}}.') from error
-    if len(question.lines) > messages.MAX_LINES:
+    if len(parsed.lines) > messages.MAX_LINES:
         raise HTTPException(413, f"A request may hold {messages.MAX_LINES:,} lines.")
-    most = messages.MAX_ATTENTION_CHARACTERS if question.attention else messages.MAX_CHARACTERS
-    if question.size > most:
-        kind = "A request for attention maps" if question.attention else "A request"
+    most = messages.MAX_ATTENTION_CHARACTERS if parsed.attention else messages.MAX_CHARACTERS
+    if parsed.size > most:
+        kind = "A request for attention maps" if parsed.attention else "A request"
         raise HTTPException(413, f"{kind} may hold {most:,} characters.")
-    if question.nbest > max_nbest:
+    if parsed.nbest > max_nbest:
         raise HTTPException(422, f"nbest may be up to {max_nbest} on this server.")
-    return question
+    return parsed

@@ -1,4 +1,4 @@
-"""What the API takes and gives."""
+"""The API's requests and responses, and their limits."""
 
 from typing import Annotated
 
@@ -33,11 +33,11 @@ class AttentionMap(BaseModel):
     weights: list[list[float]]  # a row for each target token
 
 
-class Answer(Candidate):
+class Result(Candidate):
     alternatives: list[Candidate] = []  # the rest of the n best
     warnings: list[str] = []
     attention: list[AttentionMap] = []  # one for each sentence of the line
 
 
-class Reply(BaseModel):
-    results: list[Answer]
+class TranslationResponse(BaseModel):
+    results: list[Result]

@@ -12,7 +12,7 @@ from jaxmt.errors import UserError, cause_of
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """Take the port now, so that a busy one is reported before the model has been compiled."""
+    """Bind the port. That comes first, so that a busy one is reported before any compiling."""
     listener = socket.socket(
         socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
     )
@@ -26,6 +26,7 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 def run_server(app: FastAPI, listener: socket.socket) -> None:
+    """Serve `app` until the process is told to stop."""
     address, port, *_ = listener.getsockname()
     host = f"[{address}]" if ":" in address else address
     if ipaddress.ip_address(address).is_loopback:

@@ -9,7 +9,7 @@ from jaxmt.errors import UserError
 from jaxmt.inference.translator import Translator
 from jaxmt.search.beam import beam_search
 from jaxmt.serve import batcher
-from jaxmt.serve.messages import Answer, TranslationRequest
+from jaxmt.serve.messages import Result, TranslationRequest
 from jaxmt.translit.training import train_transliterator
 from tests import tiny
 
@@ -29,8 +29,8 @@ def client(translator):
 
 def test_http_gives_what_python_gives_and_compiles_no_search_after_starting(client, translator):
     lines, compiled = ["a b c", "", "d " * 40, "h"], beam_search._cache_size()
-    question = {"lines": lines, "nbest": 3, "attention": True}
-    results = client.post("/translate", json=question).json()["results"]
+    request = {"lines": lines, "nbest": 3, "attention": True}
+    results = client.post("/translate", json=request).json()["results"]
     assert beam_search._cache_size() == compiled
     expected = translator.nbest(lines, 3, beam=3, batch_size=2)
     for result, candidates in zip(results, expected, strict=True):
@@ -75,40 +75,40 @@ def test_a_transliterator_is_served_too(tmp_path):
     assert found == [("约翰·史密斯", 0), ("", 0), ("", 1)]
 
 
-class Shouting:
+class UpperCase:
     def __init__(self):
         self.batches = []
 
-    def answer(self, lines, n, attention):
+    def search(self, lines, n, attention):
         self.batches.append(lines)
         if "bad" in lines:
             raise UserError("bad")
-        return [Answer(text=line.upper(), score=n) for line in lines]
+        return [Result(text=line.upper(), score=n) for line in lines]
 
 
-def at_once(engine, questions):
+def at_once(model, requests):
     async def ask():
-        shared = batcher.Batcher(engine)
-        return await asyncio.gather(*map(shared.answer, questions), return_exceptions=True)
+        shared = batcher.Batcher(model)
+        return await asyncio.gather(*map(shared.submit, requests), return_exceptions=True)
 
     return asyncio.run(ask())
 
 
-def test_concurrent_requests_share_searches_and_each_gets_its_own_answers():
-    engine = Shouting()
-    questions = [
+def test_concurrent_requests_share_searches_and_each_gets_its_own_results():
+    model = UpperCase()
+    requests = [
         TranslationRequest(lines=[f"q{n}-{k}" for k in range(n % 4)], nbest=1 + n % 2)
         for n in range(32)
     ]
-    for question, answers in zip(questions, at_once(engine, questions), strict=True):
-        expected = [(line.upper(), question.nbest) for line in question.lines]
-        assert [(each.text, each.score) for each in answers] == expected
-    assert len(engine.batches) == 2
+    for request, results in zip(requests, at_once(model, requests), strict=True):
+        expected = [(line.upper(), request.nbest) for line in request.lines]
+        assert [(each.text, each.score) for each in results] == expected
+    assert len(model.batches) == 2
 
 
 def test_one_requests_fault_or_a_full_queue_fails_no_other(monkeypatch):
     monkeypatch.setattr(batcher, "MAX_WAITING_CHARACTERS", 500)
-    questions = [TranslationRequest(lines=[line]) for line in ("a", "bad", "b" * 500, "c")]
-    first, bad, large, last = at_once(Shouting(), questions)
+    requests = [TranslationRequest(lines=[line]) for line in ("a", "bad", "b" * 500, "c")]
+    first, bad, large, last = at_once(UpperCase(), requests)
     assert (first[0].text, last[0].text) == ("A", "C")
     assert (type(bad), type(large)) == (UserError, batcher.BusyError)

@@ -28,16 +28,16 @@ function attentionMap({ source, target, weights }) {
   return element("table", { ariaLabel: "Attention" }, head, element("tbody", {}, ...rows));
 }
 
-function result(line, answer, model) {
-  const others = answer.alternatives.map((one) => element("li", {}, ...candidate(one, model.target)));
+function resultSection(line, result, model) {
+  const others = result.alternatives.map((one) => element("li", {}, ...candidate(one, model.target)));
   return element(
     "section",
     {},
     element("p", { className: "faint", lang: model.source }, line),
-    element("p", { className: "best" }, ...(answer.text ? candidate(answer, model.target) : [])),
-    ...answer.warnings.map((warning) => element("p", { className: "warning" }, warning)),
+    element("p", { className: "best" }, ...(result.text ? candidate(result, model.target) : [])),
+    ...result.warnings.map((warning) => element("p", { className: "warning" }, warning)),
     element("ol", { start: 2 }, ...others),
-    element("div", { className: "maps" }, ...answer.attention.map(attentionMap)),
+    element("div", { className: "maps" }, ...result.attention.map(attentionMap)),
   );
 }
 
@@ -56,7 +56,7 @@ async function submit(model) {
   const body = JSON.stringify({ lines, nbest, attention: $("attention").checked });
   const headers = { "Content-Type": "application/json" };
   const { results } = await ask(model.task, { method: "POST", headers, body });
-  $("results").replaceChildren(...results.map((answer, at) => result(lines[at], answer, model)));
+  $("results").replaceChildren(...results.map((result, at) => resultSection(lines[at], result, model)));
 }
 
 function showError(error) {

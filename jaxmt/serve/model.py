@@ -1,0 +1,62 @@
+"""A translator or a transliterator as the server calls it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from jaxmt.errors import UserError
+from jaxmt.nbest import LineResult, ServableSystem
+from jaxmt.serve.messages import AttentionMap, Candidate, Result
+
+# A batch lasts as long as its longest sentence, so a CPU does best with a few small ones at once.
+_CPU_BATCH, _ACCELERATOR_BATCH = 8, 64
+_MAX_NBEST_OF_NAMES = 20
+
+
+@dataclass(frozen=True)
+class ServedModel:
+    """A `System`, with the settings that every request shares."""
+
+    system: ServableSystem
+    task: str  # the route: "translate" or "transliterate"
+    max_nbest: int
+    warm_up: Callable[[], None]  # compiles what requests would otherwise wait for
+    settings: Mapping[str, Any] = field(default_factory=dict)  # for `system.search`
+
+    @classmethod
+    def of(cls, model: Any, settings: Mapping[str, Any]) -> "ServedModel":
+        """Wrap a `Translator` or a `Transliterator`, and check the settings against it."""
+        given = {key: value for key, value in settings.items() if value is not None}
+        if hasattr(model, "transliterate"):
+            if given:
+                raise UserError(f"A transliterator takes no {next(iter(given))}.")
+            return cls(model, "transliterate", _MAX_NBEST_OF_NAMES, model.warm_up)
+
+        from jaxmt.runtime.devices import on_cpu  # a transliterator may do without JAX
+
+        batch_size = given.pop("batch_size", _CPU_BATCH if on_cpu() else _ACCELERATOR_BATCH)
+        if batch_size < 1:
+            raise UserError(f"The batch size must be at least 1, not {batch_size}.")
+        beam = model.decode_config(**given).beam
+        warm_up = partial(model.compile, batch_size, **given)
+        return cls(model, "translate", beam, warm_up, given | {"batch_size": batch_size})
+
+    def search(self, lines: Sequence[str], n: int, attention: bool) -> list[Result]:
+        """Each line's n best, with attention maps if they are asked for and the model has any."""
+        maps = {"attention": True} if attention and self.task == "translate" else {}
+        return list(map(_result, self.system.search(lines, n, **maps, **self.settings)))
+
+
+def _result(found: LineResult) -> Result:
+    best, *others = found.candidates
+    return Result(
+        text=best.text,
+        score=best.score,
+        alternatives=[Candidate(text=each.text, score=each.score) for each in others],
+        warnings=list(found.warnings),
+        attention=[
+            AttentionMap(source=source, target=target, weights=rows.astype(float).round(3).tolist())
+            for source, target, rows, _ in getattr(found, "traces", ())
+        ],
+    )
