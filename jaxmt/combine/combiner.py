@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field
 
 from jaxmt.combine.agreement import PRIOR, Agreement, NgramFeatures
 from jaxmt.combine.align import ALIGNERS, AlignerName
 from jaxmt.combine.decoders import Decision, MBRSelector, NetworkDecoder, Weights
 from jaxmt.combine.pool import Pool, Posterior, count_lines
 from jaxmt.combine.quotes import QuoteStyle
-from jaxmt.combine.system import Outputs
+from jaxmt.combine.system import Merger, Outputs
 from jaxmt.combine.tokens import Unit
 from jaxmt.errors import UserError
-from jaxmt.io.files import read_lines, write_lines
 from jaxmt.nbest import NBest, first_choices
 
 Method = Literal["network", "mbr"]
@@ -26,7 +24,7 @@ BLOCK_LINES = 2_000
 
 
 @dataclass(frozen=True)
-class Combiner:
+class Combiner(Merger):
     """Merges systems' outputs. It is made by `tune`, `Combiner.load` or `Combiner.untuned`."""
 
     systems: tuple[str, ...]
@@ -97,16 +95,3 @@ class Combiner:
         if self.method == "mbr":
             return MBRSelector(pool, probabilities, votes)
         return NetworkDecoder(pool, probabilities, votes, ALIGNERS[self.aligner])
-
-    def save(self, path: Path) -> None:
-        """Write JSON. Its keys are those of format 1, to which the fields' aliases map."""
-        write_lines(path, [TypeAdapter(Combiner).dump_json(self, indent=1, by_alias=True).decode()])
-
-    @classmethod
-    def load(cls, path: Path) -> "Combiner":
-        try:
-            return TypeAdapter(cls).validate_json("\n".join(read_lines(path, "utf-8")))
-        except ValidationError as error:
-            fault = error.errors()[0]
-            cause = ": ".join([*map(str, fault["loc"][:1]), fault["msg"].rstrip(".")])
-            raise UserError(f"{path} holds no saved combination weights ({cause}).") from error

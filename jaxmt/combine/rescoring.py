@@ -4,17 +4,14 @@ Each system gives a candidate three features: its score, whether it is listed at
 1 / its rank. A candidate that a system does not list takes the score of that system's last.
 """
 
-import json
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
 from jaxmt.combine.loglinear import fit_weights, log_softmax
-from jaxmt.combine.system import Outputs
-from jaxmt.io.files import write_lines
+from jaxmt.combine.system import Merger, Outputs
 from jaxmt.nbest import Hypothesis, NBest
 
 FOLDS = 5
@@ -56,21 +53,13 @@ class _Union:
 
 
 @dataclass(frozen=True)
-class Rescorer:
+class Rescorer(Merger):
     systems: tuple[str, ...]
     weights: tuple[float, ...]  # each system's in turn, then that of the length
 
     def nbest(self, outputs: Outputs, n: int) -> list[NBest]:
         union = _Union([outputs[name] for name in self.systems])
         return union.nbest(union.features @ self.weights, n)
-
-    def save(self, path: Path) -> None:
-        write_lines(path, [json.dumps(asdict(self), indent=1)])
-
-    @classmethod
-    def load(cls, path: Path) -> "Rescorer":
-        saved = json.loads(path.read_bytes())
-        return cls(tuple(saved["systems"]), tuple(saved["weights"]))
 
 
 def tune_rescorer(outputs: Outputs, answers: Sequence[Collection[str]]) -> tuple[Rescorer, float]:

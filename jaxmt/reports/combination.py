@@ -7,11 +7,9 @@ from jaxmt.combine.combiner import Combiner
 from jaxmt.combine.decoders import Decision
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tuning import Tuning
-from jaxmt.io.files import write_lines
-from jaxmt.io.folders import writing
 from jaxmt.metrics.analysis import agreement_rates
 from jaxmt.nbest import first_choices
-from jaxmt.reports.html import render
+from jaxmt.reports.html import write_page
 
 
 def write_report(
@@ -26,7 +24,8 @@ def write_report(
     weights = combiner.system_weights
     names = sorted(weights, key=lambda name: -weights[name])
     answers = [first_choices(outputs[name]) for name in names]
-    page = render(
+    write_page(
+        path,
         "combination.html",
         combiner=combiner,
         tuning=tuning,
@@ -37,6 +36,3 @@ def write_report(
         rates=agreement_rates([*answers, combined]),
         decisions=decisions,
     )
-    with writing(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    write_lines(path, [page])

@@ -78,8 +78,8 @@ def attention_plots(evaluation: Evaluation) -> Iterator[Plot]:
         if (traced := [result for result in results if result.system.traces])
     ]
     # Weights are the rarer sight, so a fusion that has them is shown even if it did not win.
-    if not any(map(_has_weights, leaders)):
-        leaders += [each.system for each in evaluation.results if _has_weights(each.system)][:1]
+    if not any(map(_member_weights, leaders)):
+        leaders += [each.system for each in evaluation.results if _member_weights(each.system)][:1]
     for system in leaders:
         for trace in system.traces[: max(_TRACES // len(leaders), 1)]:
             yield Plot(system.name, plots.attention_plot(trace))
@@ -89,7 +89,7 @@ def member_weights_table(evaluation: Evaluation) -> Table | None:
     weights = {
         system.name: np.vstack(_member_weights(system))
         for system in (result.system for result in evaluation.results)
-        if _has_weights(system)
+        if _member_weights(system)
     }
     if not weights:
         return None
@@ -118,10 +118,6 @@ def _sections(evaluation: Evaluation) -> dict[str, Sequence[Result]]:
 
 def _member_weights(system: SystemOutput) -> list[np.ndarray]:
     return [each.member_weights for each in system.traces if each.member_weights is not None]
-
-
-def _has_weights(system: SystemOutput) -> bool:
-    return bool(_member_weights(system))
 
 
 def _caption(section: str, subject: str) -> str:

@@ -11,7 +11,7 @@ from jaxmt.io.folders import writing
 from jaxmt.metrics.evaluation import Evaluation
 from jaxmt.reports import figures, passages, records
 from jaxmt.reports.formats import as_csv, as_latex, as_markdown
-from jaxmt.reports.html import render
+from jaxmt.reports.html import write_page
 from jaxmt.reports.plots import Plot
 from jaxmt.reports.tables import Table, all_tables
 
@@ -36,7 +36,10 @@ def write_report(
     tables = all_tables(evaluation)
     record = records.results_record(evaluation, title) | {"tables": list(tables), **(details or {})}
     pair = [evaluation[name] for name in compare] or passages.compared_systems(evaluation)
-    page = render(
+    directory = Path(directory)
+    _prepare(directory)
+    write_page(
+        directory / "report.html",
         "report.html",
         record=record,
         primary=evaluation.labels[evaluation.primary],
@@ -59,10 +62,7 @@ def write_report(
         extras=extras or {},
         as_json=records.as_json,
     )
-    directory = Path(directory)
-    _prepare(directory)
     write_lines(directory / "results.json", [records.as_json(record)])
-    write_lines(directory / "report.html", [page])
     for stem, table in tables.items():
         for suffix, formatted in _FORMATS.items():
             write_lines(directory / "tables" / f"{stem}.{suffix}", [formatted(table)])

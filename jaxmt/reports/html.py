@@ -1,8 +1,12 @@
 """Pages from the templates beside this file. Every value is escaped."""
 
+from pathlib import Path
 from typing import Any
 
 import jinja2
+
+from jaxmt.io.files import write_lines
+from jaxmt.io.folders import writing
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("jaxmt.reports"),
@@ -13,5 +17,8 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def render(template_name: str, **context: Any) -> str:
-    return _TEMPLATES.get_template(template_name).render(**context)
+def write_page(path: Path, template: str, **context: Any) -> None:
+    page = _TEMPLATES.get_template(template).render(**context)
+    with writing(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_lines(path, [page])

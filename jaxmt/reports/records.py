@@ -2,13 +2,10 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from itertools import chain
 from typing import Any
-
-import numpy as np
 
 from jaxmt.metrics import analysis, bootstrap
 from jaxmt.metrics.evaluation import Evaluation, Result, Score, TestSet
@@ -63,7 +60,9 @@ def results_record(evaluation: Evaluation, title: str) -> dict[str, Any]:
 
 
 def as_json(record: Any) -> str:
-    return json.dumps(_plain(record), ensure_ascii=False, indent=2, default=str)
+    """Strict JSON, with null for NaN and infinity."""
+    lax = json.dumps(record, default=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))
+    return json.dumps(json.loads(lax, parse_constant=lambda _: None), ensure_ascii=False, indent=2)
 
 
 def digest(files: Sequence[Lines]) -> str:
@@ -92,14 +91,3 @@ def _test_set_record(test_set: TestSet) -> dict[str, Any]:
         "length_unit": unit,
         "lines_by_length": {label: len(lines) for label, lines in buckets.items()},
     }
-
-
-def _plain(value: Any) -> Any:
-    """The value without NumPy's types, and with None for NaN, which JSON cannot hold."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -164,10 +164,8 @@ def _learn(
             for span in range(spans.first_span[last], spans.first_span[last + 1]):
                 row, start = span - base, spans.start[span] - first
                 for k in range(spans.unit_count[span]):
-                    unit, onward = (
-                        spans.first_unit[span] + k,
-                        potentials[row, k] * backward[last + 1 - first],
-                    )
+                    unit = spans.first_unit[span] + k
+                    onward = potentials[row, k] * backward[last + 1 - first]
                     backward[start] += onward
                     gradient = (unit == gold[last]) - forward[start] * onward
                     if abs(gradient) > _NEGLIGIBLE:

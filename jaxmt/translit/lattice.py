@@ -144,12 +144,8 @@ def _build(
                     for offset in range(stem_length if same else 0):
                         same &= tokens[low + offset] == tokens[stem + offset]
                     if not same:
-                        stem, stem_length, stem_score, stem_state = (
-                            low,
-                            last - low,
-                            0,
-                            state[origin],
-                        )
+                        stem, stem_length = low, last - low
+                        stem_score, stem_state = 0.0, state[origin]
                         for index in range(low, last):
                             term, stem_state = advance(
                                 ngrams, links, weights, stem_state, tokens[index]

@@ -60,9 +60,7 @@ class LatticeSystem:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        units = [
-            (source, target) for source, target in json.loads((folder / "units.json").read_bytes())
-        ]
+        units = [*map(tuple, json.loads((folder / "units.json").read_bytes()))]
         with np.load(folder / "arrays.npz", allow_pickle=False) as saved:
             model = NgramModel(*(saved[field] for field in NgramModel._fields))
             tokens = saved["unit_tokens"], saved["first_token"]

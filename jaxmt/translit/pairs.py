@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 from jaxmt.errors import UserError
 from jaxmt.text.names import MAX_SYMBOLS, Pair, fold, is_alphabetic, is_han, split_name
@@ -22,9 +23,7 @@ class TrainingPairs:
     def dev(self) -> dict[str, list[str]]:
         """The right answers for each part of the dev names."""
         answers: dict[str, list[str]] = {}
-        for source, target in dict.fromkeys(
-            p for pair in self._dev for p in self._part_pairs(pair)
-        ):
+        for source, target in dict.fromkeys(chain.from_iterable(map(self._part_pairs, self._dev))):
             answers.setdefault(source, []).append(target)
         return answers
 

@@ -130,7 +130,7 @@ class NameStages:
         self,
         label: str,
         members: Sequence[TrainedSystem],
-        kind: type[Rescorer] | type[Combiner],
+        kind: type[Merger],
         fit: Callable[[dict[str, list[NBest]]], tuple[Merger, float]],
     ) -> TrainedSystem:
         systems = {name: each for member in members for name, each in member.model.members.items()}
