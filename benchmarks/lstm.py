@@ -10,7 +10,7 @@ from benchmarks.measure import Measurement, Row, Setup, in_fresh_process, timed
 from benchmarks.workloads import encode, search_speed, with_fixed_length
 from jaxmt.config.architecture import LSTMConfig
 from jaxmt.config.settings import FusionConfig
-from jaxmt.models.matmul import product
+from jaxmt.models.matmul import matmul
 from jaxmt.runtime.devices import on_cpu, training_dtype
 from jaxmt.training.fusing import fuse
 
@@ -19,7 +19,7 @@ BEAM = 10
 
 def peak_gflops() -> Measurement:
     """Time one large matrix multiplication, which bounds every row that follows."""
-    square, multiply = jnp.ones((2048, 2048), training_dtype("auto")), jax.jit(product)
+    square, multiply = jnp.ones((2048, 2048), training_dtype("auto")), jax.jit(matmul)
     best = min(timed(lambda: multiply(square, square).block_until_ready()).value for _ in range(9))
     return Measurement(2 * len(square) ** 3 / best / 1e9)
 

@@ -11,8 +11,8 @@ from jaxmt.experiments.stages import Stages
 from jaxmt.experiments.studies.fusion import fusion_study
 from jaxmt.experiments.studies.glyphs import glyph_study
 from jaxmt.experiments.training_stages import TrainingStages
+from jaxmt.fusion.build import fused_class
 from jaxmt.metrics.evaluation import Evaluation, evaluate
-from jaxmt.models.build import fused_class
 from jaxmt.reports.folder import write_report
 from jaxmt.runtime.devices import describe_devices, idle_gpu_warning
 from jaxmt.runtime.hosts import on_first

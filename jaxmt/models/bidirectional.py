@@ -6,7 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PyTree
 
-from jaxmt.models.matmul import product
+from jaxmt.models.matmul import matmul
 from jaxmt.models.recurrence import recur
 
 State = tuple[Float[Array, "directions batch dim"], ...]  # the first part is the cell's output
@@ -32,7 +32,7 @@ def read_along(
         new = cell(matrices, state, projected)
         return tuple(jnp.where(real, *parts) for parts in zip(new, state, strict=True)), new[0]
 
-    projected = jnp.stack([product(x[::way], kernel[at]) for at, way in enumerate(ways)], 1)
+    projected = jnp.stack([matmul(x[::way], kernel[at]) for at, way in enumerate(ways)], 1)
     real = jnp.stack([mask[::way, :, None] for way in ways], 1)
     final, outputs = recur(advance, matrices, first, (projected, real))
     return jnp.concatenate([outputs[::way, at] for at, way in enumerate(ways)], -1), final

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
-from jaxmt.models.matmul import product
+from jaxmt.models.matmul import matmul
 from jaxmt.models.recurrence import Matrix
 from jaxmt.text.vocabulary import PAD
 
@@ -69,4 +69,4 @@ class Alignment(nn.Module):
         if not self.enabled:
             return x
         basis = self.param("basis", lambda _: jnp.eye(x.shape[-1]))
-        return product(x, basis.astype(self.dtype))
+        return matmul(x, basis.astype(self.dtype))

@@ -7,7 +7,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from jaxmt.models.layers import Embedding, Linear
-from jaxmt.models.matmul import input_gradient, product, weight_gradient
+from jaxmt.models.matmul import input_gradient, matmul, weight_gradient
 from jaxmt.text.vocabulary import PAD
 
 IMPOSSIBLE = -1e9  # finite, so that masked entries never make a NaN
@@ -35,7 +35,7 @@ class Logits(struct.PyTreeNode):
         return jnp.arange(len(self.bias)) < self.vocabulary_size
 
     def values(self) -> Float[Array, "*batch padded"]:
-        return product(self.inputs, self.kernel) + jnp.where(self.real, self.bias, IMPOSSIBLE)
+        return matmul(self.inputs, self.kernel) + jnp.where(self.real, self.bias, IMPOSSIBLE)
 
     def cross_entropy(self, targets: Int[Array, "*batch"], smoothing: float) -> Float[Array, ""]:
         """The summed loss of the targets that are not padding, in nats."""

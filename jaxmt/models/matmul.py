@@ -9,7 +9,7 @@ _FEW_ROWS, _CPU_VECTOR = 48, 8
 
 
 @jax.custom_vjp
-def product(
+def matmul(
     x: Float[Array, "*leading inputs"], weight: Float[Array, "*group inputs outputs"]
 ) -> Float[Array, "*leading outputs"]:
     """x @ weight. The weight's group axes, if it has any, are the first axes of x.
@@ -19,10 +19,10 @@ def product(
     rows = _rows(x, weight)
     if jax.default_backend() == "cpu" and rows.ndim == 2 and 1 < len(rows) <= _FEW_ROWS:
         return _weight_first(rows, weight).reshape(*x.shape[:-1], -1)
-    return plain_product(x, weight)
+    return plain_matmul(x, weight)
 
 
-def plain_product(x: Array, weight: Array) -> Array:
+def plain_matmul(x: Array, weight: Array) -> Array:
     """For training, whose weights change too often to be kept by columns."""
     return _contract("...ri,...io->...ro", x, weight)
 
@@ -38,7 +38,7 @@ def weight_gradient(x: Array, cotangent: Array, weight: Array) -> Array:
     if jax.default_backend() == "cpu":
         # The CPU's bfloat16 kernels take only operands that are laid out by rows.
         columns = with_layout_constraint(columns, Layout(tuple(range(columns.ndim))))
-    return plain_product(columns, _rows(cotangent, weight))
+    return plain_matmul(columns, _rows(cotangent, weight))
 
 
 def _rows(x: Array, weight: Array) -> Float[Array, "*group rows dim"]:
@@ -68,7 +68,7 @@ def _einsum(subscripts: str, first: Array, second: Array) -> Array:
 
 
 def _forward(x: Array, weight: Array) -> tuple[Array, tuple[Array, Array]]:
-    return plain_product(x, weight), (x.astype(weight.dtype), weight)
+    return plain_matmul(x, weight), (x.astype(weight.dtype), weight)
 
 
 def _backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
@@ -77,4 +77,4 @@ def _backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Arra
     return input_gradient(cotangent, weight), gradient.astype(weight.dtype)
 
 
-product.defvjp(_forward, _backward)
+matmul.defvjp(_forward, _backward)

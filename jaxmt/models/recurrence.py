@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Float, PyTree
 
-from jaxmt.models.matmul import input_gradient, plain_product, product, weight_gradient
+from jaxmt.models.matmul import input_gradient, matmul, plain_matmul, weight_gradient
 
 State = TypeVar("State")
 Tape = tuple[Array, Array]
@@ -31,9 +31,9 @@ class Matrix(struct.PyTreeNode):
 
     def __call__(self, x: Float[Array, "*leading inputs"]) -> Float[Array, "*leading outputs"]:
         if self.tapes is None:
-            return product(x, self.weight)
+            return matmul(x, self.weight)
         # Popping makes a second use fail, where it would otherwise spoil the gradient.
-        return _taped_product(x, self.weight, self.tapes.pop())
+        return _taped_matmul(x, self.weight, self.tapes.pop())
 
 
 def recur(
@@ -79,8 +79,8 @@ _blank_tape.defvjp(lambda weight, leading: (_blank_tape(weight, leading), weight
 
 
 @jax.custom_vjp
-def _taped_product(x: Array, weight: Array, tape: Tape) -> Array:
-    return plain_product(x, weight)
+def _taped_matmul(x: Array, weight: Array, tape: Tape) -> Array:
+    return plain_matmul(x, weight)
 
 
 def _write_tape(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, None, Tape]:
@@ -88,7 +88,7 @@ def _write_tape(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, No
     return input_gradient(cotangent, weight), None, (x, cotangent.astype(weight.dtype))
 
 
-_taped_product.defvjp(
-    lambda x, weight, tape: (plain_product(x, weight), (x.astype(weight.dtype), weight)),
+_taped_matmul.defvjp(
+    lambda x, weight, tape: (plain_matmul(x, weight), (x.astype(weight.dtype), weight)),
     _write_tape,
 )
