@@ -1,12 +1,10 @@
-"""Imported models against fairseq's own output, and the checkpoint reader against bad files."""
+"""Imported models against fairseq's equations and output, and the reader against bad files."""
 
-import io
 import pickle
 import shutil
-import sys
-import types
-import zipfile
+from argparse import Namespace
 from collections import OrderedDict
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,6 +14,10 @@ from jaxmt.errors import UserError
 from jaxmt.io.files import read_lines
 from jaxmt.store.fairseq import import_fairseq
 from jaxmt.store.torch_archive import read_torch_archive
+from jaxmt.text.vocabulary import UNK
+from tests import tiny
+from tests.store import fairseq_reference as reference
+from tests.store.fairseq_reference import Tensor, streamed, torch_pickle, zipped
 
 
 @pytest.fixture(scope="module", params=["lstm", "transformer"])
@@ -57,63 +59,72 @@ def test_an_imported_model_gives_fairseqs_forced_scores(fixture, imported, batch
     np.testing.assert_allclose(imported.score(*sides, batch_size), expected, atol=1e-3)
 
 
-def test_a_dictionary_of_the_wrong_size_is_refused(fixture, tmp_path):
-    (tmp_path / "short.txt").write_text("a 1\n")
-    with pytest.raises(UserError, match=r"short\.txt gives 5 tokens"):
-        import_fairseq(fixture / "checkpoint.pt", tmp_path / "short.txt", fixture / "dict.en.txt")
+def test_the_reference_equations_give_fairseqs_forced_scores(fixture):
+    content = read_torch_archive(fixture / "checkpoint.pt")
+    sides = []
+    for text, language in ("input", "zh"), ("reference", "en"):
+        tokens = [line.split()[0] for line in read_lines(fixture / f"dict.{language}.txt")]
+        ids = {token: index for index, token in enumerate(tokens, reference.SPECIALS)}
+        lines = read_lines(fixture / f"{text}.{language}")
+        sides.append([[ids.get(token, UNK) for token in line.split()] for line in lines])
+    score = partial(reference.log_probability, content["model"], vars(content["cfg"]["model"]))
+    expected = [float(row[1]) for row in table(fixture / "expected-forced.tsv")]
+    np.testing.assert_allclose(list(map(score, *sides)), expected, atol=1e-3)
 
 
-@pytest.fixture
-def tensor_pickle(monkeypatch):
-    """Pickles a 2 x 3 view of six floats as PyTorch does, with no PyTorch installed."""
-    for module, name in ("torch", "FloatStorage"), ("torch._utils", "_rebuild_tensor_v2"):
-        monkeypatch.setitem(sys.modules, module, types.ModuleType(module))
-        setattr(sys.modules[module], name, type(name, (), {"__module__": module}))
-
-    class Pickler(pickle.Pickler):
-        def persistent_id(self, value):
-            if value is Ellipsis:
-                return "storage", sys.modules["torch"].FloatStorage, "0", "cpu", 6
-            return None
-
-    def dumps(strides):
-        class Tensor:
-            def __reduce__(self):
-                rebuild = sys.modules["torch._utils"]._rebuild_tensor_v2
-                return rebuild, (..., 0, (2, 3), strides, False, OrderedDict())
-
-        buffer = io.BytesIO()
-        Pickler(buffer, protocol=2).dump({"weight": Tensor()})
-        return buffer.getvalue()
-
-    return dumps
+SIZES = tiny.SIZE, tiny.SIZE + 1
 
 
-SIX = np.arange(6, dtype="<f4").tobytes()
+def transformer_options(pre_norm=False, **others):
+    both = {"attention_heads": 2, "normalize_before": pre_norm}
+    return {f"{side}_{key}": both[key] for side in ("encoder", "decoder") for key in both} | others
 
 
-def zipped(path, content):
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("archive/data.pkl", content)
-        archive.writestr("archive/data/0", SIX)
-    return path
+def saved(folder, weights, save=zipped, **settings):
+    """The arguments of `import_fairseq`, for a checkpoint that holds these weights."""
+    for name, words in ("source", tiny.WORDS), ("target", [*tiny.WORDS, "madeupword0000"]):
+        (folder / name).write_text("".join(f"{word} 1\n" for word in words))
+    content = {"model": OrderedDict((name, Tensor(x)) for name, x in weights.items()), **settings}
+    return save(folder / "a.pt", *torch_pickle(content)), folder / "source", folder / "target"
 
 
-def streamed(path, content):
-    header = b"".join(pickle.dumps(value, 2) for value in (0x1950A86A20F9469CFC6C, 1001, {}))
-    path.write_bytes(header + content + pickle.dumps(["0"], 2) + (6).to_bytes(8, "little") + SIX)
-    return path
+@pytest.mark.parametrize(
+    ("weights", "options"),
+    [
+        (reference.lstm_weights(SIZES), {}),
+        (reference.transformer_weights(SIZES, False), transformer_options(False)),
+        (reference.transformer_weights(SIZES, True), transformer_options(True)),
+    ],
+    ids=["lstm", "post-norm", "pre-norm"],
+)
+def test_an_imported_model_scores_by_fairseqs_equations(tmp_path, weights, options):
+    files = saved(tmp_path, weights, cfg={"model": Namespace(**options)})
+    sources, targets = tiny.sentences(4), tiny.sentences(4, seed=1)
+
+    model = jaxmt.import_fairseq(*files, tmp_path / "model")
+
+    expected = list(map(partial(reference.log_probability, weights, options), sources, targets))
+    scores = model.score(tiny.lines(sources), tiny.lines(targets))
+    np.testing.assert_allclose(scores, expected, atol=1e-4)
+
+
+def test_a_dictionary_of_the_wrong_size_is_refused(tmp_path):
+    checkpoint, source, _ = saved(tmp_path, reference.lstm_weights(SIZES))
+    with pytest.raises(UserError, match="source gives 12 tokens"):
+        import_fairseq(checkpoint, source, source)
 
 
 @pytest.mark.parametrize("save", [zipped, streamed])
-def test_both_of_pytorchs_formats_are_read_with_their_strides(tmp_path, tensor_pickle, save):
-    content = read_torch_archive(save(tmp_path / "a.pt", tensor_pickle(strides=(1, 2))))
+def test_both_of_pytorchs_formats_are_read_with_their_strides(tmp_path, save):
+    view = Tensor(np.arange(6), shape=(2, 3), strides=(1, 2))
+    content = read_torch_archive(save(tmp_path / "a.pt", *torch_pickle({"weight": view})))
     assert content["weight"].tolist() == [[0, 2, 4], [1, 3, 5]]
 
 
-def test_a_tensor_that_reaches_past_its_storage_is_refused(tmp_path, tensor_pickle):
+def test_a_tensor_that_reaches_past_its_storage_is_refused(tmp_path):
+    view = Tensor(np.arange(6), shape=(2, 3), strides=(1000, 1))
     with pytest.raises(UserError, match="is damaged"):
-        read_torch_archive(zipped(tmp_path / "a.pt", tensor_pickle(strides=(1000, 1))))
+        read_torch_archive(zipped(tmp_path / "a.pt", *torch_pickle(view)))
 
 
 @pytest.mark.parametrize("save", [zipped, streamed])
