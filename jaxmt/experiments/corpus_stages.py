@@ -15,7 +15,7 @@ from jaxmt.data.corpus import Corpus
 from jaxmt.data.preparation import Pair, encode_corpus, even_sample, usable_pairs
 from jaxmt.data.sequences import Pairs, Sequences
 from jaxmt.errors import UserError
-from jaxmt.experiments.stages import Stages
+from jaxmt.experiments.stages import VERSIONS, Stages
 from jaxmt.io.folders import json_digest
 from jaxmt.metrics.evaluation import TestSet
 from jaxmt.runtime.hosts import on_first
@@ -47,6 +47,7 @@ class PreparedCorpus:
         self.key = {
             "train": self._train_digest,
             "dev": self._corpus.digest(["dev"]),
+            "encoding_version": VERSIONS["encode"],
             "max_length": [config.max_length, config.max_target_length],
         }
         self._sample, self._augmented = cache(self._read_sample), cache(self._augment)
