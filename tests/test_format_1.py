@@ -62,7 +62,7 @@ def test_stored_combination_weights_choose_what_they_chose(method):
 @pytest.mark.parametrize("part", ["model.json", "source-2/pipeline.json", "target/subwords.model"])
 def test_a_changed_part_of_a_stored_model_is_refused(tmp_path, part):
     path = shutil.copytree(FOLDER / "mixed-fusion", tmp_path / "model") / part
-    path.write_bytes(path.read_bytes().replace(b"tied", b"deit").replace(b"<", b">"))
+    path.write_bytes(path.read_bytes().replace(b"tied", b"deit") + b" ")
     with pytest.raises(jaxmt.UserError, match=f"damaged: .*{Path(part).parts[0]} is not as"):
         jaxmt.load(tmp_path / "model")
 

@@ -15,7 +15,7 @@ from jaxmt.errors import UserError
 from jaxmt.inference.translator import Translator
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
-from jaxmt.nbest import System, first_choices
+from jaxmt.nbest import System
 from jaxmt.runtime.hosts import gathered
 from jaxmt.store.checkpoints import checkpoint_steps
 from jaxmt.training.log import read_log
@@ -40,37 +40,37 @@ def assess(
 ) -> SystemOutput:
     """Run any `System` on every test set. A `Translator` also traces a few of the last's lines.
 
-    `speed` adds lines/s on the last set. If that set compiled anything, it is run again for the
+    `speed` adds lines/s. If the first pass compiled anything, the last set is run again for the
     timing: otherwise only the first of two like models would pay for compiling.
     `facts` and `provenance` add to what a translator knows about itself.
     """
-    sources, last = _sources(test_sets), test_sets[-1].name
     options: Any = {"beam": beam, "batch_size": batch_size} if beam or batch_size else {}
-    hypotheses, timings = {}, {}
-    for key, lines in sources.items():
-        with _stopwatch() as timings[key]:
-            hypotheses[key] = first_choices(translator.nbest(lines, 1, **options))
-    facts = dict(facts or {})
+    with _stopwatch() as first:
+        output = SystemOutput.from_system(name, translator, test_sets, **options)
+    facts, last = dict(facts or {}), test_sets[-1]
+    sources = last.sources or []
     if speed:
-        timing = timings[last]
-        if any(gathered(timing.compiled)):
+        timing, lines = first, sum(len(each.sources or []) for each in test_sets)
+        if any(gathered(first.compiled)):
             with _stopwatch() as timing:  # `search` does not repeat the notices
-                getattr(translator, "search", translator.nbest)(sources[last], 1, **options)
-        facts["lines/s"] = len(sources[last]) / timing.seconds
-    output = SystemOutput(name, hypotheses, facts, section, group, provenance or {}, curve)
+                lines = len(getattr(translator, "search", translator.nbest)(sources, 1, **options))
+        facts["lines/s"] = lines / timing.seconds
+    output = replace(
+        output, facts=facts, section=section, group=group, provenance=provenance or {}, curve=curve
+    )
     if not isinstance(translator, Translator):
         return output
     decoding = {
         **asdict(translator.decode_config(beam=beam)),
         "batch_size": batch_size,
         "device": jax.devices()[0].device_kind,
-        "seconds_with_compilation": sum(timing.seconds for timing in timings.values()),
+        "seconds_with_compilation": first.seconds,
     }
     return replace(
         output,
         facts={"parameters": translator.parameter_count, **facts},
         provenance={**translator.provenance, "decoding": decoding, **output.provenance},
-        traces=_traces(translator, sources[last], hypotheses[last], traces),
+        traces=_traces(translator, sources, output.hypotheses[last.name], traces),
     )
 
 
@@ -83,7 +83,6 @@ def assess_models(
     batch_size: int | None = None,
 ) -> list[SystemOutput]:
     """Assess each model or checkpoint. `RUN:all` stands for every checkpoint of a run."""
-    _sources(test_sets)
     outputs, runs = [], set()
     for spec, checkpoint in list(chain.from_iterable(map(_expand, specs))):
         translator = load(spec)
@@ -102,13 +101,6 @@ def assess_models(
         runs.add(run)
         outputs.append(replace(output, checkpoint=checkpoint))
     return outputs
-
-
-def _sources(test_sets: Sequence[TestSet]) -> dict[str, Sequence[str]]:
-    for test_set in test_sets:
-        if test_set.sources is None:
-            raise UserError(f"A model needs the source text of {test_set.name}; give --source.")
-    return {each.name: each.sources for each in test_sets if each.sources is not None}
 
 
 def _expand(spec: str) -> list[tuple[str, tuple[str, int] | None]]:

@@ -27,9 +27,7 @@ class DamagedError(Exception):
 
 
 @contextmanager
-def new_model_folder(
-    folder: Path, settings: dict[str, Any], kind: str = "transliterator"
-) -> Iterator[Path]:
+def new_model_folder(folder: Path, settings: dict[str, Any], kind: str) -> Iterator[Path]:
     """Give a draft to fill, which gets its manifest and becomes `folder` if all goes well."""
     with new_folder(folder) as draft:
         yield draft
@@ -66,10 +64,6 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
             if not (folder / name).is_file() or _sha256(folder / name) != expected:
                 raise DamagedError(f"{name} is not as it was saved")
         return manifest | manifest.get("settings", {})  # where format 1 kept them
-
-
-def checked_settings(folder: Path) -> dict[str, Any]:
-    return read_manifest(folder, "transliterator")
 
 
 def model_kind(folder: Path) -> str | None:

@@ -13,6 +13,7 @@ from jaxmt.experiments.assessment import assess, assess_models
 from jaxmt.metrics.evaluation import TestSet
 from jaxmt.nbest import Hypothesis
 from jaxmt.store.checkpoints import checkpoint_steps
+from tests.test_format_1 import FOLDER as FORMAT_1
 
 SOURCES = ["我喜欢猫。", "", "他有三本书。"]
 REFERENCES = ["I like cats a lot.", "", "He has three books."]
@@ -48,6 +49,7 @@ def test_speed_is_taken_from_a_pass_that_compiles_nothing(
 
     def second_pass(lines, n, **options):
         clock[0] += 1
+        return lines
 
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
     monkeypatch.setattr(translator, "nbest", first_pass)
@@ -89,6 +91,6 @@ def test_any_system_can_be_assessed():
 
 def test_a_model_needs_sources_and_a_curve_needs_checkpoints(tmp_path):
     with pytest.raises(UserError, match="give --source"):
-        assess_models(["model"], [TestSet("test", [REFERENCES])], jaxmt.load)
+        assess_models([str(FORMAT_1 / "mixed-fusion")], [TestSet("test", [REFERENCES])], jaxmt.load)
     with pytest.raises(UserError, match="has no checkpoints"):
         assess_models([f"{tmp_path}:all"], [TEST_SET], jaxmt.load)

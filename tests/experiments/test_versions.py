@@ -23,6 +23,6 @@ def test_a_record_allows_rounding_and_new_settings_but_no_other_change():
     def record(loss=2.0, text="a", **defaults):
         return {"result": {"losses": [loss], "text": text}, "defaults": {"x": "1"} | defaults}
 
-    assert golden.unchanged(record(), record(loss=2.0001, y="0"))
+    assert golden.unchanged(record(), record(loss=2.00001, y="0"))
     for changed in record(loss=2.01), record(text="b"), record(x="2"):
         assert not golden.unchanged(record(), changed)

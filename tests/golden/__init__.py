@@ -179,4 +179,4 @@ def close(old, new):
         return old.keys() == new.keys() and all(close(old[key], new[key]) for key in old)
     if isinstance(old, list):
         return len(old) == len(new) and all(map(close, old, new))
-    return math.isclose(old, new, abs_tol=1e-3) if isinstance(old, float) else old == new
+    return math.isclose(old, new, abs_tol=1e-4) if isinstance(old, float) else old == new
