@@ -27,6 +27,13 @@ def lstm_of_width(width: int, embedding_dim: int | None = None) -> LSTMConfig:
     )
 
 
+def rnnsearch_of(
+    *, embeddings: tuple[int, int], states: tuple[int, int], attention: int, output: int
+) -> RNNSearchConfig:
+    """Each pair is the encoder's width and the decoder's."""
+    return RNNSearchConfig("rnnsearch", *embeddings, *states, attention, output)
+
+
 _ADAM = TrainConfig(init="frequencies", clip_norm=1, label_smoothing=0.1)
 
 _SMOKE = Experiment(
@@ -121,37 +128,15 @@ _CHARACTERS = TextConfig("characters", vocabulary_size=6186)
 
 _RNNSEARCHES = {
     "smoke": replace(
-        _SMOKE,
-        model=RNNSearchConfig(
-            source_embedding_dim=64,
-            target_embedding_dim=32,
-            encoder_dim=32,
-            decoder_dim=64,
-            attention_dim=32,
-            output_dim=32,
-        ),
+        _SMOKE, model=rnnsearch_of(embeddings=(64, 32), states=(32, 64), attention=32, output=32)
     ),
     "default": replace(
         _DEFAULT,
-        model=RNNSearchConfig(
-            source_embedding_dim=256,
-            target_embedding_dim=128,
-            encoder_dim=96,
-            decoder_dim=192,
-            attention_dim=64,
-            output_dim=128,
-        ),
+        model=rnnsearch_of(embeddings=(256, 128), states=(96, 192), attention=64, output=128),
     ),
     "base": replace(
         _BASE,
-        model=RNNSearchConfig(
-            source_embedding_dim=620,
-            target_embedding_dim=512,
-            encoder_dim=512,
-            decoder_dim=512,
-            attention_dim=512,
-            output_dim=256,
-        ),
+        model=rnnsearch_of(embeddings=(620, 512), states=(512, 512), attention=512, output=256),
     ),
     # Cai and Xiong state neither their rate nor their dropout, nor how long they trained.
     "paper": replace(

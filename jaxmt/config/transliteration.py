@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from jaxmt.config.architecture import RNNSearchConfig, SingleConfig, SutskeverConfig
+from jaxmt.config.architecture import SingleConfig, SutskeverConfig
+from jaxmt.config.recipes import rnnsearch_of
 from jaxmt.config.settings import (
     MAX_BEAM,
     DataConfig,
@@ -70,21 +71,8 @@ _TRAIN = TrainConfig(
     dropout=0.1,
     label_smoothing=0.05,
 )
-_AGREEMENT = NeuralConfig(
-    SutskeverConfig(source_embedding_dim=48, target_embedding_dim=64, dim=192), "both", _TRAIN
-)
-_ATTENTION = NeuralConfig(
-    RNNSearchConfig(
-        source_embedding_dim=48,
-        target_embedding_dim=64,
-        encoder_dim=96,
-        decoder_dim=128,
-        attention_dim=48,
-        output_dim=128,
-    ),
-    "left-to-right",
-    _TRAIN,
-)
+_PLAIN = SutskeverConfig(source_embedding_dim=48, target_embedding_dim=64, dim=192)
+_ATTENDING = rnnsearch_of(embeddings=(48, 64), states=(96, 128), attention=48, output=128)
 
 
 @dataclass(frozen=True)
@@ -103,9 +91,9 @@ class Transliteration:
     jscm: JSCMConfig = JSCMConfig()
     ncm: NCMConfig = NCMConfig()
     crf: CRFConfig = CRFConfig()
-    agreement: NeuralConfig = _AGREEMENT
-    attention: NeuralConfig = _ATTENTION
-    agreement_attention: NeuralConfig = replace(_ATTENTION, direction="both")
+    agreement: NeuralConfig = NeuralConfig(_PLAIN, "both", _TRAIN)
+    attention: NeuralConfig = NeuralConfig(_ATTENDING, "left-to-right", _TRAIN)
+    agreement_attention: NeuralConfig = NeuralConfig(_ATTENDING, "both", _TRAIN)
     # The ways to combine the systems. Dev chooses among these and the systems alone.
     rescoring: bool = True
     networks: tuple[Literal["hmm", "ter", "cla", "ihmm"], ...] = ("hmm", "ter", "cla", "ihmm")
@@ -129,33 +117,13 @@ def recipe(preset: Preset, source: str, target: str) -> Transliteration:
     if preset == "smoke":
         train = replace(_TRAIN, epochs=20, batch_tokens=512, buckets=1, learning_rate=2e-2)
         plain = SutskeverConfig(source_embedding_dim=16, target_embedding_dim=16, dim=64)
-        attending = RNNSearchConfig(
-            source_embedding_dim=16,
-            target_embedding_dim=16,
-            encoder_dim=32,
-            decoder_dim=32,
-            attention_dim=16,
-            output_dim=32,
-        )
-        return _with_networks(
-            replace(config, networks=("hmm",)),
-            plain,
-            attending,
-            train,
-            min_steps=0,
-            checkpoint_epochs=20,
-        )
+        attending = rnnsearch_of(embeddings=(16, 16), states=(32, 32), attention=16, output=32)
+        config = replace(config, networks=("hmm",))
+        return _with_networks(config, plain, attending, train, min_steps=0, checkpoint_epochs=20)
     if preset == "base":
         train = replace(_TRAIN, epochs=12, learning_rate=5e-3, dropout=0.3)
-        attending = RNNSearchConfig(
-            source_embedding_dim=48,
-            target_embedding_dim=96,
-            encoder_dim=128,
-            decoder_dim=192,
-            attention_dim=64,
-            output_dim=192,
-        )
-        larger = _with_networks(config, _AGREEMENT.model, attending, train, checkpoint_epochs=6)
+        attending = rnnsearch_of(embeddings=(48, 96), states=(128, 192), attention=64, output=192)
+        larger = _with_networks(config, _PLAIN, attending, train, checkpoint_epochs=6)
         return replace(larger, agreement=config.agreement)
     return config
 
@@ -186,14 +154,7 @@ def _as_in_the_paper(config: Transliteration) -> Transliteration:
         clip_norm=1,
         dropout=0.6,
     )
-    attending = RNNSearchConfig(
-        source_embedding_dim=500,
-        target_embedding_dim=500,
-        encoder_dim=500,
-        decoder_dim=500,
-        attention_dim=500,
-        output_dim=250,
-    )
+    attending = rnnsearch_of(embeddings=(500, 500), states=(500, 500), attention=500, output=250)
     return replace(
         config,
         systems=("jscm", "ncm", "agreement", "attention"),

@@ -17,7 +17,7 @@ from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import System
 from jaxmt.runtime.hosts import gathered
-from jaxmt.store.checkpoints import checkpoint_steps
+from jaxmt.store.checkpoints import checkpoint_steps, split_spec
 from jaxmt.training.log import read_log
 
 _LEGIBLE_CHARACTERS = 50  # of a source and its translation together, for an attention map
@@ -87,7 +87,8 @@ def assess_models(
     for spec, checkpoint in list(chain.from_iterable(map(_expand, specs))):
         translator = load(spec)
         notice(f"Translating with {spec}")
-        run = _run_folder(spec)
+        run = split_spec(spec)[0]
+        run = run.parent if run.name == "model" else run
         output = assess(
             spec,
             translator,
@@ -111,13 +112,6 @@ def _expand(spec: str) -> list[tuple[str, tuple[str, int] | None]]:
     if not (steps := checkpoint_steps(Path(run).expanduser())):
         raise UserError(f"{run} has no checkpoints.")
     return [(f"{run}:{step}", (run, step)) for step in steps]
-
-
-def _run_folder(spec: str) -> Path:
-    path = Path(spec).expanduser()
-    if not path.exists():
-        return Path(str(path).rpartition(":")[0])
-    return path.parent if path.name == "model" else path
 
 
 def _traces(

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
@@ -46,11 +46,10 @@ class Storable(Protocol):
 class RunFolder:
     """Holds a run's model, report and translations, and links to its checkpoints."""
 
-    def __init__(self, stages: Stages, name: str, origins: Iterable[str] = ()) -> None:
+    def __init__(self, stages: Stages, name: str, origins: Sequence[Path] = ()) -> None:
         """`origins` are the saved models that the run starts from, which it must not replace."""
         path = stages.mirror.local / name
-        places = [Path(re.sub(r":\w+$", "", spec)).expanduser().resolve() for spec in origins]
-        while any(place.is_relative_to(path.resolve()) for place in places):
+        while any(origin.resolve().is_relative_to(path.resolve()) for origin in origins):
             notice(f"This run starts from a model in {path}, so it leaves that folder as it is.")
             path = path.with_name(f"{path.name}-continued")
         self.path, self._stages = path, stages

@@ -17,6 +17,7 @@ from jaxmt.reports.folder import write_report
 from jaxmt.runtime.devices import describe_devices, idle_gpu_warning
 from jaxmt.runtime.hosts import on_first
 from jaxmt.runtime.startup import enable_compile_cache
+from jaxmt.store.checkpoints import split_spec
 from jaxmt.text.words import is_tokenized
 from jaxmt.training.fusing import check_members
 
@@ -30,7 +31,7 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     stages = Stages(workdir)
     training = TrainingStages(config, PreparedCorpus(config.data, stages), stages)
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
-    folder = RunFolder(stages, name, filter(None, origins))
+    folder = RunFolder(stages, name, [split_spec(spec)[0] for spec in origins if spec])
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
     training.on_training = folder.follow
     outcome = _train(training)

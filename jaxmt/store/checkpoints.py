@@ -105,14 +105,18 @@ def last_whole_step(run: Path) -> int | None:
     return None
 
 
-def load_model(spec: str | PathLike[str]) -> Model:
-    """Open a model's folder, a run's folder, or a checkpoint such as `RUN:best`."""
+def split_spec(spec: str | PathLike[str]) -> tuple[Path, str | None]:
+    """Split `RUN:best` into the folder and the choice. An existing path is never split."""
     path = Path(spec).expanduser()
     name, colon, choice = str(path).rpartition(":")
-    if path.exists() or not colon:
-        # A run's folder stands for its model.
-        return Model.load(path / "model" if (path / "model").is_dir() else path)
-    run = Path(name)
+    return (path, None) if path.exists() or not colon else (Path(name), choice)
+
+
+def load_model(spec: str | PathLike[str]) -> Model:
+    """Open a model's folder, a run's folder, or a checkpoint such as `RUN:best`."""
+    run, choice = split_spec(spec)
+    if choice is None:
+        return Model.load(run / "model" if (run / "model").is_dir() else run)
     models = [Model.load(checkpoint_folder(run, step) / "model") for step in _steps(run, choice)]
     mean = jax.tree.map(lambda *each: sum(each) / len(each), *(one.params for one in models))
     return replace(models[-1], params=mean)

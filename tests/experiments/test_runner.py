@@ -64,6 +64,7 @@ def test_running_again_reuses_every_stage_and_prints_the_same_table(workdir):
     assert jaxmt.load(f"{workdir}/nn_concat-smoke:last").translate(["我买书。"]) == ["I buy books."]
 
 
+@pytest.mark.slow
 def test_a_study_trains_each_topology_from_the_same_members(workdir):
     members = stages(workdir, "train")
     chosen = ["fusions=N-1 attention,1-N weight", "ensembled=N-N concat", "random_start="]
@@ -105,6 +106,7 @@ def test_fine_tuning_keeps_the_vocabularies_and_changed_data_makes_a_new_stage(w
     assert len(stages(workdir, "train")) == count + 1
 
 
+@pytest.mark.slow
 def test_english_to_chinese_with_words_learns_and_writes_unspaced_text(tmp_path):
     languages = ["data.source=en", "data.target=zh", "data.placeholders=false"]
     run(tmp_path, "baseline", *languages, "source.units=words", "target.units=words")
@@ -132,6 +134,7 @@ def test_finished_stages_that_lost_files_are_made_again(workdir, capsys):
     assert capsys.readouterr().err.count("is made again") == 4
 
 
+@pytest.mark.slow
 def test_a_mixed_fusion_keeps_both_source_pipelines_and_no_glyph_network(workdir):
     evaluation = run(workdir, "nn_mixed")
     model = Model.load(workdir / "nn_mixed-smoke/model")
@@ -144,6 +147,7 @@ def test_a_mixed_fusion_keeps_both_source_pipelines_and_no_glyph_network(workdir
     assert jaxmt.load(workdir / "nn_mixed-smoke").translate(["我买书。"]) == ["I buy books."]
 
 
+@pytest.mark.slow
 def test_the_glyph_study_counts_its_auxiliary_network_only_in_training(tmp_path):
     settings = ["seeds=1", "train.epochs=1", "words.units=characters", "rare_count=200"]
     evaluation, extras, folder = run_experiment(
@@ -160,6 +164,7 @@ def test_the_glyph_study_counts_its_auxiliary_network_only_in_training(tmp_path)
     assert [exhibit[0] in page for exhibit in extras["Glyphs"][::2]] == [True, True]
 
 
+@pytest.mark.slow
 def test_both_directions_leave_two_models_that_translate_jointly(workdir):
     evaluation = run(workdir, "baseline", "direction=both")
 

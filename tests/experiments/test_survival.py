@@ -19,6 +19,8 @@ from jaxmt.store.checkpoints import checkpoint_steps
 from jaxmt.store.model import Model
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("JAXMT_TEST_KILLS", 2))
 ENVIRONMENT = os.environ | {"JAX_PLATFORMS": "cpu", "PYTHON": sys.executable}
 SETTINGS = {
