@@ -93,6 +93,7 @@ def test_the_baseline_is_the_first_member_and_new_decoding_settings_train_nothin
     assert beams == [2, 5]
 
 
+@pytest.mark.slow
 def test_fine_tuning_keeps_the_vocabularies_and_changed_data_makes_a_new_stage(workdir, tmp_path):
     origin = workdir / "nn_concat-smoke/model"
     settings = [f"train.init_from={origin}", "train.max_steps=2"]

@@ -10,6 +10,8 @@ import pytest
 import jaxmt
 from jaxmt.data.generated_names import generate_names
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {
     "systems": ["agreement", "attention"],
     "networks": [],
