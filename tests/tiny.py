@@ -14,8 +14,8 @@ from jaxmt.config.architecture import (
 )
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.data.sequences import Pairs, Sequences
+from jaxmt.fusion.build import initial_params
 from jaxmt.models.auxiliary import glyph_auxiliary
-from jaxmt.models.build import initial_params
 from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.vocabulary import SPECIALS
@@ -28,10 +28,17 @@ LSTM = LSTMConfig(
 )
 DEEP = replace(LSTM, layers=2, encoder_dim=4, decoder_dim=5, output_dim=7, tied=True)
 RNNSEARCH = RNNSearchConfig(
-    "rnnsearch", 5, 7, encoder_dim=3, decoder_dim=4, attention_dim=8, output_dim=2
+    source_embedding_dim=5,
+    target_embedding_dim=7,
+    encoder_dim=3,
+    decoder_dim=4,
+    attention_dim=8,
+    output_dim=2,
 )
-SUTSKEVER = SutskeverConfig("sutskever", 5, 7, dim=4)
-TRANSFORMER = TransformerConfig("transformer", 1, 2, dim=8, heads=2, feedforward_dim=5, norm="pre")
+SUTSKEVER = SutskeverConfig(source_embedding_dim=5, target_embedding_dim=7, dim=4)
+TRANSFORMER = TransformerConfig(
+    encoder_layers=1, decoder_layers=2, dim=8, heads=2, feedforward_dim=5, norm="pre"
+)
 METHODS = ["average", "weight", "concat", "gate"]
 FUSIONS = [
     *(("N-1", method) for method in [*METHODS, "attention", "zoph"]),

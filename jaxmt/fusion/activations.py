@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array
+from jaxtyping import Array, PyTree
 
 from jaxmt.data.sequences import Pairs
 from jaxmt.models.dropout import NO_DROPOUT
 from jaxmt.models.seq2seq import Seq2Seq, Sources, Tokens
-from jaxmt.store.model import Model
 from jaxmt.text.vocabulary import PAD
 
 _SAMPLE_TOKENS = 50_000
@@ -21,7 +20,16 @@ Probe = Callable[[Any, Sources, Tokens], dict[str, Array]]
 """Vectors from a bound network: [batch, target, dim], or [batch, dim] for whole sentences."""
 
 
+class Instance(NamedTuple):
+    """A network with its weights."""
+
+    network: Seq2Seq
+    params: PyTree
+
+
 class Sample(NamedTuple):
+    """A random part of the training pairs, as padded batches of sources and targets."""
+
     batches: list[tuple[tuple[np.ndarray, ...], np.ndarray]]
 
     @classmethod
@@ -47,9 +55,9 @@ class Sample(NamedTuple):
         """The sample as a member that reads only some of the sources sees it."""
         return Sample([(tuple(s[at] for at in pipelines), t) for s, t in self.batches])
 
-    def collect(self, model: Model, probe: Probe) -> dict[str, np.ndarray]:
+    def collect(self, model: Instance, probe: Probe) -> dict[str, np.ndarray]:
         """Each of the probe's vectors, a row for each real token or sentence."""
-        network, params, found = model.network(), jax.device_put(model.params), []
+        network, params, found = model.network, jax.device_put(model.params), []
         for sources, targets in self.batches:
             vectors = jax.device_get(_run(probe, network, params, sources, targets))
             real = targets != PAD
@@ -77,11 +85,11 @@ def decoder_states(one_to_n: Any, sources: Sources, targets: Tokens) -> dict[str
     return {"features": stacked.reshape(*targets.shape, -1)}
 
 
-def output_map(model: Model) -> tuple[np.ndarray, np.ndarray]:
+def output_map(model: Instance) -> tuple[np.ndarray, np.ndarray]:
     """The kernel and bias that take a model's features to its logits, multiplied out."""
-    probes = np.eye(model.architecture.feature_dim + 1, dtype=np.float32)[:, 1:]
-    logits = np.asarray(_logits(model.network(), model.params, probes))
-    size = len(model.target.vocabulary)
+    probes = np.eye(model.network.config.feature_dim + 1, dtype=np.float32)[:, 1:]
+    logits = np.asarray(_logits(model.network, model.params, probes))
+    size = model.network.target_size
     return logits[1:, :size] - logits[0, :size], logits[0, :size]
 
 

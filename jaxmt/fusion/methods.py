@@ -1,4 +1,4 @@
-"""The five ways of Tan, Yin and Duan (2019) to fuse N vectors into one."""
+"""The five methods of Tan, Yin and Duan (2019) that fuse N vectors into one."""
 
 from typing import Any, ClassVar
 
@@ -74,8 +74,8 @@ class AttentionFusion(Fusion):
 
     @nn.compact
     def scores(self, x: Members, query: Query) -> Array:
-        probe = Linear(query.shape[-1], x.shape[-1], self.dtype, use_bias=False, name="score")
-        return (probe(query)[..., None, :] * x).sum(-1)
+        w_a = Linear(query.shape[-1], x.shape[-1], self.dtype, use_bias=False, name="score")
+        return (w_a(query)[..., None, :] * x).sum(-1)
 
 
 class ConcatFusion(Fusion):

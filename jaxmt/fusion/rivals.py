@@ -1,4 +1,4 @@
-"""The two earlier ways of fusing that Tan, Yin and Duan compare theirs with."""
+"""The two earlier fusion methods that Tan, Yin and Duan compare theirs with."""
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -6,7 +6,7 @@ from jaxtyping import Array, Float, PyTree
 
 from jaxmt.fusion.topologies import NToN, NToOne
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
-from jaxmt.models.logits import Logits
+from jaxmt.models.logits import Features, Logits
 from jaxmt.models.seq2seq import Decoded, Sources, Tokens
 from jaxmt.text.vocabulary import PAD
 
@@ -18,8 +18,8 @@ class Zoph(NToOne):
         return self.members[member].context(states)
 
     def final(self, finals: list[Array]) -> Array:
-        aligned = [align(final) for align, final in zip(self.starts, finals, strict=True)]
-        return jnp.stack(aligned).sum(0)
+        mapped = [start(final) for start, final in zip(self.starts, finals, strict=True)]
+        return jnp.stack(mapped).sum(0)
 
     def matrices(self) -> PyTree:
         return (self.members[0].matrices(),)
@@ -46,9 +46,7 @@ class Garmash(NToN):
             for index, (member, part) in enumerate(parts)
         ]
 
-    def log_probs(
-        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
-    ) -> Array:
+    def log_probs(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Array:
         stacked = features.reshape(*features.shape[:-1], len(self.members), -1)
         gate = nn.log_softmax(self.fusion.scores(stacked, features))
         members = [nn.log_softmax(one.values()) for one in self.member_logits(features, dropout)]
@@ -63,9 +61,7 @@ class Garmash(NToN):
         mean = log_probs[..., : self.target_size].mean(-1)
         return -jnp.where(targets != PAD, (1 - smoothing) * picked + smoothing * mean, 0).sum()
 
-    def logits(
-        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
-    ) -> Logits:
+    def logits(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Logits:
         """The members' mean logits: the affine stand-in for the mixture when it is fused again."""
         members = self.member_logits(features, dropout)
         return Logits(

@@ -9,24 +9,28 @@ from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int, PyTree
 
 from jaxmt.config.architecture import FusedConfig
 from jaxmt.fusion.methods import FUSIONS, GateFusion
 from jaxmt.models.attention import Memory
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
-from jaxmt.models.layers import Alignment, Linear, padded_size
-from jaxmt.models.logits import Logits
+from jaxmt.models.layers import ChangeOfBasis, Linear, padded_size
 from jaxmt.models.lstm import DecoderMatrices, DecoderState
+from jaxmt.models.roles import frozen, roles_of
 from jaxmt.models.seq2seq import Decoded, Recurrent, Seq2Seq, Sources, Tokens
 
 
+def member_name(index: int) -> str:
+    """The key of a member's weights among a fusion's."""
+    return f"members_{index}"
+
+
 class Fused(Seq2Seq):
+    """Members, the module that fuses their vectors, and an output layer of its own."""
+
     config: FusedConfig
     members: tuple[Any, ...]
-    target_size: int
-    dtype: DTypeLike = jnp.float32
 
     def setup(self) -> None:
         config, indices = self.config, range(len(self.members))
@@ -34,9 +38,22 @@ class Fused(Seq2Seq):
         self.fusion = FUSIONS.get(config.method, GateFusion)(config.gate_dim, self.dtype)
         # Concatenating decoders needs no common basis, since its matrix absorbs any.
         rotates = config.aligned and (config.topology == "N-1" or not self.fusion.ends_in_tanh)
-        self.alignments = [Alignment(rotates and index > 0, self.dtype) for index in indices]
-        self.starts = [Alignment(config.aligned, self.dtype) for _ in indices]
+        self.rotations = [
+            ChangeOfBasis(rotates and index > 0, self.dtype, name=f"alignments_{index}")
+            for index in indices
+        ]
+        self.starts = [ChangeOfBasis(config.aligned, self.dtype) for _ in indices]  # of decoders
         self.output = Linear(config.member_dim, padded_size(self.target_size), self.dtype)
+
+    @nn.nowrap
+    def roles(self, params: PyTree) -> PyTree:
+        members = {member_name(index): one.roles for index, one in enumerate(self.members)}
+        return {name: members.get(name, roles_of)(part) for name, part in params.items()}
+
+    @nn.nowrap
+    def with_frozen_members(self, roles: PyTree) -> PyTree:
+        names = map(member_name, range(len(self.members)))
+        return roles | {name: frozen(roles[name]) for name in names}
 
     @nn.nowrap
     def each_member(
@@ -56,15 +73,10 @@ class Fused(Seq2Seq):
     def fuse_decoders(self, decoded: Decoded) -> Decoded:
         """Fuse stacked attentional states, then apply the paper's activation once."""
         stacked = jnp.unstack(decoded.features, axis=-2)
-        aligned = [align(x) for align, x in zip(self.alignments, stacked, strict=True)]
-        fused, weights = self.fusion(jnp.stack(aligned, -2), decoded.query)
+        rotated = [rotate(x) for rotate, x in zip(self.rotations, stacked, strict=True)]
+        fused, weights = self.fusion(jnp.stack(rotated, -2), decoded.query)
         features = fused if self.fusion.ends_in_tanh else jnp.tanh(fused)
         return decoded._replace(features=features, member_weights=weights)
-
-    def logits(
-        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
-    ) -> Logits:
-        return Logits.of(self.output, features, self.target_size)
 
 
 class NToN(Fused):
@@ -79,9 +91,7 @@ class NToN(Fused):
         members = self.each_member(sources, dropout)
         return self.join([member.decode(own, targets, dropout) for member, own, dropout in members])
 
-    def step(
-        self, memory: PyTree, state: PyTree, tokens: Int[Array, "batch beam"]
-    ) -> tuple[PyTree, Decoded]:
+    def step(self, memory: PyTree, state: PyTree, tokens: Tokens) -> tuple[PyTree, Decoded]:
         members = zip(self.members, memory, state, strict=True)
         states, decoded = zip(*(member.step(*own, tokens) for member, *own in members), strict=True)
         return states, self.join(list(decoded))
@@ -100,13 +110,13 @@ class NToOne(Fused, Recurrent):
         members = self.each_member(sources, dropout)
         encoded = [member.encoder(own[0], dropout) for member, own, dropout in members]
         memories = [
-            self.members[index].remember(one, self.values(index, one.states))
+            self.members[index].memory(one, self.values(index, one.states))
             for index, one in enumerate(encoded)
         ]
         return memories, self.members[0].decoder.start(self.final([one.final for one in encoded]))
 
     def values(self, member: int, states: Array) -> Array:
-        return self.alignments[member](states)
+        return self.rotations[member](states)
 
     def final(self, finals: list[Array]) -> Array:
         return finals[0]
@@ -153,7 +163,7 @@ class OneToN(Fused, Recurrent):
             member.decoder.start(self.starts[index](encoded.final) if index else encoded.final)
             for index, member in enumerate(self.members)
         ]
-        return first.remember(encoded, values), states
+        return first.memory(encoded, values), states
 
     def matrices(self) -> list[DecoderMatrices]:
         return [member.matrices() for member in self.members]

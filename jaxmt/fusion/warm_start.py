@@ -5,7 +5,6 @@ a random output layer forgets the rest. Every map here is fitted in closed form 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import jax
@@ -13,24 +12,23 @@ import numpy as np
 
 from jaxmt.data.sequences import Pairs
 from jaxmt.fusion import activations, regression
-from jaxmt.fusion.activations import Sample
+from jaxmt.fusion.activations import Instance, Sample
 from jaxmt.fusion.methods import FUSIONS, Fusion
 from jaxmt.fusion.regression import Affine, least_squares
-from jaxmt.store.model import Model
+from jaxmt.fusion.topologies import member_name
 
 Params = dict[str, Any]
 Vectors = dict[str, np.ndarray]
 
 
-def warm_start(fused: Model, members: Sequence[Model], pairs: Pairs) -> Model:
-    """`fused`, which holds its members' weights, with its new layers fitted."""
-    config: Any = fused.architecture
-    params, gain = jax.tree.map(np.array, fused.params), 1.0
+def warm_start(fused: Instance, members: Sequence[Instance], pairs: Pairs) -> Params:
+    """The weights of `fused`, which holds its members' already, with its new layers fitted."""
+    config, params, gain = fused.network.config, jax.tree.map(np.array, fused.params), 1.0
     if "fusion" in params:
         params["fusion"], gain = FUSIONS.get(config.method, Fusion).as_mean(params["fusion"])
-    fused = replace(fused, params=params)
+    fused = fused._replace(params=params)
     if config.method == "garmash":  # with an even gate, that is the members' ensemble already
-        return _in_float32(fused)
+        return _in_float32(params)
     sample = Sample.of(pairs)
     probe = activations.features if config.topology == "N-N" else activations.lstm_internals
     seen = [
@@ -39,26 +37,27 @@ def warm_start(fused: Model, members: Sequence[Model], pairs: Pairs) -> Model:
     ]
     if config.topology == "N-1":
         _join_encoders(params, seen, gain)
-        return with_output(fused, activations.output_map(members[0]))
-    return with_output(fused, _join_decoders(fused, members, seen, sample, pairs))
+        return with_output(params, activations.output_map(members[0]))
+    return with_output(params, _join_decoders(fused, members, seen, sample, pairs))
 
 
-def with_output(fused: Model, head: Affine) -> Model:
-    spare = len(fused.params["output"]["bias"]) - len(head[1])
+def with_output(params: Params, head: Affine) -> Params:
+    """A fusion's weights, with `head` as their output layer."""
+    spare = len(params["output"]["bias"]) - len(head[1])
     output = _layer((np.pad(head[0], ((0, 0), (0, spare))), np.pad(head[1], (0, spare))))
-    return _in_float32(replace(fused, params=fused.params | {"output": output}))
+    return _in_float32(params | {"output": output})
 
 
-def _in_float32(model: Model) -> Model:
-    return replace(model, params=jax.tree.map(lambda x: np.asarray(x, np.float32), model.params))
+def _in_float32(params: Params) -> Params:
+    return jax.tree.map(lambda x: np.asarray(x, np.float32), params)
 
 
 def _join_encoders(params: Params, seen: list[Vectors], gain: float) -> None:
     """N-1: each encoder answers the first decoder's queries, in the first encoder's terms."""
-    first, combine = seen[0], params["members_0"]["context"]["kernel"] / gain
+    first, combine = seen[0], params[member_name(0)]["context"]["kernel"] / gain
     zoph = "starts_0" in params
     for index, own in enumerate(seen):
-        member, identity = params[f"members_{index}"], np.eye(len(combine))
+        member, identity = params[member_name(index)], np.eye(len(combine))
         basis = least_squares(own["context"], first["context"]) if index else identity
         if index:
             member["keys"]["kernel"] @= least_squares(first["query"], own["query"]).T
@@ -76,17 +75,16 @@ def _join_encoders(params: Params, seen: list[Vectors], gain: float) -> None:
 def _share_encoder(params: Params, seen: list[Vectors]) -> None:
     """1-N: each later decoder gets its own encoder's vectors, as estimated from the first's."""
     for index, own in enumerate(seen[1:], 1):
-        context = params[f"members_{index}"]["context"]
+        context = params[member_name(index)]["context"]
         context["kernel"] = least_squares(seen[0]["context"], own["context"]) @ context["kernel"]
         params[f"starts_{index}"]["basis"] = least_squares(seen[0]["final"], own["final"])
 
 
 def _join_decoders(
-    fused: Model, members: Sequence[Model], seen: list[Vectors], sample: Sample, pairs: Pairs
+    fused: Instance, members: Sequence[Instance], seen: list[Vectors], sample: Sample, pairs: Pairs
 ) -> Affine:
     """Fit the fusion in place, and give the output layer closest to the members' mean logits."""
-    config: Any = fused.architecture
-    params, dim = fused.params, config.member_dim
+    config, params, dim = fused.network.config, fused.params, fused.network.config.member_dim
     kernels, biases = zip(*map(activations.output_map, members), strict=True)
     kernel = np.concatenate([_widen(kernel.T, dim).T for kernel in kernels]) / len(members)
     head = kernel, np.mean(biases, axis=0)

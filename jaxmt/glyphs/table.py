@@ -20,6 +20,8 @@ _NOT_WRITTEN = re.compile(rf"[\s▁{''.join(PLACEHOLDERS)}]|^<0x[0-9A-F]{{2}}>$"
 
 
 class GlyphTable(NamedTuple):
+    """The bitmaps of a source vocabulary, by token id."""
+
     bitmaps: np.ndarray  # [vocabulary, size, size]; a longer token's is the mean of its characters'
     present: np.ndarray  # [vocabulary]: whether the token has any
     missing: str  # the characters that the font lacks

@@ -37,6 +37,8 @@ class Memory(NamedTuple):
 
 
 class AdditiveMemory(NamedTuple):
+    """The same, for the additive attention of Bahdanau et al. (2015)."""
+
     keys: Float[Array, "batch source attention"]
     values: Matrix
     mask: Bool[Array, "batch source"]

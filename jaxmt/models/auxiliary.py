@@ -1,4 +1,4 @@
-"""Further terms of the loss, whose networks exist only in training."""
+"""Auxiliary losses, whose networks exist only in training."""
 
 from typing import Any, NamedTuple
 
@@ -27,10 +27,11 @@ class Term(nn.Module):
 
 
 class Auxiliary(NamedTuple):
+    """A term to add to the loss, with its initial variables."""
+
     name: str  # in the log
     term: Term
-    weight: float
-    variables: PyTree  # "params" are trained; "constants" reach the step as arguments
+    variables: PyTree  # "params" are trained; "constants", its "weight" among them, are frozen
 
 
 class GlyphTerm(Term):
@@ -61,14 +62,12 @@ class GlyphTerm(Term):
 def glyph_auxiliary(
     glyphs: np.ndarray, present: np.ndarray, dim: int, weight: float, dtype: DTypeLike
 ) -> Auxiliary:
-    """The network starts by drawing the mean glyph, so that only what differs moves a vector."""
+    """The glyph loss. It starts from the mean glyph, so that only what differs moves a vector."""
     ink = np.clip(glyphs[present].mean(0), 0.01, 0.99)
     kernel = np.random.default_rng(0).uniform(-0.1, 0.1, (dim, len(ink))).astype(np.float32)
-    variables = {
-        "params": {"drawing": {"kernel": kernel, "bias": np.log(ink / (1 - ink))}},
-        "constants": {"glyphs": glyphs, "present": present.astype(np.float32)},
-    }
-    return Auxiliary("glyph_loss", GlyphTerm(dtype), weight, variables)
+    params = {"drawing": {"kernel": kernel, "bias": np.log(ink / (1 - ink))}}
+    constants = {"glyphs": glyphs, "present": np.float32(present), "weight": np.float32(weight)}
+    return Auxiliary("glyph_loss", GlyphTerm(dtype), {"params": params, "constants": constants})
 
 
 def source_embedding(params: PyTree) -> Any:

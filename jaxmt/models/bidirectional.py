@@ -13,8 +13,8 @@ State = tuple[Float[Array, "directions batch dim"], ...]  # the first part is th
 FORWARD, BACKWARD = 1, -1
 
 
-def read_along(
-    ways: tuple[int, ...],
+def scan_directions(
+    directions: tuple[int, ...],
     cell: Callable[[Any, State, Array], State],
     matrices: PyTree,
     first: State,
@@ -22,7 +22,7 @@ def read_along(
     x: Float[Array, "source batch inputs"],
     mask: Bool[Array, "source batch"],
 ) -> tuple[Float[Array, "source batch context"], State]:
-    """Scan `cell(matrices, state, x @ kernel)` each way. Padding leaves the state as it is.
+    """Scan `cell(matrices, state, x @ kernel)` in each direction, skipping padding.
 
     Gives the directions' outputs side by side, and the final state.
     """
@@ -32,7 +32,7 @@ def read_along(
         new = cell(matrices, state, projected)
         return tuple(jnp.where(real, *parts) for parts in zip(new, state, strict=True)), new[0]
 
-    projected = jnp.stack([matmul(x[::way], kernel[at]) for at, way in enumerate(ways)], 1)
-    real = jnp.stack([mask[::way, :, None] for way in ways], 1)
+    projected = jnp.stack([matmul(x[::d], kernel[at]) for at, d in enumerate(directions)], 1)
+    real = jnp.stack([mask[::d, :, None] for d in directions], 1)
     final, outputs = recur(advance, matrices, first, (projected, real))
-    return jnp.concatenate([outputs[::way, at] for at, way in enumerate(ways)], -1), final
+    return jnp.concatenate([outputs[::d, at] for at, d in enumerate(directions)], -1), final

@@ -15,19 +15,19 @@ _GOLDEN_RATIO = np.uint32(0x9E3779B9)
 
 
 class Dropout(struct.PyTreeNode):
-    """A seed for each vector that may be dropped from. The default drops nothing."""
+    """A dropout rate, and a seed for each vector that it applies to. The default drops nothing."""
 
     seeds: UInt32[Array, "*vectors"] | None = None
     rate: Float[Array, ""] | None = None
 
     def fork(self, name: str) -> "Dropout":
-        """Independent dropout, for another place in the network."""
+        """Dropout with independent masks, for another place in the network."""
         if self.seeds is None:
             return self
         return self.replace(seeds=_mix(self.seeds ^ jnp.uint32(zlib.crc32(name.encode()))))
 
     def over_time(self, steps: int, axis: int = 0) -> "Dropout":
-        """Independent dropout for each of `steps` positions, on a new axis."""
+        """Dropout with independent masks for each of `steps` positions, on a new axis."""
         if self.seeds is None:
             return self
         return self.replace(seeds=jnp.moveaxis(_streams(self.seeds, steps), -1, axis))

@@ -1,4 +1,4 @@
-"""Linear layers and embeddings. Unless told otherwise they start as fairseq's LSTM does."""
+"""Linear layers and embeddings. By default they are initialised as in fairseq's LSTM."""
 
 from collections.abc import Callable
 
@@ -14,11 +14,11 @@ from jaxmt.text.vocabulary import PAD
 
 VOCABULARY_BLOCK = 128
 
-Start = Callable[[Array, tuple[int, ...]], Array]
+Initializer = Callable[[Array, tuple[int, ...]], Array]
 
 
 def padded_size(vocabulary_size: int) -> int:
-    """Tables grow to whole blocks, which suits the products and the search's top-k."""
+    """The size rounded up to whole blocks, which suits matmuls and the search's top-k."""
     return -(-vocabulary_size // VOCABULARY_BLOCK) * VOCABULARY_BLOCK
 
 
@@ -31,12 +31,12 @@ class Linear(nn.Module):
     outputs: int
     dtype: DTypeLike = jnp.float32
     use_bias: bool = True
-    start: Start = uniform
-    bias_start: Start = uniform
+    kernel_init: Initializer = uniform
+    bias_init: Initializer = uniform
 
     def setup(self) -> None:
-        self.kernel = self.param("kernel", self.start, (self.inputs, self.outputs))
-        self.bias = self.param("bias", self.bias_start, (self.outputs,)) if self.use_bias else 0.0
+        self.kernel = self.param("kernel", self.kernel_init, (self.inputs, self.outputs))
+        self.bias = self.param("bias", self.bias_init, (self.outputs,)) if self.use_bias else 0.0
 
     def matrix(self) -> Matrix:
         return Matrix(self.kernel.astype(self.dtype))
@@ -48,18 +48,18 @@ class Linear(nn.Module):
 class Embedding(nn.Module):
     vocabulary_size: int
     dim: int
-    start: Start = uniform
+    table_init: Initializer = uniform
 
     def setup(self) -> None:
         shape = (padded_size(self.vocabulary_size), self.dim)
-        self.table = self.param("table", lambda key: self.start(key, shape).at[PAD].set(0))
+        self.table = self.param("table", lambda key: self.table_init(key, shape).at[PAD].set(0))
 
     def __call__(self, tokens: Int[Array, "*batch"]) -> Float[Array, "*batch dim"]:
         return self.table.at[tokens].get(mode="promise_in_bounds").astype(jnp.float32)
 
 
-class Alignment(nn.Module):
-    """A fixed change of basis, which a warm start fits and training leaves alone."""
+class ChangeOfBasis(nn.Module):
+    """A frozen linear map, which a warm start fits: a rotation, or by least squares."""
 
     enabled: bool
     dtype: DTypeLike = jnp.float32

@@ -1,4 +1,4 @@
-"""The vocabulary layer: the largest product of a translator, and its loss."""
+"""The vocabulary layer: a translator's largest matmul, and its loss."""
 
 import jax
 import jax.numpy as jnp
@@ -10,13 +10,14 @@ from jaxmt.models.layers import Embedding, Linear
 from jaxmt.models.matmul import input_gradient, matmul, weight_gradient
 from jaxmt.text.vocabulary import PAD
 
+Features = Float[Array, "*positions dim"]  # what the output layer reads
 IMPOSSIBLE = -1e9  # finite, so that masked entries never make a NaN
 
 
 class Logits(struct.PyTreeNode):
     """inputs @ kernel + bias, not yet multiplied out, since the loss need never hold it whole."""
 
-    inputs: Float[Array, "*batch dim"]
+    inputs: Features
     kernel: Float[Array, "dim padded"]
     bias: Float[Array, " padded"]
     vocabulary_size: int = struct.field(pytree_node=False)
@@ -51,7 +52,7 @@ class Logits(struct.PyTreeNode):
 
 
 def _chunk_rows(positions: int) -> int:
-    """Enough rows for an efficient product; on a CPU, few enough to stay near the cache."""
+    """Enough rows for an efficient matmul; on a CPU, few enough to stay near the cache."""
     fewest, most = (128, 512) if jax.default_backend() == "cpu" else (2048, 4096)
     return min(positions, max(fewest, min(most, positions // 8)))
 
@@ -60,20 +61,20 @@ def _loss_and_gradient(
     logits: Logits, labels: Int[Array, "chunks rows"], smoothing: float
 ) -> tuple[Array, Logits]:
     """The loss, and its gradient while each chunk's probabilities are still at hand."""
-    spread = jnp.where(logits.real, 1 / logits.vocabulary_size, 0)
-    mean_kernel, mean_bias = (logits.kernel * spread).sum(-1), (logits.bias * spread).sum()
+    uniform = jnp.where(logits.real, 1 / logits.vocabulary_size, 0)
+    mean_kernel, mean_bias = (logits.kernel * uniform).sum(-1), (logits.bias * uniform).sum()
 
     def add_chunk(index: Array, totals: tuple[Array, Logits]) -> tuple[Array, Logits]:
         loss, gradient = totals
         inputs, label = logits.inputs[index], labels[index][:, None]
         values = logits.replace(inputs=inputs).values()
         peak = values.max(-1, keepdims=True)
-        odds = jnp.exp(values - peak)
-        total = odds.sum(-1, keepdims=True)
+        exps = jnp.exp(values - peak)
+        total = exps.sum(-1, keepdims=True)
         mean = (inputs * mean_kernel).sum(-1, keepdims=True) + mean_bias
         expected = (1 - smoothing) * jnp.take_along_axis(values, label, -1) + smoothing * mean
-        wanted = (1 - smoothing) * (jnp.arange(len(spread)) == label) + smoothing * spread
-        error = jnp.where(label != PAD, odds * (1 / total) - wanted, 0).astype(logits.kernel.dtype)
+        wanted = (1 - smoothing) * (jnp.arange(len(uniform)) == label) + smoothing * uniform
+        error = jnp.where(label != PAD, exps * (1 / total) - wanted, 0).astype(logits.kernel.dtype)
         return loss + jnp.where(label != PAD, peak + jnp.log(total) - expected, 0).sum(), Logits(
             gradient.inputs.at[index].set(input_gradient(error, logits.kernel)),
             gradient.kernel + weight_gradient(inputs, error, logits.kernel),

@@ -1,6 +1,6 @@
 """fairseq's attentional LSTM, the baseline of Tan, Yin and Duan (2019, section 1)."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -10,12 +10,12 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxmt.config.architecture import LSTMConfig
 from jaxmt.models.attention import Memory
-from jaxmt.models.bidirectional import BACKWARD, FORWARD, State, read_along
+from jaxmt.models.bidirectional import BACKWARD, FORWARD, State, scan_directions
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size, uniform
-from jaxmt.models.logits import Logits
+from jaxmt.models.logits import Features, Logits
 from jaxmt.models.recurrence import Matrix
-from jaxmt.models.seq2seq import Decoded, Recurrent, Sources, Tokens
+from jaxmt.models.seq2seq import Decoded, EncoderDecoder, Recurrent, Side, Sources, Tokens
 from jaxmt.text.vocabulary import PAD
 
 Cell = tuple[Array, Array]  # h and c
@@ -46,14 +46,14 @@ def lstm_cell(gates: Float[Array, "*batch 4*dim"], c: Float[Array, "*batch dim"]
 
 class EncoderLayer(nn.Module):
     dim: int
-    ways: tuple[int, ...]
+    directions: tuple[int, ...]
     dtype: DTypeLike
 
     @nn.compact
     def __call__(
         self, x: Float[Array, "source batch inputs"], mask: Bool[Array, "source batch"]
     ) -> tuple[Float[Array, "source batch context"], Cell]:
-        n, gates = len(self.ways), 4 * self.dim
+        n, gates = len(self.directions), 4 * self.dim
         kernel = self.param("input", uniform, (n, x.shape[-1], gates)).astype(self.dtype)
         recurrent = self.param("recurrent", uniform, (n, self.dim, gates)).astype(self.dtype)
         # fairseq trains two biases; a merged one would move half as fast under SGD.
@@ -63,37 +63,29 @@ class EncoderLayer(nn.Module):
             return lstm_cell(projected + bias + matrix(state[0]), state[1])
 
         zeros = jnp.zeros((n, x.shape[1], self.dim))
-        first = zeros, zeros
-        states, (h, c) = read_along(self.ways, cell, Matrix(recurrent), first, kernel, x, mask)
+        first, matrix = (zeros, zeros), Matrix(recurrent)
+        states, (h, c) = scan_directions(self.directions, cell, matrix, first, kernel, x, mask)
         return states, (jnp.concatenate(h, -1), jnp.concatenate(c, -1))
 
 
-class Encoder(nn.Module):
-    config: LSTMConfig
-    vocabulary_size: int
-    dtype: DTypeLike
-
+class Encoder(Side):
     @nn.compact
     def __call__(self, tokens: Tokens, dropout: Dropout) -> Encoded:
         config, mask = self.config, tokens != PAD
         dropout = dropout.fork("encoder").over_time(tokens.shape[1])
         embedding = Embedding(self.vocabulary_size, config.source_embedding_dim, name="embedding")
         x = dropout.drop(embedding(tokens.T), "embedding")
-        ways = (FORWARD, BACKWARD) if config.bidirectional else (FORWARD,)
+        directions = (FORWARD, BACKWARD) if config.bidirectional else (FORWARD,)
         final: list[Array] = []
         for name in (f"layers_{index}" for index in range(config.layers)):
-            x, cell = EncoderLayer(config.encoder_dim, ways, self.dtype, name=name)(x, mask.T)
+            x, cell = EncoderLayer(config.encoder_dim, directions, self.dtype, name=name)(x, mask.T)
             x = dropout.drop(x, name)
             final += cell
         return Encoded(x.swapaxes(0, 1), mask, jnp.concatenate(final, -1))
 
 
-class Decoder(nn.Module):
+class Decoder(Side):
     """A step is `recur`, attention, then `combine`; the fused topologies rewire the three."""
-
-    config: LSTMConfig
-    vocabulary_size: int
-    dtype: DTypeLike
 
     def setup(self) -> None:
         config, dim = self.config, self.config.decoder_dim
@@ -102,7 +94,7 @@ class Decoder(nn.Module):
         # A layer reads what is below it (for the first, the feed) and its own last output.
         self.layers = [Linear(2 * dim, 4 * dim, self.dtype, False) for _ in range(config.layers)]
         self.biases = self.param("biases", uniform, (2, config.layers, 4 * dim))
-        self.bridges = [Linear(config.context_dim, dim, self.dtype) for _ in "hc"]
+        self.bridges = [Linear(config.context_dim, dim, self.dtype) for _ in ("h", "c")]
         self.state = Linear(dim, dim, self.dtype, use_bias=False)
 
     def start(self, final: Float[Array, "batch layers*2*context"]) -> DecoderState:
@@ -138,11 +130,11 @@ class Decoder(nn.Module):
         return dropout.drop(jnp.tanh(matrices.state(s) + context), "attentional state")
 
 
-class LSTM(Recurrent):
+class LSTM(EncoderDecoder, Recurrent):
+    """A bidirectional encoder, and a decoder with Luong attention and input feeding."""
+
     config: LSTMConfig
-    source_size: int
-    target_size: int
-    dtype: DTypeLike = jnp.float32
+    output_gain: ClassVar[float] = 4  # its features are small at first
 
     def setup(self) -> None:
         config, dtype = self.config, self.dtype
@@ -153,14 +145,14 @@ class LSTM(Recurrent):
         self.readout = Linear(config.decoder_dim, config.output_dim, dtype)
         self.output = Linear(config.output_dim, padded_size(self.target_size), dtype)
 
-    def remember(self, encoded: Encoded, values: Float[Array, "batch source dim"]) -> Memory:
+    def memory(self, encoded: Encoded, values: Float[Array, "batch source dim"]) -> Memory:
         return Memory.of(self.keys(encoded.states), values, encoded.mask, self.dtype)
 
     def encode(
         self, sources: Sources, dropout: Dropout = NO_DROPOUT
     ) -> tuple[Memory, DecoderState]:
         encoded = self.encoder(sources[0], dropout)
-        memory = self.remember(encoded, self.context(encoded.states))
+        memory = self.memory(encoded, self.context(encoded.states))
         return memory, self.decoder.start(encoded.final)
 
     def matrices(self) -> DecoderMatrices:
@@ -182,11 +174,9 @@ class LSTM(Recurrent):
         features = self.decoder.combine(matrices, s, context, dropout)
         return DecoderState(cells, features), Decoded(features, s, attention)
 
-    def logits(
-        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
-    ) -> Logits:
+    def logits(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Logits:
         if self.config.output_dim != self.config.decoder_dim:
             features = dropout.drop(self.readout(features), "readout")
         if self.config.tied:
             return Logits.tied(self.decoder.embedding, features, self.dtype)
-        return Logits.of(self.output, features, self.target_size)
+        return super().logits(features)

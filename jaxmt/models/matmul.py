@@ -1,4 +1,4 @@
-"""Matrix products in the weight's precision, with float32 results."""
+"""Matrix multiplication in the weight's precision, with float32 results."""
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ def matmul(
 ) -> Float[Array, "*leading outputs"]:
     """x @ weight. The weight's group axes, if it has any, are the first axes of x.
 
-    Plain autodiff would run both backward products in float32.
+    Plain autodiff would run both backward matmuls in float32.
     """
     rows = _rows(x, weight)
     if jax.default_backend() == "cpu" and rows.ndim == 2 and 1 < len(rows) <= _FEW_ROWS:
@@ -23,7 +23,7 @@ def matmul(
 
 
 def plain_matmul(x: Array, weight: Array) -> Array:
-    """For training, whose weights change too often to be kept by columns."""
+    """x @ weight, for training, whose weights change too often to be kept by columns."""
     return _contract("...ri,...io->...ro", x, weight)
 
 
@@ -50,7 +50,7 @@ def _contract(subscripts: str, x: Array, weight: Array) -> Array:
 
 
 def _weight_first(rows: Float[Array, "rows inputs"], weight: Array) -> Float[Array, "rows outputs"]:
-    """(weight' @ rows')'. A CPU repacks a product's second operand, which had better be small."""
+    """(weight' @ rows')'. A CPU repacks a matmul's second operand, which had better be small."""
     keep_order = jax.lax.optimization_barrier
     columns = jnp.pad(rows, ((0, -len(rows) % _CPU_VECTOR), (0, 0))).T
     return keep_order(_einsum("oi,ir->or", weight.T, keep_order(columns))).T[: len(rows)]

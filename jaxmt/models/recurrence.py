@@ -2,7 +2,7 @@
 
 Autodiff adds a thin outer product to every matrix's gradient at every step, which is bound by
 memory. Here each step only writes its input and its output's cotangent on a tape, and one large
-product over the whole tape gives the same gradient. The tape is the cotangent of a scanned input
+matmul over the whole tape gives the same gradient. The tape is the cotangent of a scanned input
 that the forward pass never reads.
 """
 

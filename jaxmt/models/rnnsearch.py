@@ -4,17 +4,16 @@ from typing import NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int
 
 from jaxmt.config.architecture import RNNSearchConfig
 from jaxmt.models.attention import AdditiveMemory
-from jaxmt.models.bidirectional import BACKWARD, FORWARD, State, read_along
+from jaxmt.models.bidirectional import BACKWARD, FORWARD, State, scan_directions
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size, uniform
-from jaxmt.models.logits import Logits
+from jaxmt.models.logits import Features, Logits
 from jaxmt.models.recurrence import Matrix
-from jaxmt.models.seq2seq import Decoded, Recurrent, Sources, Tokens
+from jaxmt.models.seq2seq import Decoded, EncoderDecoder, Recurrent, Side, Sources, Tokens
 from jaxmt.text.vocabulary import PAD
 
 
@@ -38,11 +37,7 @@ class DecoderMatrices(NamedTuple):
     context: Matrix  # C_z, C_r and C
 
 
-class Encoder(nn.Module):
-    config: RNNSearchConfig
-    vocabulary_size: int
-    dtype: DTypeLike
-
+class Encoder(Side):
     @nn.compact
     def __call__(
         self, tokens: Tokens
@@ -59,17 +54,14 @@ class Encoder(nn.Module):
         bias = self.param("bias", uniform, (2, 1, 3 * dim))
         gru = GRU(Matrix(weight("gates", dim, 2 * dim)), Matrix(weight("candidate", dim, dim)))
         first, kernel = (jnp.zeros((2, len(tokens), dim)),), weight("input", inputs, 3 * dim)
-        states, _ = read_along((FORWARD, BACKWARD), cell, gru, first, kernel, x, mask.T)
+        states, _ = scan_directions((FORWARD, BACKWARD), cell, gru, first, kernel, x, mask.T)
         return states.swapaxes(0, 1), mask
 
 
-class RNNSearch(Recurrent):
-    """The last state asks for the context, and the new state, with both inputs, is read out."""
+class RNNSearch(EncoderDecoder, Recurrent):
+    """GRUs with additive attention. The previous state is the query, and a maxout reads out."""
 
     config: RNNSearchConfig
-    source_size: int
-    target_size: int
-    dtype: DTypeLike = jnp.float32
 
     def setup(self) -> None:
         config, dtype, dim = self.config, self.dtype, self.config.decoder_dim
@@ -122,7 +114,5 @@ class RNNSearch(Recurrent):
             features=jnp.maximum(*jnp.split(self.readout(decoded.features), 2, -1))
         )
 
-    def logits(
-        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
-    ) -> Logits:
-        return Logits.of(self.output, dropout.drop(features, "readout"), self.target_size)
+    def logits(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Logits:
+        return super().logits(dropout.drop(features, "readout"))

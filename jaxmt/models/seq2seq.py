@@ -1,35 +1,36 @@
 """What every translator network offers to training and to search."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int, PyTree
 
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
-from jaxmt.models.logits import Logits
+from jaxmt.models.logits import Features, Logits
 from jaxmt.models.recurrence import recur
+from jaxmt.models.roles import roles_of
 from jaxmt.text.vocabulary import EOS
 
-Tokens = Int[Array, "batch length"]
-Sources = tuple[Tokens, ...]
-"""The same sentences through each of the model's source pipelines, padded on the right."""
+Tokens = Int[Array, "batch length"]  # in search, the beam stands where the length does
+Sources = tuple[Tokens, ...]  # the same sentences through each source pipeline
 
 
 class Decoded(NamedTuple):
     """What a decoder gives at each target position. Under jit, unread fields cost nothing."""
 
-    features: Float[Array, "*positions dim"]
+    features: Features
     query: Float[Array, "*positions state"]  # the decoder's state, before attention
     attention: Float[Array, "*positions source"]
     member_weights: Float[Array, "*positions members"] | None = None
 
 
 class KVCache(NamedTuple):
-    """Part of a decoder's state that search leaves where it is, even between sentences.
+    """A decoder's past keys and values, which search leaves in place, even between sentences.
 
-    It is too large to move with the hypotheses, so the rest of the state must say what to read.
+    They are too large to move with the hypotheses, so the rest of the state says what to read.
     """
 
     entries: PyTree  # [batch, heads, *beam, ...]
@@ -54,7 +55,26 @@ def shifted(targets: Tokens) -> Tokens:
     return jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=EOS)
 
 
+class Side(nn.Module):
+    """An encoder or a decoder."""
+
+    config: Any
+    vocabulary_size: int
+    dtype: DTypeLike
+
+
 class Seq2Seq(nn.Module):
+    """A translator's network: all that the trainer and the search know of any architecture."""
+
+    config: Any
+    target_size: int
+    dtype: DTypeLike
+
+    @nn.nowrap
+    def roles(self, params: PyTree) -> PyTree:
+        """The `Role` of each of its weights."""
+        return roles_of(params)
+
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
         """The memory, and a first state good for `steps`. Every leaf has the batch axis first."""
         raise NotImplementedError
@@ -63,19 +83,15 @@ class Seq2Seq(nn.Module):
         """Teacher forcing: position t has seen the targets before t."""
         raise NotImplementedError
 
-    def step(
-        self, memory: PyTree, state: PyTree, tokens: Int[Array, "batch beam"]
-    ) -> tuple[PyTree, Decoded]:
+    def step(self, memory: PyTree, state: PyTree, tokens: Tokens) -> tuple[PyTree, Decoded]:
         """Advance by one token. The state has a beam axis; the memory is shared by the beam."""
         raise NotImplementedError
 
-    def logits(
-        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
-    ) -> Logits:
+    def logits(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Logits:
         """The output layer, an affine map of the features."""
-        raise NotImplementedError
+        return Logits.of(self.output, features, self.target_size)
 
-    def log_probs(self, features: Float[Array, "*positions dim"]) -> Array:
+    def log_probs(self, features: Features) -> Array:
         return nn.log_softmax(self.logits(features).values())
 
     def cross_entropy(
@@ -91,6 +107,26 @@ class Seq2Seq(nn.Module):
         memory, state = self.start(sources, steps=1)
         _, decoded = self.step(memory, with_beam(state, 1), jnp.full((len(sources[0]), 1), EOS))
         return self.log_probs(decoded.features)
+
+
+class EncoderDecoder(Seq2Seq):
+    """A single network, as opposed to a fusion of several."""
+
+    source_size: int
+    output_gain: ClassVar[float] = 1
+
+    @property
+    def embedding_scale(self) -> float:
+        """What the network multiplies its embeddings by."""
+        return 1
+
+    @nn.nowrap
+    def with_prior(self, params: PyTree, log_prior: Float[Any, " padded"]) -> PyTree:
+        """Fresh weights, with an untied output layer that starts from the words' frequencies."""
+        if "output" not in params:
+            return params
+        kernel = self.output_gain * params["output"]["kernel"]
+        return params | {"output": {"kernel": kernel, "bias": log_prior}}
 
 
 class Recurrent(Seq2Seq):
@@ -137,9 +173,7 @@ class Recurrent(Seq2Seq):
         decoded = self.finish(self.unroll(sources, targets, dropout))
         return jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), decoded)
 
-    def step(
-        self, memory: PyTree, state: PyTree, tokens: Int[Array, "batch beam"]
-    ) -> tuple[PyTree, Decoded]:
+    def step(self, memory: PyTree, state: PyTree, tokens: Tokens) -> tuple[PyTree, Decoded]:
         embedded = self.embed(tokens, NO_DROPOUT)
         state, decoded = self.advance(self.matrices(), memory, state, embedded, NO_DROPOUT)
         return state, self.finish(decoded)

@@ -2,27 +2,22 @@
 
 import flax.linen as nn
 import jax.numpy as jnp
-from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from jaxmt.config.architecture import SutskeverConfig
 from jaxmt.models.bidirectional import BACKWARD
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size
-from jaxmt.models.logits import Logits
+from jaxmt.models.logits import Features, Logits
 from jaxmt.models.lstm import Cell, EncoderLayer, lstm_cell
 from jaxmt.models.recurrence import Matrix
-from jaxmt.models.seq2seq import Decoded, Recurrent, Sources, Tokens
+from jaxmt.models.seq2seq import Decoded, EncoderDecoder, Recurrent, Side, Sources, Tokens
 from jaxmt.text.vocabulary import PAD
 
-Spread = Float[Array, "batch source"]
+Uniform = Float[Array, "batch source"]
 
 
-class Encoder(nn.Module):
-    config: SutskeverConfig
-    vocabulary_size: int
-    dtype: DTypeLike
-
+class Encoder(Side):
     @nn.compact
     def __call__(self, tokens: Tokens, dropout: Dropout) -> Cell:
         config, dropout = self.config, dropout.fork("encoder").over_time(tokens.shape[1])
@@ -31,13 +26,10 @@ class Encoder(nn.Module):
         return layer(dropout.drop(embedding(tokens.T), "embedding"), tokens.T != PAD)[1]
 
 
-class Sutskever(Recurrent):
-    """The decoder knows the source only by its first state, so its attention is shown as even."""
+class Sutskever(EncoderDecoder, Recurrent):
+    """Two LSTMs, joined only by the first state. Lacking attention, it reports a uniform one."""
 
     config: SutskeverConfig
-    source_size: int
-    target_size: int
-    dtype: DTypeLike = jnp.float32
 
     def setup(self) -> None:
         config, dtype = self.config, self.dtype
@@ -47,7 +39,7 @@ class Sutskever(Recurrent):
         self.recurrent = Linear(config.dim, 4 * config.dim, dtype, use_bias=False)
         self.output = Linear(config.dim, padded_size(self.target_size), dtype)
 
-    def encode(self, sources: Sources, dropout: Dropout = NO_DROPOUT) -> tuple[Spread, Cell]:
+    def encode(self, sources: Sources, dropout: Dropout = NO_DROPOUT) -> tuple[Uniform, Cell]:
         real = sources[0] != PAD
         return real / jnp.maximum(real.sum(1, keepdims=True), 1), self.encoder(sources[0], dropout)
 
@@ -58,13 +50,11 @@ class Sutskever(Recurrent):
         return self.input(dropout.drop(self.embedding(tokens), "embedding"))
 
     def advance(
-        self, matrices: Matrix, memory: Spread, state: Cell, embedded: Array, dropout: Dropout
+        self, matrices: Matrix, memory: Uniform, state: Cell, embedded: Array, dropout: Dropout
     ) -> tuple[Cell, Decoded]:
         h, c = lstm_cell(embedded + matrices(state[0]), state[1])
-        spread = jnp.expand_dims(memory, range(1, h.ndim - 1))
-        return (h, c), Decoded(h, h, jnp.broadcast_to(spread, (*h.shape[:-1], memory.shape[1])))
+        attention = jnp.expand_dims(memory, range(1, h.ndim - 1))
+        return (h, c), Decoded(h, h, jnp.broadcast_to(attention, (*h.shape[:-1], memory.shape[1])))
 
-    def logits(
-        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
-    ) -> Logits:
-        return Logits.of(self.output, dropout.drop(features, "output"), self.target_size)
+    def logits(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Logits:
+        return super().logits(dropout.drop(features, "output"))

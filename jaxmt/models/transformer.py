@@ -8,23 +8,27 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax.linen.initializers import normal, xavier_uniform, zeros
 from jax.typing import DTypeLike
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxmt.config.architecture import TransformerConfig
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size
-from jaxmt.models.logits import IMPOSSIBLE, Logits
-from jaxmt.models.seq2seq import Decoded, KVCache, Seq2Seq, Sources, Tokens, shifted
+from jaxmt.models.logits import IMPOSSIBLE, Features, Logits
+from jaxmt.models.roles import Role, roles_of
+from jaxmt.models.seq2seq import Decoded, EncoderDecoder, KVCache, Side, Sources, Tokens, shifted
 from jaxmt.text.vocabulary import PAD
 
-Vectors = Float[Array, "batch length dim"]  # in search, the beam stands where the length does
+Vectors = Float[Array, "batch length dim"]
 Mask = Bool[Array, "#batch #length keys"]
-KeysAndValues = tuple[Float[Array, "batch heads keys head"], ...]  # as products read them
+KeysAndValues = tuple[Float[Array, "batch heads keys head"], ...]  # as matmuls read them
 
+# The sublayers, as stored models name their weights.
+SELF_ATTENTION, CROSS_ATTENTION, FEEDFORWARD = "own", "source", "feedforward"
 _FIRST_POSITION = 2  # fairseq counts from one past its padding id
 
-_Linear = partial(Linear, start=nn.initializers.xavier_uniform(), bias_start=nn.initializers.zeros)
+_Linear = partial(Linear, kernel_init=xavier_uniform(), bias_init=zeros)
 _LayerNorm = partial(nn.LayerNorm, epsilon=1e-5, use_fast_variance=False)
 
 
@@ -34,9 +38,9 @@ class Memory(NamedTuple):
 
 
 class DecoderState(NamedTuple):
-    """Each place in the beam writes its keys and values once, and they are never moved.
+    """A KV cache, in which each slot of the beam writes once a step and nothing is ever moved.
 
-    A hypothesis reads them from the places that its ancestors held.
+    A hypothesis reads from the slots that its ancestors held.
     """
 
     position: Int[Array, "batch *beam"]
@@ -44,7 +48,7 @@ class DecoderState(NamedTuple):
     cache: KVCache  # each layer's keys and values, [batch, heads, beam, steps, head]
 
 
-class Attention(nn.Module):
+class MultiHeadAttention(nn.Module):
     config: TransformerConfig
     dtype: DTypeLike
 
@@ -53,7 +57,7 @@ class Attention(nn.Module):
         self.key_value = _Linear(self.config.dim, 2 * self.config.dim, self.dtype)
         self.output = _Linear(self.config.dim, self.config.dim, self.dtype)
 
-    def remember(self, x: Vectors) -> KeysAndValues:
+    def keys_and_values(self, x: Vectors) -> KeysAndValues:
         parts = jnp.split(self.key_value(x), 2, -1)
         return tuple(self._heads(part).swapaxes(1, 2) for part in parts)
 
@@ -77,17 +81,18 @@ class Attention(nn.Module):
 
 
 class Layer(nn.Module):
-    """Self-attention, attention to the source if given one, and the feed-forward network."""
+    """Self-attention, cross-attention if given a source, and the feed-forward network."""
 
     config: TransformerConfig
     dtype: DTypeLike
 
     def setup(self) -> None:
-        config = self.config
-        self.own, self.source = Attention(config, self.dtype), Attention(config, self.dtype)
-        self.expand = _Linear(config.dim, config.feedforward_dim, self.dtype)
-        self.contract = _Linear(config.feedforward_dim, config.dim, self.dtype)
-        self.norms = {name: _LayerNorm() for name in ("own", "source", "feedforward")}
+        config, dtype = self.config, self.dtype
+        self.self_attention = MultiHeadAttention(config, dtype, name=SELF_ATTENTION)
+        self.cross_attention = MultiHeadAttention(config, dtype, name=CROSS_ATTENTION)
+        self.feedforward_in = _Linear(config.dim, config.feedforward_dim, dtype, name="expand")
+        self.feedforward_out = _Linear(config.feedforward_dim, config.dim, dtype, name="contract")
+        self.norms = {name: _LayerNorm() for name in (SELF_ATTENTION, CROSS_ATTENTION, FEEDFORWARD)}
 
     def __call__(
         self,
@@ -95,78 +100,83 @@ class Layer(nn.Module):
         mask: Mask,
         dropout: Dropout,
         source: tuple[KeysAndValues, Mask] | None = None,
-        with_earlier: Callable[[KeysAndValues], KeysAndValues] = lambda new: new,
+        with_cached: Callable[[KeysAndValues], KeysAndValues] = lambda new: new,
     ) -> tuple[Vectors, Array]:
         """The output, and the weights of the last attention."""
 
-        def before(x: Vectors, name: str) -> Vectors:
+        def pre_norm(x: Vectors, name: str) -> Vectors:
             return self.norms[name](x) if self.config.norm == "pre" else x
 
-        def after(x: Vectors, change: Vectors, name: str) -> Vectors:
-            x += dropout.drop(change, name)
+        def residual(x: Vectors, output: Vectors, name: str) -> Vectors:
+            x += dropout.drop(output, name)
             return self.norms[name](x) if self.config.norm == "post" else x
 
-        inputs = before(x, "own")
-        change, weights = self.own(inputs, with_earlier(self.own.remember(inputs)), mask)
-        x = after(x, change, "own")
+        inputs = pre_norm(x, SELF_ATTENTION)
+        keys_and_values = with_cached(self.self_attention.keys_and_values(inputs))
+        output, weights = self.self_attention(inputs, keys_and_values, mask)
+        x = residual(x, output, SELF_ATTENTION)
         if source is not None:
-            change, weights = self.source(before(x, "source"), *source)
-            x = after(x, change, "source")
-        change = self.contract(nn.relu(self.expand(before(x, "feedforward"))))
-        return after(x, change, "feedforward"), weights
+            output, weights = self.cross_attention(pre_norm(x, CROSS_ATTENTION), *source)
+            x = residual(x, output, CROSS_ATTENTION)
+        output = self.feedforward_out(nn.relu(self.feedforward_in(pre_norm(x, FEEDFORWARD))))
+        return residual(x, output, FEEDFORWARD), weights
 
 
-class Stack(nn.Module):
+class Stack(Side):
     """The parts of an encoder or a decoder."""
 
-    config: TransformerConfig
     depth: int
-    vocabulary_size: int
-    dtype: DTypeLike
 
     def setup(self) -> None:
-        start = nn.initializers.normal(self.config.dim**-0.5)
-        self.embedding = Embedding(self.vocabulary_size, self.config.dim, start)
+        dim = self.config.dim
+        self.embedding = Embedding(self.vocabulary_size, dim, table_init=normal(dim**-0.5))
         self.layers = [Layer(self.config, self.dtype) for _ in range(self.depth)]
         self.norm = _LayerNorm()
 
     def embed(self, tokens: Tokens, positions: Int[Array, "..."], dropout: Dropout) -> Vectors:
         half = self.config.dim // 2
         angles = (positions[..., None] + _FIRST_POSITION) * np.geomspace(1, 1e-4, half)
-        signal = jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1)
-        return dropout.drop(self.embedding(tokens) * self.config.dim**0.5 + signal, "embedding")
+        positional_encoding = jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1)
+        x = self.embedding(tokens) * self.config.dim**0.5 + positional_encoding
+        return dropout.drop(x, "embedding")
 
     def finish(self, x: Vectors) -> Vectors:
         return self.norm(x) if self.config.norm == "pre" else x
 
 
-class Transformer(Seq2Seq):
+class Transformer(EncoderDecoder):
+    """An encoder and a decoder of attention and feed-forward layers."""
+
     config: TransformerConfig
-    source_size: int
-    target_size: int
-    dtype: DTypeLike = jnp.float32
 
     def setup(self) -> None:
         config = self.config
-        self.encoder = Stack(config, config.encoder_layers, self.source_size, self.dtype)
-        self.decoder = Stack(config, config.decoder_layers, self.target_size, self.dtype)
+        self.encoder = Stack(config, self.source_size, self.dtype, config.encoder_layers)
+        self.decoder = Stack(config, self.target_size, self.dtype, config.decoder_layers)
         self.output = _Linear(config.dim, padded_size(self.target_size), self.dtype)
 
-    def remember(self, tokens: Tokens, dropout: Dropout) -> Memory:
+    @property
+    def embedding_scale(self) -> float:
+        return self.config.dim**0.5
+
+    @nn.nowrap
+    def roles(self, params: PyTree) -> PyTree:
+        return roles_of(params, table=Role.SCALED_EMBEDDING)
+
+    def encode(self, tokens: Tokens, dropout: Dropout) -> Memory:
         mask, length = (tokens != PAD)[:, None], tokens.shape[1]
         dropout = dropout.fork("encoder").over_time(length, axis=1)
         x = self.encoder.embed(tokens, jnp.arange(length), dropout)
         for index, layer in enumerate(self.encoder.layers):
             x, _ = layer(x, mask, dropout.fork(f"layer {index}"))
         x = self.encoder.finish(x)
-        return Memory(tuple(layer.source.remember(x) for layer in self.decoder.layers), mask)
+        layers = (layer.cross_attention.keys_and_values(x) for layer in self.decoder.layers)
+        return Memory(tuple(layers), mask)
 
     def decode(self, sources: Sources, targets: Tokens, dropout: Dropout = NO_DROPOUT) -> Decoded:
-        memory, length = self.remember(sources[0], dropout), targets.shape[1]
-        dropout, causal = (
-            dropout.fork("decoder").over_time(length, axis=1),
-            jnp.tri(length, dtype=bool),
-        )
+        memory, length = self.encode(sources[0], dropout), targets.shape[1]
+        dropout = dropout.fork("decoder").over_time(length, axis=1)
+        causal = jnp.tri(length, dtype=bool)
         x = self.decoder.embed(shifted(targets), jnp.arange(length), dropout)
         for index, layer in enumerate(self.decoder.layers):
             source = memory.layers[index], memory.mask
@@ -178,17 +188,17 @@ class Transformer(Seq2Seq):
         blank = jnp.zeros((batch, config.heads, steps, config.dim // config.heads), self.dtype)
         cache = KVCache([(blank, blank)] * config.decoder_layers)
         state = DecoderState(jnp.zeros(batch, jnp.int32), jnp.full((batch, steps), -1), cache)
-        return self.remember(sources[0], NO_DROPOUT), state
+        return self.encode(sources[0], NO_DROPOUT), state
 
     def step(
-        self, memory: Memory, state: DecoderState, tokens: Int[Array, "batch beam"]
+        self, memory: Memory, state: DecoderState, tokens: Tokens
     ) -> tuple[DecoderState, Decoded]:
         (batch, beam, steps), cache = state.ancestors.shape, list(state.cache.entries)
-        places, now = jnp.arange(beam)[:, None], jnp.arange(steps) == state.position[..., None]
-        ancestors = jnp.where(now, places, state.ancestors)
-        visible = (ancestors[:, :, None] == places).reshape(batch, beam, -1)
+        slots, now = jnp.arange(beam)[:, None], jnp.arange(steps) == state.position[..., None]
+        ancestors = jnp.where(now, slots, state.ancestors)
+        visible = (ancestors[:, :, None] == slots).reshape(batch, beam, -1)
 
-        def with_earlier(index: int, new: KeysAndValues) -> KeysAndValues:
+        def with_cached(index: int, new: KeysAndValues) -> KeysAndValues:
             cache[index] = tuple(
                 earlier.at[jnp.arange(batch), :, :, state.position[:, 0]].set(latest)
                 for earlier, latest in zip(cache[index], new, strict=True)
@@ -198,13 +208,11 @@ class Transformer(Seq2Seq):
         x = self.decoder.embed(tokens, state.position, NO_DROPOUT)
         for index, layer in enumerate(self.decoder.layers):
             source = memory.layers[index], memory.mask
-            x, attention = layer(x, visible, NO_DROPOUT, source, partial(with_earlier, index))
+            x, attention = layer(x, visible, NO_DROPOUT, source, partial(with_cached, index))
         state = DecoderState(state.position + 1, ancestors, KVCache(cache))
         return state, Decoded(self.decoder.finish(x), x, attention)
 
-    def logits(
-        self, features: Float[Array, "*positions dim"], dropout: Dropout = NO_DROPOUT
-    ) -> Logits:
+    def logits(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Logits:
         if self.config.tied:
             return Logits.tied(self.decoder.embedding, features, self.dtype)
-        return Logits.of(self.output, features, self.target_size)
+        return super().logits(features)

@@ -22,7 +22,7 @@ def on_cpu() -> bool:
 
 
 def cores() -> int:
-    """Those that this process may use, which under Slurm or taskset are not all the machine's."""
+    """Count the cores that this process may use; Slurm or taskset may allow only some."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
@@ -40,14 +40,14 @@ def idle_gpu_warning() -> str:
 
 
 def training_dtype(precision: Precision) -> np.dtype:
-    """Left to choose, training multiplies in bfloat16 wherever the hardware has it."""
+    """The dtype of training's matmuls: by default, bfloat16 wherever the hardware has it."""
     if precision == "auto":
         precision = "bfloat16" if not on_cpu() or _cpu_has_bfloat16() else "float32"
     return jnp.dtype(precision)
 
 
 def decoding_dtype(precision: Precision) -> np.dtype:
-    """Left to choose, a CPU decodes in float32, where batching changes no result."""
+    """The dtype of search: on a CPU by default float32, in which batching changes no result."""
     if precision == "auto":
         precision = "float32" if on_cpu() else "bfloat16"
     return jnp.dtype(precision)

@@ -29,7 +29,7 @@ class Host(NamedTuple):
 
 
 _this = Host()
-_meetings = count()
+_barriers = count()
 
 
 def this_host() -> Host:
@@ -63,16 +63,16 @@ def join_hosts(coordinator: str | None, total: int | None, number: int | None) -
 
 
 def wait_for_all() -> None:
-    """Devices give up on a collective operation after minutes, so hosts meet here first."""
+    """Wait for every host, since devices give up on a collective operation after minutes."""
     if _this.total > 1:
         from orbax.checkpoint import multihost
 
-        meet = multihost.get_barrier_sync_fn()
-        meet(key=f"jaxmt-{next(_meetings)}", timeout_ms=_LONGEST_WAIT_MS)
+        barrier = multihost.get_barrier_sync_fn()
+        barrier(key=f"jaxmt-{next(_barriers)}", timeout_ms=_LONGEST_WAIT_MS)
 
 
 def on_first(work: Callable[[], Value]) -> Value:
-    """Work that only the first host does. All get its result, or its complaint."""
+    """Do `work` on the first host only. Every host gets its result, or its `UserError`."""
     if _this.total == 1:
         return work()
     outcome: Any = None

@@ -29,7 +29,7 @@ _SHORTEST = 16
 
 
 class _Limits(NamedTuple):
-    hypotheses: int  # lanes times beam: enough rows for an efficient product, and no more
+    hypotheses: int  # lanes times beam: enough rows for an efficient matmul, and no more
     search_tokens: int
     forced_tokens: int  # forced decoding holds a row of log-probabilities for each
 

@@ -14,7 +14,7 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxmt.models.logits import IMPOSSIBLE
 from jaxmt.models.seq2seq import Sources, is_kv_cache, with_beam
-from jaxmt.search.choices import Best, Position, Sampled
+from jaxmt.search.choices import Best, Choice, Position, Sampled
 from jaxmt.search.scorers import Scorer
 from jaxmt.text.vocabulary import EOS, PAD
 
@@ -27,32 +27,31 @@ class Finished(NamedTuple):
 
 
 class _Lanes(NamedTuple):
-    sentence: Int[Array, " lanes"]  # past the last sentence, the lane is idle
-    length: Int[Array, " lanes"]
-    finished: Int[Array, " lanes"]
-    tokens: Int[Array, "lanes beam width"]
-    previous: Int[Array, "lanes beam"]
-    scores: Float[Array, "lanes beam"]
-    state: PyTree
+    """The search's state: in each lane, one sentence's live hypotheses."""
+
+    sentence: Int[Array, " lanes"]  # its row of the batch; past the last one, the lane is idle
+    length: Int[Array, " lanes"]  # tokens written so far
+    finished: Int[Array, " lanes"]  # how many of its hypotheses have ended
+    tokens: Int[Array, "lanes beam width"]  # what each hypothesis has written, then padding
+    previous: Int[Array, "lanes beam"]  # its last token, which the decoder reads next
+    scores: Float[Array, "lanes beam"]  # its summed log-probability
+    state: PyTree  # the decoder's
 
 
 @partial(jax.jit, static_argnames=("beam", "width", "lanes"))
 def beam_search(
     scorer: Scorer,
     sources: Sources,
-    caps: Int[Array, " batch"],
-    allowed: Bool[Array, " vocabulary"],
+    caps: Int[Array, " batch"],  # the most tokens of each output; 0 for the padding rows at the end
+    allowed: Bool[Array, " vocabulary"],  # the tokens that may be written
     length_penalty: float,
-    choose: Best | Sampled = Best(),  # noqa: B008
+    choose: Best | Sampled,
     *,
     beam: int,
-    width: int,
-    lanes: int,
+    width: int,  # room for the longest cap
+    lanes: int,  # sentences that are searched at once
 ) -> Finished:
-    """Search the rows whose cap, the most tokens of an output, is above 0. They must come first.
-
-    No cap may exceed `width`.
-    """
+    """Find `beam` hypotheses for each sentence. A step is: score, finish, reorder, refill."""
     memory, first_state = scorer.start(sources, steps=width + 1)
     count, batch = jnp.sum(caps > 0), len(caps)
     allowed = allowed.at[EOS].set(False)  # ending is weighed apart from continuing
@@ -64,59 +63,66 @@ def beam_search(
         tokens, previous = jnp.full((lanes, beam, width), PAD), jnp.full((lanes, beam), EOS)
         return _Lanes(sentence, zeros, zeros, tokens, previous, scores, state)
 
-    def advance(carry: tuple[_Lanes, Finished]) -> tuple[_Lanes, Finished]:
-        now, results = carry
+    def score(now: _Lanes, at_cap: Array) -> tuple[_Lanes, Choice, Float[Array, "lanes beam"]]:
+        """Run the decoder, and give the continuations and each hypothesis's score if it ends."""
         own_memory = memory if lanes == batch else _rows(memory, now.sentence)
         state, log_probs = scorer.step(own_memory, now.state, now.previous)
-
-        at_cap = now.length >= _rows(caps, now.sentence)
-        position = Position(now.sentence, now.length, now.scores, allowed, at_cap)
-        parents, words, scores, may_end = choose(log_probs, position)
-        scores = jnp.where(at_cap[:, None], -jnp.inf, scores)
-        may_end &= ((now.length > 0) & (now.sentence < count))[:, None]
+        choice = choose(log_probs, Position(now.sentence, now.length, now.scores, allowed, at_cap))
+        choice = choice._replace(scores=jnp.where(at_cap[:, None], -jnp.inf, choice.scores))
+        may_end = choice.may_end & ((now.length > 0) & (now.sentence < count))[:, None]
         endings = jnp.where(may_end, log_probs[..., EOS] + now.scores, -jnp.inf)
-        results, finished = _record(results, now, endings, scores, length_penalty)
+        return now._replace(state=state), choice, endings
 
-        tokens, state = _outside_journals(
-            lambda x: jax.vmap(_rows)(x, parents), (now.tokens, state)
-        )
-        tokens = jnp.where(jnp.arange(width) == now.length[:, None, None], words[..., None], tokens)
-        going_on = _Lanes(now.sentence, now.length + 1, finished, tokens, words, scores, state)
-
-        done = at_cap | (finished >= beam)
+    def refill(now: _Lanes, done: Bool[Array, " lanes"]) -> _Lanes:
+        """Give each lane that is done the next waiting sentence."""
         fresh = begin(now.sentence.max() + jnp.cumsum(done))
-        return _outside_journals(partial(jax.vmap(jnp.where), ~done), going_on, fresh), results
+        return _outside_kv_cache(partial(jax.vmap(jnp.where), ~done), now, fresh)
+
+    def step(carry: tuple[_Lanes, Finished]) -> tuple[_Lanes, Finished]:
+        now, results = carry
+        at_cap = now.length >= _rows(caps, now.sentence)
+        now, choice, endings = score(now, at_cap)
+        now, results = _finish(now, results, endings, choice.scores, length_penalty)
+        return refill(_reorder(now, choice), at_cap | (now.finished >= beam)), results
 
     nothing = Finished(jnp.full((batch, beam, width), PAD), jnp.full((batch, beam), -jnp.inf))
     start = begin(jnp.arange(lanes)), nothing
-    return jax.lax.while_loop(lambda carry: carry[0].sentence.min() < count, advance, start)[1]
+    return jax.lax.while_loop(lambda carry: carry[0].sentence.min() < count, step, start)[1]
 
 
-def _record(
-    results: Finished,
+def _finish(
     now: _Lanes,
+    results: Finished,
     endings: Float[Array, "lanes beam"],
     continuations: Float[Array, "lanes beam"],
     length_penalty: float,
-) -> tuple[Finished, Int[Array, " lanes"]]:
+) -> tuple[_Lanes, Finished]:
     """Keep the endings that rank among the best `beam` candidates, until a sentence has `beam`."""
     beam = endings.shape[1]
     scores, picks = jax.lax.top_k(jnp.concatenate([endings, continuations], 1), beam)
     ends = (picks < beam) & (scores > IMPOSSIBLE / 2)
-    # A place past the beam is out of bounds, so the write is dropped.
-    places = (
-        now.sentence[:, None],
-        jnp.where(ends, now.finished[:, None] + ends.cumsum(1) - 1, beam),
-    )
+    # A slot past the beam is out of bounds, so the write is dropped.
+    slots = now.sentence[:, None], jnp.where(ends, now.finished[:, None] + ends.cumsum(1) - 1, beam)
     normalized = scores / (now.length[:, None] + 1.0) ** length_penalty
     results = Finished(
-        results.tokens.at[places].set(jax.vmap(_rows)(now.tokens, picks), mode="drop"),
-        results.scores.at[places].set(normalized, mode="drop"),
+        results.tokens.at[slots].set(jax.vmap(_rows)(now.tokens, picks), mode="drop"),
+        results.scores.at[slots].set(normalized, mode="drop"),
     )
-    return results, now.finished + ends.sum(1)
+    return now._replace(finished=now.finished + ends.sum(1)), results
 
 
-def _outside_journals(change: Callable[..., PyTree], tree: PyTree, *others: PyTree) -> PyTree:
+def _reorder(now: _Lanes, choice: Choice) -> _Lanes:
+    """Replace the hypotheses by the chosen continuations, each with its parent's past."""
+    parents, words, scores, _ = choice
+    tokens, state = _outside_kv_cache(
+        lambda x: jax.vmap(_rows)(x, parents), (now.tokens, now.state)
+    )
+    is_next = jnp.arange(tokens.shape[-1]) == now.length[:, None, None]
+    tokens = jnp.where(is_next, words[..., None], tokens)
+    return _Lanes(now.sentence, now.length + 1, now.finished, tokens, words, scores, state)
+
+
+def _outside_kv_cache(change: Callable[..., PyTree], tree: PyTree, *others: PyTree) -> PyTree:
     def changed(leaf: PyTree, *rest: PyTree) -> PyTree:
         return leaf if is_kv_cache(leaf) else change(leaf, *rest)
 

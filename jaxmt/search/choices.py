@@ -25,6 +25,8 @@ class Position(NamedTuple):
 
 
 class Choice(NamedTuple):
+    """The next beam: each hypothesis's parent, last token and score."""
+
     parents: Int[Array, "lanes beam"]
     words: Int[Array, "lanes beam"]
     scores: Scores  # -inf where no hypothesis goes on

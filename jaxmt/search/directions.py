@@ -18,6 +18,8 @@ Sides = tuple[Sequences, ...]
 
 
 class DirectedScorer(NamedTuple):
+    """A scorer, and the direction in which it reads and writes."""
+
     scorer: Scorer
     right_to_left: bool
     share: float = 1  # of a joint score
@@ -37,7 +39,7 @@ class DirectedScorer(NamedTuple):
 
 
 def search_jointly(
-    ways: Sequence[DirectedScorer],
+    scorers: Sequence[DirectedScorer],
     sources: Sides,
     vocabulary_size: int,
     config: DecodeConfig,
@@ -45,31 +47,31 @@ def search_jointly(
     keep: int,
 ) -> list[list[Candidate]]:
     """The best of both directions' candidates, by the weighted mean of both their scores."""
-    if len(ways) == 1:
-        return ways[0].search(sources, vocabulary_size, config, batch_size, keep)
+    if len(scorers) == 1:
+        return scorers[0].search(sources, vocabulary_size, config, batch_size, keep)
     if config.samples:
         raise UserError("Models of opposite directions cannot sample together; leave one out.")
     pooled: list[dict[tuple[int, ...], Candidate]] = [{} for _ in range(len(sources[0]))]
-    for own, other in ways, ways[::-1]:
+    for own, other in scorers, scorers[::-1]:
         found = own.search(sources, vocabulary_size, config, batch_size, config.beam)
         # Empty candidates fill each list to the beam.
         lists = [[one.ids for one in line] + [[]] * (config.beam - len(line)) for line in found]
         *read, written = other.in_direction([*sources, Sequences.join(lists)])
         totals = rescore_lines(other.scorer, (*read,), written, config.beam, batch_size)
-        for pool, line, second_opinions in zip(pooled, found, totals, strict=True):
-            for one, total in zip(line, second_opinions, strict=False):
-                opinion = total / (len(one.ids) + 1) ** config.length_penalty
-                joint = own.share * one.score + other.share * opinion
+        for pool, line, other_totals in zip(pooled, found, totals, strict=True):
+            for one, total in zip(line, other_totals, strict=False):
+                other_score = total / (len(one.ids) + 1) ** config.length_penalty
+                joint = own.share * one.score + other.share * other_score
                 pool.setdefault(tuple(one.ids), one._replace(score=joint))
     return [sorted(pool.values(), key=lambda one: -one.score)[:keep] for pool in pooled]
 
 
 def score_jointly(
-    ways: Sequence[DirectedScorer], sides: Sides, batch_size: int | None
+    scorers: Sequence[DirectedScorer], sides: Sides, batch_size: int | None
 ) -> list[float]:
     """Each target's total log-probability, as a weighted mean. The targets are the last side."""
     totals = np.zeros(len(sides[0]))
-    for way in ways:
-        *read, written = way.in_direction(sides)
-        totals += way.share * np.array(score_lines(way.scorer, (*read,), written, batch_size))
+    for one in scorers:
+        *read, written = one.in_direction(sides)
+        totals += one.share * np.array(score_lines(one.scorer, (*read,), written, batch_size))
     return totals.tolist()

@@ -12,11 +12,12 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int, PyTree
 
 from jaxmt.config.settings import Mixing
+from jaxmt.models.roles import Role
 from jaxmt.models.seq2seq import Decoded, Seq2Seq, Sources, Tokens
 
 
 class Scorer(Protocol):
-    """A pytree, so that jit takes its weights as arguments."""
+    """Gives next-token log-probabilities. A pytree, so that jit takes its weights as arguments."""
 
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
         """The memory and first state of each sentence."""
@@ -32,7 +33,7 @@ class Scorer(Protocol):
 
 
 class ModelScorer(struct.PyTreeNode):
-    """Matrices are stored by columns, which is how a product of few rows reads them."""
+    """One model. Its matrices are stored by columns, as a matmul of few rows reads them."""
 
     columns: PyTree
     network: Seq2Seq = struct.field(pytree_node=False)
@@ -42,12 +43,12 @@ class ModelScorer(struct.PyTreeNode):
     def of(
         cls, network: Seq2Seq, params: PyTree, pipelines: tuple[int, ...], dtype: DTypeLike
     ) -> "ModelScorer":
-        """Weights are cast once, here, and not at every step of the search."""
+        """Cast the weights and put them on the device, once and not at every step."""
 
-        def cast(path: Any, leaf: Any) -> Any:
-            return leaf if path[-1].key.startswith("bias") else leaf.astype(dtype, copy=False)
+        def cast(leaf: Any, role: Role) -> Any:
+            return leaf if role in (Role.BIAS, Role.NORM) else leaf.astype(dtype, copy=False)
 
-        columns = _kernels_transposed(jax.tree.map_with_path(cast, params))
+        columns = _transpose_matrices(network, jax.tree.map(cast, params, network.roles(params)))
         return cls(jax.device_put(columns), network, pipelines)
 
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
@@ -63,7 +64,7 @@ class ModelScorer(struct.PyTreeNode):
 
     @property
     def _bound(self) -> Seq2Seq:
-        return self.network.bind({"params": _kernels_transposed(self.columns)})
+        return self.network.bind({"params": _transpose_matrices(self.network, self.columns)})
 
     def _own(self, sources: Sources) -> Sources:
         return tuple(sources[index] for index in self.pipelines)
@@ -105,7 +106,6 @@ def ensemble_of(members: Sequence[Scorer], weights: np.ndarray, mixing: Mixing) 
     return EnsembleScorer(tuple(members), jax.device_put(weights.astype(np.float32)), mixing)
 
 
-def _kernels_transposed(params: PyTree) -> PyTree:
-    return jax.tree.map_with_path(
-        lambda path, leaf: leaf.T if path[-1].key == "kernel" else leaf, params
-    )
+def _transpose_matrices(network: Seq2Seq, params: PyTree) -> PyTree:
+    roles = network.roles(params)
+    return jax.tree.map(lambda x, r: x.T if r == Role.MATRIX and x.ndim == 2 else x, params, roles)

@@ -15,9 +15,8 @@ from jaxmt.config.architecture import Architecture
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.config.validation import stored
 from jaxmt.errors import UserError
-from jaxmt.fusion.build import build_network
+from jaxmt.fusion.build import build_network, initial_params
 from jaxmt.io.folders import json_digest
-from jaxmt.models.build import initial_params
 from jaxmt.models.seq2seq import Seq2Seq
 from jaxmt.store.arrays import array_digest, load_arrays, save_arrays
 from jaxmt.store.manifest import MANIFEST, new_model_folder, read_manifest, reading

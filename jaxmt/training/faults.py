@@ -1,4 +1,4 @@
-"""The two ways in which settings break a training, and the sentences that name them."""
+"""Divergence and lack of memory, as messages that name the settings to change."""
 
 import math
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ def finite_loss(loss: float, step: int) -> float:
 
 @contextmanager
 def explained_faults(group: str) -> Iterator[None]:
-    """`group` is where the user finds this training's settings, such as "fusion.train"."""
+    """Turn both faults into advice on the settings in `group`, such as "fusion.train"."""
     try:
         yield
     except DivergedError as error:

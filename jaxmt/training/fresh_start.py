@@ -8,10 +8,9 @@ from jaxmt.config.architecture import Architecture
 from jaxmt.config.settings import DecodeConfig, TrainConfig
 from jaxmt.data.preparation import fit_length_cap, fit_source_limit
 from jaxmt.data.sequences import Pairs
+from jaxmt.models.layers import padded_size
 from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
-
-_OUTPUT_GAIN = {"lstm": 4}  # its features are small at first; the others' are not
 
 
 def fresh_model(
@@ -21,18 +20,17 @@ def fresh_model(
     pairs: Pairs,
     config: TrainConfig,
 ) -> Model:
+    """A model with random weights, and length limits that suit the pairs."""
     a, b = fit_length_cap(pairs)
     decode = DecodeConfig(max_len_a=a, max_len_b=b)
     blank = Model(architecture, (source,), target, decode, fit_source_limit(pairs))
     model = blank.initialized(config.seed)
-    if config.init == "fairseq" or "output" not in model.params:
+    if config.init == "fairseq":
         return model
     # Otherwise the first updates saturate the decoder's tanh just to express word frequencies.
-    output = model.params["output"]
-    counts = pairs.target.counts(len(output["bias"])) + 1
-    prior = np.log(counts / counts.sum()).astype(np.float32)
-    output = {"kernel": _OUTPUT_GAIN.get(architecture.kind, 1) * output["kernel"], "bias": prior}
-    return replace(model, params=model.params | {"output": output})
+    counts = pairs.target.counts(padded_size(len(target.vocabulary))) + 1
+    log_prior = np.log(counts / counts.sum()).astype(np.float32)
+    return replace(model, params=model.network().with_prior(model.params, log_prior))
 
 
 def widened(model: Model, pairs: Pairs) -> Model:

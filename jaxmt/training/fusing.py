@@ -7,13 +7,14 @@ from jaxmt.config.architecture import Architecture, FusedConfig, LSTMConfig
 from jaxmt.config.settings import FusionConfig
 from jaxmt.data.sequences import Pairs
 from jaxmt.errors import UserError
-from jaxmt.fusion.activations import output_map
+from jaxmt.fusion.activations import Instance, output_map
+from jaxmt.fusion.topologies import member_name
 from jaxmt.fusion.warm_start import warm_start, with_output
 from jaxmt.store.model import Model, shared_pipelines
 
 
 def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
-    """`pairs` has a source for each of the members' shared pipelines."""
+    """Build the fusion of `members`. `pairs` has a source for each of their shared pipelines."""
     architectures = tuple(member.architecture for member in members)
     check_members(architectures, config)
     if len({member.right_to_left for member in members}) > 1:
@@ -23,15 +24,23 @@ def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
     sources, reads = shared_pipelines(members)
     warm = config.start == "warm"
     architecture = FusedConfig(
-        config.topology, config.method, architectures, reads, warm, config.gate_dim
+        topology=config.topology,
+        method=config.method,
+        members=architectures,
+        sources=reads,
+        aligned=warm,
+        gate_dim=config.gate_dim,
     )
-    trained = {f"members_{index}": member.params for index, member in enumerate(members)}
+    trained = {member_name(index): member.params for index, member in enumerate(members)}
     blank = replace(members[0], architecture=architecture, sources=sources)
     model = blank.initialized(config.train.seed, known=trained)
+    fused, *parts = (Instance(each.network(), each.params) for each in (model, *members))
     if warm:
-        return warm_start(model, members, pairs.in_direction(model.right_to_left))
-    # The paper draws the output layer afresh only where it fuses decoders.
-    return with_output(model, output_map(members[0])) if config.topology == "N-1" else model
+        pairs = pairs.in_direction(model.right_to_left)
+        return replace(model, params=warm_start(fused, parts, pairs))
+    if config.topology == "N-1":  # the paper draws the output layer only where it fuses decoders
+        return replace(model, params=with_output(model.params, output_map(parts[0])))
+    return model
 
 
 def check_members(architectures: Sequence[Architecture], config: FusionConfig) -> None:

@@ -19,6 +19,8 @@ _MISSING_SHOWN = 40
 
 
 class GlyphFeatures(NamedTuple):
+    """A member's glyph settings, with the bitmaps of its source vocabulary."""
+
     member: MemberConfig
     table: GlyphTable
 
@@ -38,12 +40,12 @@ class GlyphFeatures(NamedTuple):
         return settings | {"table": self.table.digest}
 
     def started(self, model: Model) -> Model:
+        """The model with bitmaps in its source embedding, if the method substitutes them."""
         if self.member.glyphs.method == "auxiliary":
             return model
         old = source_embedding(model.params)
-        config = self.member.glyphs
-        if self.member.model.kind == "transformer":  # which multiplies its embeddings
-            config = replace(config, scale=config.scale * old.shape[1] ** -0.5)
+        scale = self.member.glyphs.scale / model.network().embedding_scale
+        config = replace(self.member.glyphs, scale=scale)
         new = substituted(old, self.table, config, self.member.train.seed)
         params = jax.tree.map(lambda leaf: new if leaf is old else leaf, model.params)
         return replace(model, params=params)

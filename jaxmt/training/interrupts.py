@@ -14,7 +14,7 @@ _received: list[int] = []
 
 
 class Request(IntEnum):
-    """What a host asks of all. The step passes on the highest."""
+    """What one host asks all hosts to do. The step passes on the highest request."""
 
     GO_ON = 0
     SAVE = 1

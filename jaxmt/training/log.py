@@ -23,7 +23,7 @@ def read_log(run: Path) -> list[Record]:
 
 
 class Log:
-    """Only the first host's writes anything."""
+    """Appends records to a run's log, on the first host only."""
 
     def __init__(self, run: Path, resumed_at: int) -> None:
         """Forget what lies after `resumed_at`, since those steps are taken again."""

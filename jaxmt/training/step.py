@@ -1,7 +1,6 @@
 """One update, as a pure function, compiled for every device and batch shape."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from threading import Lock
@@ -9,49 +8,49 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 from jaxtyping import Array, PyTree
 
-from jaxmt.config.settings import TrainConfig
 from jaxmt.data.batches import Batch
 from jaxmt.models.auxiliary import Term
 from jaxmt.models.dropout import Dropout
+from jaxmt.models.roles import Role, frozen, roles_of
 from jaxmt.models.seq2seq import Seq2Seq
-from jaxmt.models.transformer import Transformer
 from jaxmt.runtime.devices import DEVICE_AXIS, cores, data_parallel
 from jaxmt.text.vocabulary import PAD
-from jaxmt.training.state import Optimizer, TrainState
+from jaxmt.training.optimizer import OptimizerConfig, make_optimizer
+from jaxmt.training.state import AUXILIARY, TrainState, model_params
 
 
-class Knobs(NamedTuple):
-    """Settings that the step takes as arguments, so that changing them compiles nothing."""
+class Hyperparameters(NamedTuple):
+    """Scalars that the step takes as arguments, so that changing them compiles nothing."""
 
     learning_rate: Any
-    embedding_rate: Any
+    embedding_learning_rate: Any
     dropout: Any
     label_smoothing: Any
 
-    @classmethod
-    def of(cls, config: TrainConfig, learning_rate: float) -> "Knobs":
-        rates = learning_rate, learning_rate * config.embedding_rate
-        return cls(*np.array([*rates, config.dropout, config.label_smoothing], np.float32))
-
-    def rate_of(self, path: str, network: Seq2Seq) -> Any:
-        """A Transformer multiplies its embeddings by a large number, so they need no boost."""
-        for index in re.findall(r"members_(\d+)/", path):
-            network = network.members[int(index)]
-        boosted = path.endswith("embedding/table") and not isinstance(network, Transformer)
-        return self.embedding_rate if boosted else self.learning_rate
-
 
 class Objective(NamedTuple):
+    """What is minimised, and over which weights."""
+
     network: Seq2Seq
     terms: tuple[tuple[str, Term], ...] = ()
-    parts: int = 1  # of a batch, taken one after another
+    microbatches: int = 1  # parts of a batch, whose gradients are accumulated
+    freeze_members: bool = False
+
+    def roles(self, params: PyTree) -> PyTree:
+        """The roles of a `TrainState`'s weights."""
+        roles = self.network.roles(model_params(params))
+        terms = {
+            name: frozen(own) | {"params": roles_of(own["params"])}
+            for name, own in params[AUXILIARY].items()
+        }
+        roles = self.network.with_frozen_members(roles) if self.freeze_members else roles
+        return roles | {AUXILIARY: terms}
 
 
-class Report(NamedTuple):
+class StepMetrics(NamedTuple):
     """What a step tells every host alike."""
 
     losses: dict[str, Array]  # the mean cross-entropy as "loss", and each auxiliary term
@@ -60,74 +59,73 @@ class Report(NamedTuple):
 
 
 def gradients(
-    objective: Objective, state: TrainState, batch: PyTree, knobs: Knobs
+    objective: Objective, params: PyTree, batch: PyTree, hyper: Hyperparameters
 ) -> tuple[PyTree, dict[str, Array], Array]:
     """The gradient of the loss over every device's tokens, its terms, and the target tokens."""
     counts = {"loss": jnp.sum(batch.targets != PAD)}
     for name, term in objective.terms:
-        counts[name] = term.bind(state.auxiliary(name)).count(batch.sources)
+        counts[name] = term.bind(params[AUXILIARY][name]).count(batch.sources)
     # Devices hold unequal numbers of tokens, so a mean of their means would be wrong.
     counts = jax.lax.psum(counts, DEVICE_AXIS)
 
     def loss(params: PyTree, part: PyTree) -> tuple[Array, dict[str, Array]]:
-        """This part's share of each term's mean, and their weighted sum."""
-        now, dropout = state._replace(params=params), Dropout(part.seeds, knobs.dropout)
-        network = objective.network.bind({"params": now.model})
-        summed = network.cross_entropy(part.sources, part.targets, knobs.label_smoothing, dropout)
+        """This microbatch's share of each term's mean, and their weighted sum."""
+        params = jax.tree.map(_constant_if_frozen, params, objective.roles(params))
+        model, dropout = model_params(params), Dropout(part.seeds, hyper.dropout)
+        network = objective.network.bind({"params": model})
+        summed = network.cross_entropy(part.sources, part.targets, hyper.label_smoothing, dropout)
         total = summed / counts["loss"]
         means = {"loss": total}
         for name, term in objective.terms:
-            variables = now.auxiliary(name)
-            summed = term.bind(variables)(now.model, part.sources)
-            means[name] = summed / jnp.maximum(counts[name], 1)
+            variables = params[AUXILIARY][name]
+            means[name] = term.bind(variables)(model, part.sources) / jnp.maximum(counts[name], 1)
             total += variables["constants"]["weight"] * means[name]
         return total, means
 
-    gradient, means = jax.lax.psum(
-        _summed_over_parts(partial(jax.grad(loss, has_aux=True), state.params), batch, objective),
-        DEVICE_AXIS,
-    )
+    own = _accumulate(partial(jax.grad(loss, has_aux=True), params), batch, objective.microbatches)
+    gradient, means = jax.lax.psum(own, DEVICE_AXIS)
     return gradient, means, counts["loss"]
 
 
 def train_step(
     objective: Objective,
-    optimizer: Optimizer,
+    config: OptimizerConfig,
     state: TrainState,
-    own: tuple[Batch, Array],
-    knobs: Knobs,
-) -> tuple[TrainState, Report]:
-    """`own` is what differs by device: its rows, and its host's request."""
-    batch, request = own
-    gradient, losses, tokens = gradients(objective, state, batch, knobs)
-    direction, moments = optimizer.transformation().update(gradient, state.optimizer, state.params)
-    updates = {
-        path: -knobs.rate_of(path, objective.network) * move for path, move in direction.items()
-    }
-    state = TrainState(optax.apply_updates(state.params, updates), state.frozen, moments)
-    return state, Report(losses, tokens, jax.lax.pmax(request, DEVICE_AXIS))
+    shard: tuple[Batch, Array],
+    hyper: Hyperparameters,
+) -> tuple[TrainState, StepMetrics]:
+    """Update the weights. `shard` is what differs by device: its rows, and its host's request."""
+    batch, request = shard
+    gradient, losses, tokens = gradients(objective, state.params, batch, hyper)
+    rates = hyper.learning_rate, hyper.embedding_learning_rate
+    optimizer = make_optimizer(config, objective.roles(state.params), *rates)
+    updates, optimizer_state = optimizer.update(gradient, state.optimizer, state.params)
+    state = TrainState(optax.apply_updates(state.params, updates), optimizer_state)
+    return state, StepMetrics(losses, tokens, jax.lax.pmax(request, DEVICE_AXIS))
 
 
-def compiled_step(
-    objective: Objective, config: TrainConfig, state: TrainState, examples: Sequence[Any]
-) -> Any:
-    """The step, after the examples' shapes have compiled side by side."""
-    (step, lock), knobs = _parallel_step(objective, Optimizer.of(config)), Knobs.of(config, 0)
+def compiled_step(objective: Objective, config: OptimizerConfig, examples: Sequence[tuple]) -> Any:
+    """The parallel step, after compiling it for each example of its arguments, side by side."""
+    step, lock = _parallel_step(objective, config)
     with lock, ThreadPoolExecutor(min(len(examples), cores())) as pool:
-        list(pool.map(lambda own: step.lower(state, own, knobs).compile(), examples))
+        list(pool.map(lambda arguments: step.lower(*arguments).compile(), examples))
     return step
 
 
 @cache
-def _parallel_step(objective: Objective, optimizer: Optimizer) -> tuple[Any, Lock]:
-    """With a lock, so that of two like trainings side by side only one compiles."""
-    return data_parallel(partial(train_step, objective, optimizer)), Lock()
+def _parallel_step(objective: Objective, config: OptimizerConfig) -> tuple[Any, Lock]:
+    """The step, and a lock, so that of two like trainings side by side only one compiles."""
+    return data_parallel(partial(train_step, objective, config)), Lock()
 
 
-def _summed_over_parts(measure: Any, batch: Batch, objective: Objective) -> PyTree:
-    if objective.parts == 1:
+def _constant_if_frozen(weight: Array, role: Role) -> Array:
+    return jax.lax.stop_gradient(weight) if role == Role.FROZEN else weight
+
+
+def _accumulate(measure: Callable[[Batch], PyTree], batch: Batch, microbatches: int) -> PyTree:
+    if microbatches == 1:
         return measure(batch)
-    parts = batch.shard(objective.parts)
+    parts = batch.shard(microbatches)
     shapes = jax.eval_shape(measure, jax.tree.map(lambda x: x[0], parts))
     zeros = jax.tree.map(jnp.zeros_like, shapes)
     return jax.lax.scan(

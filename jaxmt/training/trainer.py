@@ -19,14 +19,17 @@ from jaxmt.store.checkpoints import Checkpoint, Progress
 from jaxmt.store.model import Model
 from jaxmt.training.faults import finite_loss
 from jaxmt.training.interrupts import Request
+from jaxmt.training.optimizer import OptimizerConfig, make_optimizer
 from jaxmt.training.schedule import learning_rate
-from jaxmt.training.state import Optimizer, TrainState
-from jaxmt.training.step import Knobs, Objective, Report, compiled_step
+from jaxmt.training.state import AUXILIARY, TrainState, model_params
+from jaxmt.training.step import Hyperparameters, Objective, StepMetrics, compiled_step
 
 _STEPS_AHEAD = 2  # of the devices: enough to keep them busy, and few enough to stop at once
 
 
 class Trainer:
+    """Trains a model on its pairs, a few steps at a time, and can save and restore its place."""
+
     def __init__(
         self,
         model: Model,
@@ -36,9 +39,6 @@ class Trainer:
         freeze_members: bool = False,
         auxiliaries: Sequence[Auxiliary] = (),
     ) -> None:
-        def is_frozen(path: str) -> bool:
-            return path.endswith("/basis") or (freeze_members and path.startswith("members_"))
-
         self.config, self.progress, self.request = config, Progress(), Request.GO_ON
         self.model, self._devices = model, jax.local_device_count()
         pairs = pairs.in_direction(model.right_to_left)
@@ -46,18 +46,23 @@ class Trainer:
         planned = math.ceil(config.epochs * self.batches.per_epoch)
         self.total_steps = min(planned, config.max_steps or planned)
         self._stream = self.batches.starting_at(0)
-        self._state = TrainState.of(model.params, auxiliaries, Optimizer.of(config), is_frozen)
 
         terms = tuple((each.name, each.term) for each in auxiliaries)
         network = model.network(training_dtype(config.precision))
-        examples = [self._own(batch, Request.GO_ON) for batch in self.batches.examples()]
-        objective = Objective(network, terms, config.accumulate)
-        self._step = compiled_step(objective, config, self._state, examples)
+        objective = Objective(network, terms, config.accumulate, freeze_members)
+        params = model.params | {AUXILIARY: {each.name: each.variables for each in auxiliaries}}
+        optimizer = OptimizerConfig.of(config)
+        init = jax.jit(make_optimizer(optimizer, objective.roles(params)).init)
+        self._state = TrainState(params, jax.device_get(init(params)))
+
+        shards = [self._shard(batch, Request.GO_ON) for batch in self.batches.examples()]
+        idle = self._hyperparameters(0)
+        self._step = compiled_step(objective, optimizer, [(self._state, s, idle) for s in shards])
         wait_for_all()
         # On a copy, so that a batch too large for the device fails now and not within an epoch.
         trial = jax.tree.map(np.array, self._state)
-        for example in examples:
-            trial, _ = jax.block_until_ready(self._step(trial, example, Knobs.of(config, 0)))
+        for shard in shards:
+            trial, _ = jax.block_until_ready(self._step(trial, shard, idle))
 
     @property
     def learning_rate(self) -> float:
@@ -71,15 +76,15 @@ class Trainer:
         A request from any host's `tick` ends them early, at the same step on every host.
         """
         started = time.perf_counter()
-        reports: list[Report] = []
+        pending: list[StepMetrics] = []
         for batch in islice(self._stream, steps):
-            knobs = Knobs.of(self.config, self.learning_rate)
-            self._state, report = self._step(self._state, self._own(batch, tick()), knobs)
+            hyper = self._hyperparameters(self.learning_rate)
+            self._state, metrics = self._step(self._state, self._shard(batch, tick()), hyper)
             self.progress = replace(self.progress, step=self.progress.step + 1)
-            reports.append(report)
-            if len(reports) > _STEPS_AHEAD and reports[-1 - _STEPS_AHEAD].request:
+            pending.append(metrics)
+            if len(pending) > _STEPS_AHEAD and pending[-1 - _STEPS_AHEAD].request:
                 break
-        losses, counts, requests = zip(*jax.device_get(reports), strict=True)
+        losses, counts, requests = zip(*jax.device_get(pending), strict=True)
         seconds, tokens = time.perf_counter() - started, sum(map(int, counts))
         self.request = Request(int(max(requests)))
         self.progress = replace(
@@ -91,7 +96,7 @@ class Trainer:
             name: np.average([each[name] for each in losses], weights=counts) for name in losses[0]
         }
         return {name: finite_loss(mean, self.progress.step) for name, mean in means.items()} | {
-            "learning_rate": float(knobs.learning_rate),
+            "learning_rate": float(hyper.learning_rate),
             "tokens_per_second": tokens / seconds,
         }
 
@@ -99,11 +104,11 @@ class Trainer:
         # Copies, since the next step overwrites the donated buffers.
         state = jax.tree.map(np.array, self._state)
         # A step's loss comes before its update, so it does not show what that update broke.
-        finite_loss(sum(weights.sum() for weights in state.params.values()), self.progress.step)
+        finite_loss(sum(x.sum() for x in jax.tree.leaves(state.params)), self.progress.step)
         updates = self.model.provenance.get("earlier_updates", 0) + self.progress.step
         speed = round(self.progress.tokens / self.progress.seconds)
         provenance = {**self.model.provenance, "updates": updates, "tokens_per_second": speed}
-        model = replace(self.model, params=state.model, provenance=provenance)
+        model = replace(self.model, params=model_params(state.params), provenance=provenance)
         return Checkpoint(model, state.beside_model(), self.progress)
 
     def restore(self, checkpoint: Checkpoint) -> None:
@@ -111,5 +116,10 @@ class Trainer:
         self.progress = checkpoint.progress
         self._stream = self.batches.starting_at(self.progress.step)
 
-    def _own(self, batch: Batch, request: Request) -> tuple[Batch, np.ndarray]:
+    def _hyperparameters(self, rate: float) -> Hyperparameters:
+        config = self.config
+        values = rate, rate * config.embedding_rate, config.dropout, config.label_smoothing
+        return Hyperparameters(*np.array(values, np.float32))
+
+    def _shard(self, batch: Batch, request: Request) -> tuple[Batch, np.ndarray]:
         return batch.shard(self._devices), np.full(self._devices, request, np.int32)

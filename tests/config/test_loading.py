@@ -7,8 +7,7 @@ from jaxmt.config.architecture import FusedConfig
 from jaxmt.config.loading import load_config
 from jaxmt.config.settings import Experiment, Preset
 from jaxmt.errors import UserError
-from jaxmt.fusion.build import build_network
-from jaxmt.models.build import initial_params
+from jaxmt.fusion.build import build_network, initial_params
 from tests import tiny
 from tests.conftest import ROOT
 

@@ -5,8 +5,8 @@ from jaxmt.models.dropout import Dropout
 
 
 def dropped(rate, name="here"):
-    noise = Dropout(np.arange(60, dtype=np.uint32), np.float32(rate)).over_time(50)
-    return np.asarray(noise.drop(np.ones((50, 60, 70), np.float32), name))
+    dropout = Dropout(np.arange(60, dtype=np.uint32), np.float32(rate)).over_time(50)
+    return np.asarray(dropout.drop(np.ones((50, 60, 70), np.float32), name))
 
 
 @pytest.mark.parametrize("rate", [0, 0.1, 0.6])

@@ -17,7 +17,7 @@ from tests.models import reference
 ARCHITECTURES = {
     "lstm": tiny.LSTM,
     "deep tied lstm": tiny.DEEP,
-    "one-way lstm": replace(tiny.LSTM, bidirectional=False),
+    "unidirectional lstm": replace(tiny.LSTM, bidirectional=False),
     "sutskever": tiny.SUTSKEVER,
     "rnnsearch": tiny.RNNSEARCH,
     "transformer": tiny.TRANSFORMER,
@@ -114,7 +114,7 @@ def flat(tree):
     return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(tree)])
 
 
-def test_bfloat16_products_give_nearly_the_float32_gradient():
+def test_bfloat16_matmuls_give_nearly_the_float32_gradient():
     exact, rounded = (
         flat(loss_and_gradient(tiny.model(), dtype)) for dtype in ("float32", "bfloat16")
     )

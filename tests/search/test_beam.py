@@ -4,9 +4,11 @@ import jax
 import numpy as np
 import pytest
 from scipy.special import log_softmax, logsumexp
+from scipy.stats import chisquare
 
 from jaxmt.inference.translator import Translator
 from jaxmt.search import batched
+from jaxmt.search.beam import beam_search
 from jaxmt.search.top_k import blockwise_top_k
 from jaxmt.text.vocabulary import BOS, EOS, PAD, UNK
 from tests import tiny
@@ -15,14 +17,14 @@ from tests.models import reference
 SOURCES = tiny.sentences(11, seed=3)
 
 
-def plain_search(next_log_probs, beam, cap, penalty):
+def plain_search(distribution, beam, cap, penalty):
     """fairseq's rules, a hypothesis at a time."""
     alive, finished = [(0.0, [])], []
     for step in range(cap + 1):
         candidates = [
             (score + log_prob, [*prefix, token])
             for score, prefix in alive
-            for token, log_prob in enumerate(next_log_probs(prefix))
+            for token, log_prob in enumerate(distribution(prefix))
             if token not in (BOS, PAD, UNK) and (step > 0 if token == EOS else step < cap)
         ]
         best = sorted(candidates, reverse=True)[: 2 * beam]
@@ -39,6 +41,7 @@ def assert_searches_alike(translator, distribution, beam, penalty=1.0, **options
     found = translator.search(
         tiny.lines(SOURCES), beam, beam=beam, length_penalty=penalty, **options
     )
+    reached_cap = set()
     for source, translation in zip(SOURCES, found, strict=True):
         cap = len(source) + 3
         scores, ids = zip(
@@ -47,40 +50,49 @@ def assert_searches_alike(translator, distribution, beam, penalty=1.0, **options
         assert [one.text for one in translation.candidates] == tiny.lines(ids)
         np.testing.assert_allclose([one.score for one in translation.candidates], scores, atol=1e-4)
         assert translation.capped == (len(ids[0]) == cap)
+        reached_cap |= {len(one) == cap for one in ids}
+    return reached_cap
 
 
-def willing_to_end(seed):
+def next_log_probs(model, source, prefix):
+    return reference.log_probs(model, source, prefix)[-1]
+
+
+def willing_to_end(seed, architecture=tiny.LSTM, bias=0.3):
     """A model that ends some hypotheses itself and runs others into the cap."""
-    model = tiny.model(seed=seed)
-    model.params["output"]["bias"][EOS] = 0.8
+    model = tiny.model(architecture, seed)
+    model.params["output"]["bias"][EOS] = bias
     return model
 
 
 @pytest.mark.parametrize(
-    ("beam", "penalty", "batch_size"), [(1, 1.0, None), (3, 1.0, 1), (3, 0.0, 7), (10, 1.5, None)]
+    ("beam", "penalty", "batch_size", "bias"),
+    [(1, 1.0, None, 0.8), (2, 1.0, 1, 0.3), (3, 0.0, 7, 0.3), (10, 1.5, None, 0.3)],
 )
-def test_beam_search_follows_fairseqs_rules(beam, penalty, batch_size):
-    model = willing_to_end(0)
+def test_beam_search_follows_fairseqs_rules(beam, penalty, batch_size, bias):
+    model = willing_to_end(0, bias=bias)
+    distribution = partial(next_log_probs, model)
+    translator = Translator([model])
+    capped = assert_searches_alike(translator, distribution, beam, penalty, batch_size=batch_size)
+    assert capped == {False, True}  # or one of the two ways to end went untested
 
-    def distribution(source, prefix):
-        return reference.log_probs(model, source, prefix)[-1]
 
-    assert_searches_alike(Translator([model]), distribution, beam, penalty, batch_size=batch_size)
+@pytest.mark.parametrize(("architecture", "bias"), [(tiny.LSTM, 0.3), (tiny.TRANSFORMER, 0.8)])
+def test_the_decoders_state_follows_its_hypotheses_when_lanes_take_over_waiting_sentences(
+    architecture, bias, monkeypatch
+):
+    model, lanes = willing_to_end(0, architecture, bias), []
 
+    def noting_lanes(*arguments, **options):
+        lanes.append(options["lanes"])
+        return beam_search(*arguments, **options)
 
-def test_lanes_that_take_over_waiting_sentences_change_nothing(monkeypatch):
-    translator, lines = Translator([tiny.model(seed=2)]), tiny.lines(SOURCES)
-    all_at_once = translator.search(lines, 3, beam=3)
-    assert len({len(one.candidates[-1].text) for one in all_at_once}) > 1  # lanes end apart
-
+    monkeypatch.setattr(batched, "beam_search", noting_lanes)
     for limits in "_CPU", "_ACCELERATOR":
         monkeypatch.setattr(batched, limits, batched._CPU._replace(hypotheses=9))
-    in_three_lanes = translator.search(lines[::-1], 3, beam=3)[::-1]
 
-    for got, expected in zip(in_three_lanes, all_at_once, strict=True):
-        assert got.candidates == [
-            (text, pytest.approx(s, abs=1e-5)) for text, s in expected.candidates
-        ]
+    assert_searches_alike(Translator([model]), partial(next_log_probs, model), beam=3)
+    assert lanes == [3]  # one batch of all the sources, through three lanes
 
 
 @pytest.mark.parametrize("mixing", ["probabilities", "log-probabilities"])
@@ -89,7 +101,7 @@ def test_an_ensemble_searches_and_scores_the_weighted_mean(mixing):
     translator = Translator(models, weights=[3, 1], mixing=mixing)
 
     def distribution(source, prefix):
-        first, second = (reference.log_probs(model, source, prefix)[-1] for model in models)
+        first, second = (next_log_probs(model, source, prefix) for model in models)
         if mixing == "probabilities":
             return logsumexp([first, second], axis=0, b=[[0.75], [0.25]])
         return log_softmax(0.75 * first + 0.25 * second)
@@ -111,19 +123,6 @@ def test_blockwise_top_k_is_exact(k):
     np.testing.assert_array_equal(values, -np.sort(-scores)[:, :k])
 
 
-def test_a_transformers_cache_follows_its_hypotheses_through_reordering_and_lane_changes(
-    monkeypatch,
-):
-    model = tiny.model(tiny.TRANSFORMER)
-    for limits in "_CPU", "_ACCELERATOR":
-        monkeypatch.setattr(batched, limits, batched._CPU._replace(hypotheses=9))
-
-    def distribution(source, prefix):
-        return reference.log_probs(model, source, prefix)[-1]
-
-    assert_searches_alike(Translator([model]), distribution, beam=3)
-
-
 @pytest.mark.parametrize(("temperature", "top_k"), [(1.0, None), (0.5, 3)])
 def test_samples_follow_the_tempered_and_truncated_distribution(temperature, top_k):
     model, source = willing_to_end(0), SOURCES[0]
@@ -135,9 +134,16 @@ def test_samples_follow_the_tempered_and_truncated_distribution(temperature, top
     lists = [translator.search(tiny.lines([source]), 100, seed=n, **settings) for n in range(20)]
 
     samples = [one for [found] in lists for one in found.candidates]
-    shares = [np.mean([one.text[0] == word for one in samples]) for word in words]
-    assert len(samples) == 2000
-    np.testing.assert_allclose(shares, np.exp(log_softmax(logits)), atol=0.035)
+    counts = np.array([sum(one.text[0] == word for one in samples) for word in words])
+    possible = np.isfinite(logits)
+    assert counts[possible].sum() == len(samples) == 2000
+
+    def p_value(sharpening):
+        expected = 2000 * np.exp(log_softmax(sharpening * logits[possible]))
+        return chisquare(counts[possible], expected).pvalue
+
+    assert p_value(1) > 0.01
+    assert max(p_value(0.75), p_value(1.33)) < 0.001  # a wrong temperature would show
     texts = [one.text for one in samples[:100]]
     totals = [one.score * (len(one.text.split()) + 1) for one in samples[:100]]
     np.testing.assert_allclose(

@@ -20,7 +20,7 @@ SOURCES, TARGETS = tiny.sentences(5, seed=1), tiny.sentences(5, seed=2)
 LINES = tiny.lines(SOURCES)
 
 
-def in_direction(model):
+def right_to_left(model):
     return replace(model, right_to_left=True)
 
 
@@ -37,7 +37,7 @@ def log_prob(model, source, target):
 
 def test_search_and_attention_come_out_in_reading_order(tmp_path):
     model = tiny.model()
-    turned(model).save(tmp_path / "model")
+    right_to_left(model).save(tmp_path / "model")
 
     got = Translator([Model.load(tmp_path / "model")]).search(LINES, 3, attention=True)
 
@@ -53,7 +53,7 @@ def test_search_and_attention_come_out_in_reading_order(tmp_path):
 
 @pytest.mark.parametrize("architecture", [tiny.SUTSKEVER, tiny.TRANSFORMER])
 def test_joint_search_ranks_both_lists_by_the_mean_of_both_scores(architecture):
-    models = [tiny.model(architecture), turned(tiny.model(architecture, seed=1))]
+    models = [tiny.model(architecture), right_to_left(tiny.model(architecture, seed=1))]
     both, encode = Translator(models, weights=[3, 1]), models[0].target.encode
 
     def joint(source, target):
@@ -77,15 +77,15 @@ def test_training_right_to_left_is_training_on_mirrored_pairs():
         trainer.advance(2)
         return trainer.checkpoint().model
 
-    ours = trained(turned(tiny.model()), SOURCES, TARGETS)
+    ours = trained(right_to_left(tiny.model()), SOURCES, TARGETS)
     mirrored = trained(tiny.model(), backwards(SOURCES), backwards(TARGETS))
 
-    assert ours.digest == turned(mirrored).digest != mirrored.digest
-    assert ours.digest != turned(trained(tiny.model(), SOURCES, TARGETS)).digest
+    assert ours.digest == right_to_left(mirrored).digest != mirrored.digest
+    assert ours.digest != right_to_left(trained(tiny.model(), SOURCES, TARGETS)).digest
 
 
 def test_opposite_directions_neither_fuse_nor_sample():
-    models = [tiny.model(), turned(tiny.model())]
+    models = [tiny.model(), right_to_left(tiny.model())]
     with pytest.raises(UserError, match="cannot be fused"):
         fuse(models, FusionConfig(), tiny.pairs(5))
     with pytest.raises(UserError, match="cannot sample"):

@@ -124,7 +124,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_names_the_setting(tmp_path)
     assert checkpoint_steps(tmp_path) == []
 
 
-def test_frozen_members_and_alignments_stay_while_the_fusion_learns():
+def test_frozen_members_and_rotations_stay_while_the_fusion_learns():
     model = tiny.model(tiny.fused("N-N", "gate"))
     trainer = Trainer(model, PAIRS, replace(CONFIG, weight_decay=0.1), freeze_members=True)
     trainer.advance(3)

@@ -9,8 +9,8 @@ import numpy as np
 
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.errors import UserError
+from jaxmt.fusion.build import initial_params
 from jaxmt.io.files import read_lines
-from jaxmt.models.build import initial_params
 from jaxmt.store.fairseq import lstm, transformer
 from jaxmt.store.fairseq.weights import Options, Weights
 from jaxmt.store.model import Model

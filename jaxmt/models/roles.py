@@ -1,0 +1,34 @@
+"""What each weight is for, which decides how it is trained and how it is stored for search."""
+
+from enum import StrEnum, auto
+
+import jax
+from jaxtyping import PyTree
+
+
+class Role(StrEnum):
+    EMBEDDING = auto()
+    SCALED_EMBEDDING = auto()  # the network multiplies it, so it needs no higher learning rate
+    MATRIX = auto()
+    NORM = auto()
+    BIAS = auto()  # or another vector
+    FROZEN = auto()
+
+
+_BY_NAME = {
+    "table": Role.EMBEDDING,
+    **dict.fromkeys(["kernel", "input", "recurrent", "gates", "candidate"], Role.MATRIX),
+    "scale": Role.NORM,
+    **dict.fromkeys(["bias", "biases", "energy", "score"], Role.BIAS),
+    "basis": Role.FROZEN,
+}
+
+
+def roles_of(params: PyTree, **overrides: Role) -> PyTree:
+    """The role of each weight, by the name that its layer gave it. A new name must be listed."""
+    return jax.tree.map_with_path(lambda path, _: (_BY_NAME | overrides)[path[-1].key], params)
+
+
+def frozen(tree: PyTree) -> PyTree:
+    """Roles that freeze every leaf of the tree."""
+    return jax.tree.map(lambda _: Role.FROZEN, tree)
