@@ -1,0 +1,176 @@
+"""CommonMark, with GitHub's tables and footnotes, front matter, formulas and MDX's components."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.common.utils import unescapeAll
+from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.front_matter import front_matter_plugin
+
+from jaxmt.io.documents import markdown_inline
+from jaxmt.io.documents.document import (
+    CLOSES,
+    OPENS,
+    STANDS_ALONE,
+    Code,
+    Piece,
+    Pieces,
+    escaped,
+    with_markup,
+)
+from jaxmt.io.documents.markup import HTML_TEXT, Event, MarkupDocument, Syntax, Tokenizer
+
+_LONGEST_COMPONENT = 20_000  # characters
+_SCRIPT = re.compile(
+    r"import\s.*(?:from\s+)?['\"][^'\"]+['\"];?$|export\s+(?:const|default|function)\b", re.M
+)
+_TOML_FRONT_MATTER = re.compile(r"\+\+\+\s*\n.*?\n\+\+\+", re.DOTALL)
+_TITLE = re.compile(r"""\s(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')\s*\)?\s*\Z""")
+_TITLE_SYNTAX = Syntax(
+    unescapeAll,
+    lambda pieces: escaped(pieces, lambda text: re.sub(r"""["'\\&|{]""", r"\\\g<0>", text)),
+)
+
+
+class Markdown(MarkupDocument):
+    line_end = re.compile(r"\r\n?|\n")
+
+    def parse(self) -> None:
+        super().parse()
+        env: dict = {}
+        tokens = _block_parser().parse(self.text, env)
+        self._references = env.get("references", {})
+        self._syntax = Syntax(unescapeAll, self._write, self._same_structure)
+        self._labels: dict[Code, str] = {}
+        blocks = self._locate(tokens)
+        front_matter = _TOML_FRONT_MATTER.match(self.text)
+        for kind, start, end in blocks:
+            if front_matter and start < front_matter.end():
+                continue
+            if kind == "html_block":
+                tokenizer = Tokenizer(self.content, start, end)
+                self.add_block(start, tokenizer.stopped_at, [*tokenizer.events()], HTML_TEXT)
+            elif not _SCRIPT.match(self.content, start, end):
+                self._add_inline(start, end)
+        for first, last in (reference["map"] for reference in self._references.values()):
+            self._add_title(self._line_range(first)[0], self._line_range(last - 1)[1])
+
+    def _locate(self, tokens: list[Token]) -> list[tuple[str, int, int]]:
+        """The range of each block's content. `content` loses the `>` that continue a quotation."""
+        blocks, content, cursor = [], list(self.text.replace("\r", " ").replace("\0", " ")), 0
+        for parent, token in zip([None, *tokens], tokens, strict=False):
+            if token.type not in ("inline", "html_block") or not (token.map and token.content):
+                continue
+            in_cell = parent and parent.type in ("th_open", "td_open")
+            lines = (token.content.replace("|", "\\|") if in_cell else token.content).split("\n")
+            ranges: list[tuple[int, int]] = []
+            for number, line in enumerate(map(str.strip, lines), token.map[0]):
+                start, end = self._line_range(number)
+                # A row has several cells. Any other content ends its line, or nearly so.
+                find = self.text.find if in_cell else self.text.rfind
+                if line and (at := find(line, max(start, cursor), end)) >= 0:
+                    if ranges:
+                        content[start - 1 : at] = "\n" + " " * (at - start)
+                    ranges.append((at, cursor := at + len(line)))
+            if ranges:
+                blocks.append((token.type, ranges[0][0], ranges[-1][1]))
+        self.content = "".join(content)
+        return blocks
+
+    def _line_range(self, index: int) -> tuple[int, int]:
+        start, end, *_ = *self.line_starts[index : index + 2], len(self.text), len(self.text)
+        return start, end
+
+    def _add_inline(self, start: int, end: int) -> None:
+        depth = len(self.open_elements)
+        self.add_block(start, end, list(self._marks(start, end)), self._syntax)
+        self.close_elements(depth)  # a stray <code> hides no more than its own paragraph
+
+    def _marks(self, start: int, end: int) -> Iterator[Event | Code]:
+        """The tags and codes in some inline text. Titles and `alt` become segments on the way."""
+        opened = 0
+        for span in self._spans(self.content[start:end]):
+            first, last, label_end = start + span.start, start + span.end, start + span.label_end
+            name, _, side = span.kind.partition("_")
+            nesting = {"open": OPENS, "close": CLOSES}.get(side, STANDS_ALONE)
+            if span.kind in ("hardbreak", "own line"):
+                yield Event(first, last, "br")
+                continue
+            if span.kind == "html_inline":
+                tags = Tokenizer(self.content, first, last).events()
+                yield next(tags, Event(first, last))._replace(end=last)
+                continue
+            code = self.code(first, last, OPENS if span.kind == "edge" else nesting, name)
+            if span.kind == "link_open":
+                opened = last
+            elif span.kind == "link_close":
+                self._add_link_end(code, opened, first)
+            elif span.kind == "image":
+                self._add_link_end(code, first + 2, label_end)
+                if code not in self._labels:
+                    self._add_inline(first + 2, label_end)
+            yield code
+
+    def _add_link_end(self, code: Code, text_start: int, text_end: int) -> None:
+        target = self.content[text_end : code.end]
+        if target in ("]", "][]"):  # the text is the reference's label too
+            self._labels[code] = " ".join(self.content[text_start:text_end].split())
+        elif target.endswith(")"):
+            self._add_title(text_end, code.end)
+
+    def _add_title(self, start: int, end: int) -> None:
+        if (title := _TITLE.search(self.content, start, end)) and self.open_elements[-1].is_prose:
+            self.add_prose(*title.span(title.lastindex or 1), [], _TITLE_SYNTAX)
+
+    def _spans(self, text: str) -> list[markdown_inline.Span]:
+        return markdown_inline.spans(_inline_parser(), text, self._references)
+
+    def _write(self, pieces: Pieces) -> list[Piece]:
+        return [
+            f"][{self._labels[piece]}]"
+            if isinstance(piece, Code) and piece.name == "link" and piece in self._labels
+            else piece
+            for piece in markdown_inline.write(pieces)
+        ]
+
+    def _same_structure(self, source: Pieces, translation: Pieces) -> bool:
+        """Whether the parser finds the same markup in both, as they would be written."""
+        if source == translation or not any(isinstance(piece, Code) for piece in source):
+            return True
+        before, after = (
+            Counter(span.kind for span in self._spans(with_markup(self._write(pieces))))
+            for pieces in (source, translation)
+        )
+        return before == after
+
+
+_inline_parser = cache(markdown_inline.inline_parser)
+
+
+@cache
+def _block_parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
+    parser.use(front_matter_plugin).use(dollarmath_plugin)
+    parser.use(footnote_plugin, inline=False, move_to_end=False)
+    parser.block.ruler.before("html_block", "component", _component)
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    return parser
+
+
+def _component(state: StateBlock, first: int, last: int, silent: bool) -> bool:
+    """A block rule that passes over an MDX tag on lines of its own, so Markdown may follow it."""
+    start = state.bMarks[first] + state.tShift[first]
+    tag = markdown_inline.COMPONENT.match(state.src, start, start + _LONGEST_COMPONENT)
+    if not tag or state.is_code_block(first):
+        return False
+    end = first + tag[0].count("\n")
+    if end >= last or state.src[tag.end() : state.eMarks[end]].strip():
+        return False
+    state.line = end + 1
+    return True
