@@ -3,6 +3,7 @@
 import io
 import math
 import pickle
+import re
 import zipfile
 from collections import OrderedDict
 from collections.abc import Callable
@@ -26,21 +27,14 @@ _STORAGES = {
     "ByteStorage": np.uint8,
     "BoolStorage": np.bool_,
 }
-_RECORDS = {
-    ("argparse", "Namespace"),
-    *(("fairseq.meters", f"{kind}Meter") for kind in ("Average", "Time", "Stopwatch")),
-}
-# What NumPy's arrays are pickled with. fairseq logs some, as under --eval-bleu; none is needed.
-_LOGGED_ARRAYS = {
-    *(
-        (f"numpy.{core}.multiarray", name)
-        for core in ("core", "_core")
-        for name in ("_reconstruct", "scalar")
-    ),
-    ("numpy", "ndarray"),
-    ("numpy", "dtype"),
-    ("_codecs", "encode"),
-}
+# Classes whose attributes are kept, in a stand-in: options, meters and omegaconf's nodes.
+_RECORDS = re.compile(r"argparse\.Namespace|fairseq\.[\w.]+|omegaconf\.[\w.]+")
+# Names that are passed over: the NumPy arrays that fairseq logs, and omegaconf's types.
+_IGNORED = re.compile(
+    r"numpy\._?core\.multiarray\.(_reconstruct|scalar)|numpy\.(ndarray|dtype)|_codecs\.encode"
+    r"|(__builtin__|builtins)\.(bool|dict|float|int|list|long|object|str|tuple|unicode)"
+    r"|typing\.\w+|types\.(GenericAlias|UnionType)|_operator\.getitem"
+)
 
 
 def read_torch_archive(path: Path) -> Any:
@@ -88,9 +82,11 @@ class _Unpickler(pickle.Unpickler):
                 return lambda *arguments: _tensor(*arguments)  # a copy, which the file may alter
             case "torch", _ if name in _STORAGES:
                 return name
-            case _ if (module, name) in _RECORDS:
-                return type(name, (), {})  # an empty class, which only holds the attributes
-            case _ if (module, name) in _LOGGED_ARRAYS:
+            case "collections", "defaultdict":
+                return lambda *_: {}
+            case _ if _RECORDS.fullmatch(f"{module}.{name}"):
+                return type(name, (), {"__init__": _ignore})
+            case _ if _IGNORED.fullmatch(f"{module}.{name}"):
                 return type(name, (), {"__init__": _ignore, "__setstate__": _ignore})
         raise _ForbiddenError(f"it names {module}.{name}, which is not plain data")
 

@@ -3,8 +3,9 @@
 import pickle
 import shutil
 from argparse import Namespace
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from functools import partial
+from typing import Optional
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from jaxmt.store.torch_archive import read_torch_archive
 from jaxmt.text.vocabulary import UNK
 from tests import tiny
 from tests.store import fairseq_reference as reference
-from tests.store.fairseq_reference import Tensor, streamed, torch_pickle, zipped
+from tests.store.fairseq_reference import Tensor, named, streamed, torch_pickle, zipped
 
 
 @pytest.fixture(scope="module", params=["lstm", "transformer"])
@@ -106,6 +107,66 @@ def test_an_imported_model_scores_by_fairseqs_equations(tmp_path, weights, optio
     expected = list(map(partial(reference.log_probability, weights, options), sources, targets))
     scores = model.score(tiny.lines(sources), tiny.lines(targets))
     np.testing.assert_allclose(scores, expected, atol=1e-4)
+
+
+def imported_digest(folder, weights, **settings):
+    return import_fairseq(*saved(folder, weights, **settings)).digest
+
+
+def test_a_transformer_of_fairseq_0_6_is_the_same_model(tmp_path):
+    weights, options = reference.transformer_weights(SIZES, True), transformer_options(True)
+    old = dict(weights) | {"encoder.embed_positions.weights": np.zeros((4, 8))}
+    old["decoder.embed_out"] = old.pop("decoder.output_projection.weight")
+    for name in weights:
+        if ".q_proj." in name:
+            parts = [old.pop(name.replace("q_proj", f"{part}_proj")) for part in "qkv"]
+            old[name.replace("q_proj.", "in_proj_")] = np.concatenate(parts)
+        elif name.startswith("encoder.layers") and "_layer_norm" in name:
+            numbered = name.replace("self_attn_layer_norm", "layer_norms.0")
+            old[numbered.replace("final_layer_norm", "layer_norms.1")] = old.pop(name)
+
+    digest = imported_digest(tmp_path, old, save=streamed, args=Namespace(**options))
+
+    assert digest == imported_digest(tmp_path, weights, cfg={"model": options})
+
+
+def omegaconf(value):
+    """Objects with the classes and attributes that omegaconf 2.0 and 2.1 pickle."""
+    metadata = named("omegaconf.base", "Metadata")()
+    metadata.ref_type, metadata.resolver_cache = Optional[list[int]], defaultdict(dict)  # noqa: UP045
+    metadata.object_type = named("fairseq.dataclass.configs", "FairseqConfig")
+    if isinstance(value, dict):
+        node = named("omegaconf.dictconfig", "DictConfig")()
+        node._content = {key: omegaconf(each) for key, each in value.items()}
+    else:
+        node = named("omegaconf.nodes", "AnyNode")()
+        node._val = value
+    node._metadata = metadata
+    return node
+
+
+SIDE = {"attention_heads": 2, "normalize_before": True}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        transformer_options(True),
+        Namespace(**transformer_options(True)),
+        {"encoder": SIDE, "decoder": SIDE},
+    ],
+)
+def test_options_that_omegaconf_pickled_are_read(tmp_path, options):
+    weights = reference.transformer_weights(SIZES, True)
+    expected = imported_digest(tmp_path, weights, cfg={"model": transformer_options(True)})
+    assert imported_digest(tmp_path, weights, cfg=omegaconf({"model": options})) == expected
+
+
+@pytest.mark.parametrize("option", ["layer_wise_attention", "no_scale_embedding"])
+def test_an_option_that_changes_the_equations_is_refused(tmp_path, option):
+    weights, options = reference.transformer_weights(SIZES, False), transformer_options()
+    with pytest.raises(UserError, match=f"{option} is True"):
+        imported_digest(tmp_path, weights, args=Namespace(**options, **{option: True}))
 
 
 def test_a_dictionary_of_the_wrong_size_is_refused(tmp_path):

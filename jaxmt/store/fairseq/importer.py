@@ -38,7 +38,7 @@ def import_fairseq(
         expected = jax.eval_shape(lambda: initial_params(model.network(), 1, 0))
         if jax.tree.map(np.shape, expected) != jax.tree.map(np.shape, params):
             raise ValueError("its parts differ in width")
-    except (KeyError, ValueError, IndexError) as error:
+    except (KeyError, ValueError, IndexError, TypeError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else error
         raise UserError(f"{checkpoint} is a variant that jaxmt lacks: {reason}.") from error
     return model
@@ -52,10 +52,22 @@ def _contents(checkpoint: Path) -> tuple[Weights, Options]:
         raise UserError(
             f"{checkpoint} is no checkpoint of fairseq's Transformer or LSTM with attention."
         )
-    config = content.get("cfg")
-    options = config.get("model") if isinstance(config, dict) else content.get("args")
     arrays = Weights({name: np.asarray(tensor, np.float32) for name, tensor in weights.items()})
-    return arrays, options if isinstance(options, dict) else getattr(options, "__dict__", {})
+    config = _fields(content.get("cfg"))
+    options = _fields(config.get("model") or content.get("args"))
+    # Later releases group the options of each side, as in `encoder.attention_heads`.
+    for side in "encoder", "decoder":
+        options |= {f"{side}_{key}": value for key, value in _fields(options.get(side)).items()}
+    return arrays, options
+
+
+def _fields(group: Any) -> dict[str, Any]:
+    """The entries of a dict, an argparse namespace or an omegaconf config, as plain values."""
+    entries = group if isinstance(group, dict) else getattr(group, "__dict__", {})
+    entries = entries.get("_content", entries)
+    if not isinstance(entries, dict):
+        return {}
+    return {key: getattr(value, "_val", value) for key, value in entries.items()}
 
 
 def _family(weights: Container[str]) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxmt.config.architecture import TransformerConfig
 from jaxmt.store.fairseq.weights import Options, Weights
 
-MARK = "decoder.layers.0.encoder_attn.q_proj.weight"
+MARK = "decoder.layers.0.encoder_attn.out_proj.weight"
 
 # Options that change the equations and leave no trace among the weights.
 _REQUIRED = {
@@ -17,9 +17,12 @@ _REQUIRED = {
     "no_scale_embedding": False,
     "no_token_positional_embeddings": False,
     "cross_self_attention": False,
+    "layer_wise_attention": False,
 }
 # Untrained copies that fairseq refills on loading.
 _FAST_PATH = re.compile(r"encoder\.layers\.\d+\.(in_proj|out_proj|fc1|fc2)_(weight|bias)")
+# What early releases numbered `layer_norms.N`.
+_NORMS = {"encoder": ["self_attn", "final"], "decoder": ["self_attn", "encoder_attn", "final"]}
 
 
 def architecture(weights: Weights, options: Options) -> TransformerConfig:
@@ -68,6 +71,7 @@ def params(unused: Weights, config: TransformerConfig) -> dict[str, Any]:
             parts["norms_source"] = norm(f"{name}.encoder_attn_layer_norm")
         return parts
 
+    _upgrade(unused)
     converted: dict[str, Any] = {}
     for side, depth in ("encoder", config.encoder_layers), ("decoder", config.decoder_layers):
         stack = {f"layers_{index}": layer(f"{side}.layers.{index}") for index in range(depth)}
@@ -82,3 +86,16 @@ def params(unused: Weights, config: TransformerConfig) -> dict[str, Any]:
     for name in list(filter(_FAST_PATH.fullmatch, unused)):
         del unused[name]
     return converted
+
+
+def _upgrade(weights: Weights) -> None:
+    """Give the weights of fairseq 0.8 and before the names that later releases use."""
+    for name in list(weights):
+        if found := re.fullmatch(r"(.+_attn)\.in_proj_(weight|bias)", name):
+            for part, array in zip("qkv", np.split(weights.pop(name), 3), strict=True):
+                weights[f"{found[1]}.{part}_proj.{found[2]}"] = array
+        elif found := re.fullmatch(r"((\w+)\.layers\.\d+)\.layer_norms\.(\d)\.(\w+)", name):
+            layer, side, index, part = found.groups()
+            weights[f"{layer}.{_NORMS[side][int(index)]}_layer_norm.{part}"] = weights.pop(name)
+        elif name.endswith(".embed_positions.weights"):  # a cache of the sinusoids
+            del weights[name]
