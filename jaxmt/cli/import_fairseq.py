@@ -7,7 +7,7 @@ import typer
 
 from jaxmt.cli import options
 from jaxmt.console import notice
-from jaxmt.errors import UserError
+from jaxmt.io.folders import check_folder
 
 
 def import_fairseq(
@@ -20,8 +20,8 @@ def import_fairseq(
     encoding: options.Encoding = None,
 ) -> None:
     """Make a model of a fairseq checkpoint. Needs no torch, and runs nothing from the file."""
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise UserError(f"{output} exists already; name a new folder.")
+    check_folder(output, new=True)
+
     from jaxmt.store import fairseq
 
     model = fairseq.import_fairseq(checkpoint, source_dict, target_dict, encoding)

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from etils import epath
-from platformdirs import user_cache_path
 
 from jaxmt.errors import UserError
+from jaxmt.io.cache import cache_folder
 from jaxmt.io.folders import json_digest
 from jaxmt.runtime.hosts import this_host
 
@@ -29,12 +29,18 @@ class Mirror:
         self.local, self._remote = Path(workdir).expanduser(), None
         if "://" in str(workdir):
             name = f"{json_digest(workdir)[:16]}-{this_host().number}"
-            self.local = user_cache_path("jaxmt") / "workdirs" / name
+            self.local = cache_folder() / "workdirs" / name
             self._remote = epath.Path(str(workdir).removeprefix("file://"))
 
     def shown(self, folder: Path) -> str:
         """Where the user finds a local folder."""
         return str(self._remote / folder.relative_to(self.local) if self._remote else folder)
+
+    def find(self, folder: Path, pattern: str) -> list[Path]:
+        """List the entries of a folder that match, whether they are local or not yet pulled."""
+        with self._reaching(folder) as place:
+            names = {path.name for path in [*folder.glob(pattern), *place.glob(pattern)]}
+        return [folder / name for name in sorted(names)]
 
     def pull(self, folder: Path) -> None:
         """Make a local folder as it was last pushed, if it ever was."""

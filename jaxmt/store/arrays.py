@@ -6,7 +6,10 @@ import json
 import os
 import re
 import shutil
+import tempfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import jax
@@ -34,8 +37,8 @@ def save_arrays(folder: Path, tree: PyTree) -> None:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     # Host arrays carry no sharding, so any machine can read them back.
     try:
-        with _checkpointer() as checkpointer:
-            checkpointer.save(folder.resolve(), jax.device_get(tree))
+        with _checkpointer() as checkpointer, _plainly_named(folder) as place:
+            checkpointer.save(place, jax.device_get(tree))
     except ValueError as error:  # how TensorStore reports a full disk
         if not (found := re.search(r"os_error_code='(\d+)'", str(error))):
             raise
@@ -52,8 +55,8 @@ def load_arrays(folder: Path, digest: str) -> PyTree:
         for name, checksum in json.loads((folder / ARRAY_CHECKSUMS).read_bytes()).items():
             if _checksum(folder / name) != checksum:
                 raise DamagedError(name)
-        with _checkpointer() as checkpointer:
-            tree = checkpointer.restore(folder.resolve())
+        with _checkpointer() as checkpointer, _plainly_named(folder) as place:
+            tree = checkpointer.restore(place)
     except Exception as error:  # Orbax and TensorStore raise many kinds, plain Exception among them
         raise DamagedError(f"{folder.name} cannot be read") from error
     if array_digest(tree) != digest:
@@ -63,6 +66,18 @@ def load_arrays(folder: Path, digest: str) -> PyTree:
 
 def _checksum(path: Path) -> int:
     return zlib.crc32(path.read_bytes())
+
+
+@contextmanager
+def _plainly_named(folder: Path) -> Iterator[Path]:
+    """Give a path to the folder that TensorStore, which takes every name for UTF-8, can follow."""
+    folder = folder.resolve()
+    if os.fsencode(folder) == str(folder).encode(errors="replace"):
+        yield folder
+        return
+    with tempfile.TemporaryDirectory() as temporary:
+        (link := Path(temporary, "link")).symlink_to(folder.parent)
+        yield link / folder.name
 
 
 def _checkpointer() -> ocp.Checkpointer:

@@ -13,13 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from jaxmt.errors import UserError
-from jaxmt.io.folders import json_digest, new_folder
+from jaxmt.io.folders import MANIFESTS, file_digest, json_digest, new_folder
 
 FORMAT_VERSION = 2
-MANIFEST = "model.json"
+MANIFEST, _FORMAT_1_NAMES = MANIFESTS
 # Orbax never writes the same bytes twice, so a folder of its arrays lists its own checksums.
 ARRAY_CHECKSUMS = "files.json"
-_FORMAT_1_NAMES = "transliterator.json"
 
 
 class DamagedError(Exception):
@@ -33,7 +32,7 @@ def new_model_folder(folder: Path, settings: dict[str, Any], kind: str) -> Itera
         yield draft
         arrays = {path.parent for path in draft.rglob(ARRAY_CHECKSUMS)}
         hashes = {
-            path.relative_to(draft).as_posix(): _sha256(path)
+            path.relative_to(draft).as_posix(): file_digest(path)
             for path in sorted(draft.rglob("*"))
             if path.is_file() and arrays.isdisjoint(path.parents)
         }
@@ -61,7 +60,7 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
         if manifest.pop("sha256") != json_digest(manifest):
             raise DamagedError(f"{_manifest_path(folder).name} is not as it was saved")
         for name, expected in manifest["files"].items():
-            if not (folder / name).is_file() or _sha256(folder / name) != expected:
+            if not (folder / name).is_file() or file_digest(folder / name) != expected:
                 raise DamagedError(f"{name} is not as it was saved")
         return manifest | manifest.get("settings", {})  # where format 1 kept them
 
@@ -113,8 +112,3 @@ def _format_1_translator(folder: Path, manifest: dict[str, Any]) -> dict[str, An
 
 def _manifest_path(folder: Path) -> Path:
     return folder / (_FORMAT_1_NAMES if (folder / _FORMAT_1_NAMES).exists() else MANIFEST)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
