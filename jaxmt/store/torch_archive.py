@@ -32,7 +32,7 @@ _RECORDS = re.compile(r"argparse\.Namespace|fairseq\.[\w.]+|omegaconf\.[\w.]+")
 # Names that are passed over: the NumPy arrays that fairseq logs, and omegaconf's types.
 _IGNORED = re.compile(
     r"numpy\._?core\.multiarray\.(_reconstruct|scalar)|numpy\.(ndarray|dtype)|_codecs\.encode"
-    r"|(__builtin__|builtins)\.(bool|dict|float|int|list|long|object|str|tuple|unicode)"
+    r"|(__builtin__|builtins)\.(bool|dict|float|int|list|long|object|str|tuple|type|unicode)"
     r"|typing\.\w+|types\.(GenericAlias|UnionType)|_operator\.getitem"
 )
 
