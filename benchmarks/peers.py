@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.measure import Measurement, run
 from benchmarks.workloads import BATCH_TOKENS, LENGTH, Text
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.runtime.devices import cores, on_cpu
 from jaxmt.store.fairseq import import_fairseq
 from jaxmt.store.model import Model

@@ -7,7 +7,8 @@ from itertools import chain, repeat
 from benchmarks.measure import Row, Setup, run
 from jaxmt.config.settings import DataConfig
 from jaxmt.data.corpus import Corpus
-from jaxmt.io.files import read_lines, write_lines
+from jaxmt.io.files import read_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.runtime.devices import cores
 
 PREPARE = """

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from benchmarks.measure import Measurement, Row
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 
 HEADER = (
     "| Work | jaxmt | Peer | Ratio | Target | Compiling | Memory | |\n"

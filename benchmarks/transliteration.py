@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import JAXMT, Command, Measurement, Row, Setup, run
-from jaxmt.io.files import read_lines, write_lines
+from jaxmt.io.files import read_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.metrics.names import name_scores
 
 TRAIN = """

@@ -19,7 +19,8 @@ from jaxmt.combine.pool import one_best
 from jaxmt.config.loading import load_config
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.generated_names import generate_names
-from jaxmt.io.files import read_lines, write_lines
+from jaxmt.io.files import read_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.store.model import Model
 from jaxmt.translit.training import train_transliterator
 from tests.conftest import ROOT

@@ -5,7 +5,7 @@ import sacrebleu
 
 import jaxmt
 from jaxmt.data.generated import generate_pairs
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 
 OPTIMISED = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "0"}
 

@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from jaxmt.cli import options
-from jaxmt.io.files import iter_chunks, refuse_overwriting, write_lines
+from jaxmt.io.files import iter_chunks, refuse_overwriting
 from jaxmt.io.nbest import nbest_rows
+from jaxmt.io.writing import write_lines
 from jaxmt.loading import load_transliterator
 
 _BLOCK_LINES = 2048

@@ -9,7 +9,8 @@ from typing import Self
 from pydantic import TypeAdapter, ValidationError
 
 from jaxmt.errors import UserError
-from jaxmt.io.files import read_lines, write_lines
+from jaxmt.io.files import read_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.nbest import NBest, System
 
 Outputs = Mapping[str, Sequence[NBest]]

@@ -21,8 +21,8 @@ from jaxmt.console import notice
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.generated_names import generate_names
 from jaxmt.errors import UserError
-from jaxmt.io.files import write_lines
 from jaxmt.io.folders import new_folder
+from jaxmt.io.writing import write_lines
 from jaxmt.text.normalize import simplify
 
 Pair = tuple[str, str]

@@ -92,7 +92,7 @@ class RunFolder:
                         shutil.rmtree(fresh)
                         return
             if folder.exists():
-                move_aside(folder)
+                move_aside(folder, "differs from this run's model")
             if model:
                 fresh.rename(folder)
 

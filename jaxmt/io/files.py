@@ -3,9 +3,7 @@
 import bz2
 import gzip
 import lzma
-import os
 import re
-import shutil
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -30,7 +28,7 @@ def iter_text(path: Path | None, encoding: str | None = None) -> Iterator[str]:
     """
     name, line = file_name(path), 1
     try:
-        with _opener(path)(path, "rb") if path else nullcontext(sys.stdin.buffer) as stream:
+        with opener(path)(path, "rb") if path else nullcontext(sys.stdin.buffer) as stream:
             is_file = path is not None and path.is_file()
             for text, read_as in decoded(stream, name, encoding, is_file=is_file):
                 if damage := _UNDECODABLE.search(text):
@@ -75,28 +73,9 @@ def read_lines(path: Path | None, encoding: str | None = None) -> list[str]:
 
 
 def write_lines(path: Path | None, lines: Iterable[str]) -> None:
-    """Write UTF-8 lines to standard output, or to a file that appears only when complete."""
-    if path is None:
-        for line in lines:
-            sys.stdout.buffer.write(f"{line}\n".encode())
-            sys.stdout.buffer.flush()
-        return
-    # A device or a named pipe must be written through, never replaced.
-    in_place = path.exists() and not path.is_file()
-    target = path if in_place else path.resolve()
-    draft = target if in_place else target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        with _opener(path)(draft, "wt", encoding="utf-8", newline="\n") as file:
-            if not in_place and target.exists():
-                shutil.copymode(target, draft)
-            file.writelines(f"{line}\n" for line in lines)
-        if not in_place:
-            draft.replace(target)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {cause_of(error)}.") from error
-    finally:
-        if not in_place and draft.exists():
-            draft.unlink()
+    from jaxmt.io import writing
+
+    writing.write_lines(path, lines)
 
 
 def refuse_overwriting(read: Iterable[Path], written: Iterable[Path]) -> None:
@@ -120,7 +99,7 @@ def plain_suffix(path: Path) -> str:
     return Path(plain_name(path)).suffix.lower()
 
 
-def _opener(path: Path) -> Any:
+def opener(path: Path) -> Any:
     return _OPENERS.get(path.suffix.lower(), open)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from jaxmt.errors import UserError
-from jaxmt.io.files import _opener as opener
+from jaxmt.io.files import opener
 from jaxmt.io.folders import MANIFESTS, writing
 
 Item = TypeVar("Item")

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jaxmt.io.files import write_lines
 from jaxmt.io.folders import writing
+from jaxmt.io.writing import write_lines
 from jaxmt.metrics.evaluation import Evaluation
 from jaxmt.reports import figures, passages, records
 from jaxmt.reports.formats import as_csv, as_latex, as_markdown

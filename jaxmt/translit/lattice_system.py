@@ -12,7 +12,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxmt.combine.threads import threaded_map
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.translit.kneser_ney import NgramModel
 from jaxmt.translit.lattice import Paths, UnitLanguageModel, search

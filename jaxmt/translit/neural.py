@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from jaxmt.combine.threads import threaded_map
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.nbest import NBest, normalised
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from jaxmt.config.settings import DataConfig
 from jaxmt.data import audit
 from jaxmt.data.corpus import Corpus
 from jaxmt.errors import UserError
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 
 TRAIN = [
     ("我喜欢苹果。", "I like apples.", None),

@@ -9,7 +9,7 @@ from jaxmt.data.preparation import fit_length_cap, usable_pairs
 from jaxmt.data.samples import split_apart
 from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.terms.augmentation import augmented_pairs
 from jaxmt.text.vocabulary import PLACEHOLDERS
 

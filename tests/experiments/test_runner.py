@@ -9,7 +9,7 @@ import jaxmt
 from jaxmt.config.loading import load_config
 from jaxmt.data.generated import generate_pairs
 from jaxmt.experiments.runner import run_experiment
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.store.model import Model
 from tests.conftest import ROOT
 

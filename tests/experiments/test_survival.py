@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from jaxmt.data.generated import generate_pairs
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.store.checkpoints import checkpoint_steps
 from jaxmt.store.model import Model
 from tests.conftest import ROOT
