@@ -53,6 +53,12 @@ def compare(data: Path, runs: list[str], dev_only: bool) -> None:
         )
         row(name, f"{bleu(on_dev, dev_answers):.2f}", lines, "-")
 
+    outputs = read_outputs(find_outputs([target / "systems"]))
+    ranked = sorted(map(first_choices, outputs.values()), key=lambda lines: bleu(lines, answers))
+    row("median system (the upper of two)", "-", ranked[len(ranked) // 2], "-")
+    if "no-dev" in runs:
+        row("equal weights", "-", Combiner.untuned(list(outputs)).combine(outputs), "-")
+
     for name in runs:
         done = combine(target, None if name == "no-dev" else data / "dev", RUNS[name])
         held_out = re.search(r"([\d.]+) combined", done.output.err)

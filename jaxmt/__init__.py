@@ -90,7 +90,7 @@ def combine_outputs(
     dev_references: Sequence[Lines] = (),
     **options: Any,
 ) -> list[str]:
-    """One output from several systems', with weights tuned on their `dev` outputs, or else equal.
+    """One output from several systems', weighted by their `dev` outputs or else their agreement.
 
     The options are `method`, `aligner` and `unit`, and with `dev` also `metric`.
     """
@@ -102,7 +102,7 @@ def combine_outputs(
         {name: one_best(each[name]) for name in each} for each in (systems, dev or {})
     )
     if dev is None and not dev_references:
-        return Combiner.untuned(list(systems), **options).combine(outputs)
+        return Combiner.unsupervised(outputs, **options).combine(outputs)
     return tune(tuning, dev_references, **options).combiner.combine(outputs)
 
 

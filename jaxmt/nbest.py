@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 
 class Hypothesis(NamedTuple):
@@ -20,6 +20,13 @@ class System(Protocol):
     def nbest(self, lines: Sequence[str], n: int) -> list[NBest]:
         """Up to n candidates for each line. Lines that went wrong are reported in a notice."""
         ...
+
+
+@runtime_checkable
+class ListingSystem(System, Protocol):
+    """A `System` that looks lines up in its training list, unless `nbest` gets `look_up=False`."""
+
+    def is_listed(self, line: str) -> bool: ...
 
 
 class LineResult(Protocol):

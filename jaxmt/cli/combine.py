@@ -8,7 +8,7 @@ import typer
 from jaxmt.cli.options import Encoding, Output
 from jaxmt.errors import UserError
 
-REPORTED_LINES = 1000
+REPORTED_LINES = 100
 
 
 def combine(
@@ -48,7 +48,9 @@ def combine(
     ] = None,
     report_line: Annotated[
         list[int] | None,
-        typer.Option(min=1, help=f"A line to draw.  [default: the first {REPORTED_LINES}]"),
+        typer.Option(
+            min=1, help=f"A line to draw.  [default: up to {REPORTED_LINES} from the top]"
+        ),
     ] = None,
     output: Output = None,
     encoding: Encoding = None,
@@ -116,11 +118,13 @@ def combine(
         if combiner.single is not None:
             notice(f"Combining did not gain on dev, so the output is {combiner.single}'s.")
     else:
-        combiner = Combiner.untuned(list(lists), method, aligner, unit)
-        notice("With no --dev, the systems weigh the same and a gain cannot be checked.")
+        combiner = Combiner.unsupervised(lists, method=method, aligner=aligner, unit=unit)
+        notice("With no --dev, weights come from agreement alone, and a gain cannot be checked.")
 
     answers, decisions = [], {}
-    for number, decision in enumerate(combiner.decide(lists, nbest or 1), 1):
+    for number, decision in enumerate(
+        combiner.decide(lists, nbest or 1, {at - 1 for at in drawn}), 1
+    ):
         answers.append(decision.nbest)
         if number in drawn:
             decisions[number] = decision
@@ -130,4 +134,12 @@ def combine(
     if report:
         from jaxmt.reports.combination import write_report
 
-        write_report(report, combiner, lists, first_choices(answers), decisions, tuning)
+        write_report(
+            report,
+            combiner,
+            lists,
+            first_choices(answers),
+            decisions,
+            tuning,
+            draw_all=bool(report_line),
+        )

@@ -154,7 +154,8 @@ def _names(
         fault = "are not all in one script" if directions else "are all empty"
         raise UserError(f"The answers {fault}, so the direction of {references[0]} is unclear.")
     test = NameTest(references, source, encoding, to_chinese=directions.pop())
-    test_set = TestSet.from_names(references[0].name, test.references)
+    unseen = [not any(model.is_listed(each) for model in models) for each in test.references]
+    test_set = TestSet.from_names(references[0].name, test.references, unseen)
     test_set = test_set if test.has_sources else replace(test_set, sources=None)
 
     names = iter(short_names([*(Path(file.path) for file in files), *map(Path, specs)]))

@@ -18,7 +18,7 @@ from scipy.special import expit
 from jaxmt.combine.ngrams import MAX_ORDER
 from jaxmt.combine.pool import Pool, Posterior
 
-# Without a dev set, and as the centre of the ridge penalty: equal systems, whose whole vote
+# The centre of the ridge penalty, and the start without a dev set: equal systems, whose whole vote
 # adds VOTE to the log-odds of an n-gram of each order.
 VOTE = 3.6
 _ORDER_BIASES = (-1.9, -2.6, -3.1, -3.5)
@@ -26,6 +26,7 @@ _OTHER_FEATURES = 8
 PRIOR = (*_ORDER_BIASES, *[VOTE] * MAX_ORDER, *[0.0] * _OTHER_FEATURES)
 RIDGE = 100.0
 PHRASE_RIDGE = 1.0
+_COPY_EXPONENT = 4  # two systems that share 85% of their n-grams are half the same voter
 
 
 class NgramFeatures:
@@ -84,6 +85,23 @@ class Agreement:
     @classmethod
     def equal(cls, systems: int) -> "Agreement":
         return cls(PRIOR + (0.0,) * systems)
+
+    @classmethod
+    def unsupervised(cls, pool: Pool) -> "Agreement":
+        """Weigh the systems by their agreement with each other alone.
+
+        Near copies share one vote, and a system far from the rest counts for less. Agreement says
+        little about which of two good systems is better, so their weights stay close.
+        """
+        support = pool.table.holds.T @ pool.shares("ranks")
+        shared = support.T @ support
+        overlap = 2 * shared / np.add.outer(shared.diagonal(), shared.diagonal())  # n-gram F-score
+        copying = overlap**_COPY_EXPONENT
+        originality = 1 / copying.sum(1)
+        judges = originality * (1 - copying) + 1e-9
+        weights = originality * np.square((judges * overlap).sum(1) / judges.sum(1))
+        offsets = VOTE * (weights / weights.sum() - 1 / len(weights))
+        return cls((*PRIOR, *offsets.round(4).tolist()))
 
     @property
     def system_weights(self) -> Float[np.ndarray, "systems"]:

@@ -4,7 +4,7 @@ Both maximise a linear stand-in for expected BLEU (Tromble et al. 2008): the pro
 an answer's n-grams, less a cost for each word.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxmt.combine.align.links import Aligner, HypothesisGroup
-from jaxmt.combine.network import build_network
+from jaxmt.combine.align.links import Aligner, HypothesisGroup, Lexicon
+from jaxmt.combine.explanation import PathScore, Slot, explain
+from jaxmt.combine.network import Network, build_network
 from jaxmt.combine.ngrams import MAX_ORDER
 from jaxmt.combine.pool import Pool
 from jaxmt.combine.search import Search
@@ -38,11 +39,17 @@ class Weights:
 
 
 class Decision(NamedTuple):
-    """One line's answers, and the confusion network that the best came from, if any."""
+    """One line's answers, and on request the confusion network that the best came from."""
 
     nbest: NBest
-    slots: list[dict[str, float]] | None = None
-    path: list[str] | None = None  # the best answer's token, or SKIP, in each slot
+    slots: list[Slot] | None = None
+
+
+class _Path(NamedTuple):
+    score: float
+    text: str
+    network: Network
+    arcs: list[str]  # a token, or SKIP, for each slot
 
 
 class MBRSelector:
@@ -55,10 +62,11 @@ class MBRSelector:
         votes: Float[np.ndarray, "candidates"],
     ) -> None:
         self._pool, self._votes = pool, votes
+        self.lexicon: Lexicon = {}
         self._orders = pool.table.order[pool.table.event_node] - 1
         self._probabilities = probabilities + NGRAM_BONUS * (self._orders > 0)
 
-    def decide(self, weights: Weights, n: int) -> list[Decision]:
+    def decide(self, weights: Weights, n: int, explained: Container[int] = ()) -> list[Decision]:
         return [
             Decision(normalised([(texts[i], scores[i]) for i in ranking[:n]]))
             for texts, (ranking, scores) in zip(self._pool.texts, self._rank(weights), strict=True)
@@ -92,7 +100,9 @@ class NetworkDecoder(MBRSelector):
         probabilities: Float[np.ndarray, "events"],
         votes: Float[np.ndarray, "candidates"],
         aligner: Aligner,
+        lexicon: Lexicon | None,
     ) -> None:
+        """With no `lexicon`, the aligner learns one from these lines."""
         super().__init__(pool, probabilities, votes)
         rankings = [ranking for ranking, _ in self._rank(Weights())]
         backbones = [
@@ -102,11 +112,15 @@ class NetworkDecoder(MBRSelector):
             if len(ranking) > 1
         ]
         groups = [HypothesisGroup(pool.tokens[line][i], pool.tokens[line]) for line, i in backbones]
-        self._networks: list[list[tuple[list[dict[str, float]], Search]]] = [[] for _ in rankings]
-        for (line, _), links in zip(backbones, aligner(groups) if groups else [], strict=True):
+        self._networks: list[list[tuple[Network, Search]]] = [[] for _ in rankings]
+        if lexicon is None:
+            lexicon = aligner.learn(groups) if aligner.learn and groups else {}
+        self.lexicon = lexicon
+        aligned = threaded_map(lambda group: aligner.align(group, lexicon), groups)
+        for (line, _), links in zip(backbones, aligned, strict=True):
             network = build_network(pool.tokens[line], links)
             slots = network.slots(votes[pool.rows[line]].tolist())
-            self._networks[line].append((slots, Search(pool.table, line, slots)))
+            self._networks[line].append((network, Search(pool.table, line, slots)))
 
         self._detokenisers = [
             cache(Detokeniser([texts[i] for i in ranking], pool.unit).join)
@@ -115,43 +129,61 @@ class NetworkDecoder(MBRSelector):
         self._unclosed = [set(map(unclosed, texts)) for texts in pool.texts]
         self._backbones = [ranking[0] for ranking in rankings]
 
-    def decide(self, weights: Weights, n: int) -> list[Decision]:
+    def decide(self, weights: Weights, n: int, explained: Container[int] = ()) -> list[Decision]:
         gains, bonuses = self._gains(weights)
         paths = n if n == 1 and not weights.whole_line else n + _RESCORED
 
         def decide_line(line: int, bonus: float) -> Decision:
             # The search is widened only where none of its first paths is well formed.
-            return (
-                self._decode(line, gains, bonus, weights, n, paths)
-                or self._decode(line, gains, bonus, weights, n, n + 2 * _RESCORED)
-                or self._backbone(line)
+            found = self._decode(line, gains, bonus, weights, paths) or self._decode(
+                line, gains, bonus, weights, n + 2 * _RESCORED
             )
+            if not found:
+                return Decision([Hypothesis(self._pool.texts[line][self._backbones[line]], 0.0)])
+            scores: dict[str, float] = {}
+            for each in found:
+                scores.setdefault(each.text, each.score)
+            slots = (
+                self._explain(line, found[0], gains, bonus, weights) if line in explained else None
+            )
+            return Decision(normalised([*scores.items()][:n]), slots)
 
         return threaded_map(decide_line, range(len(bonuses)), bonuses.tolist())
 
     def _decode(
-        self, line: int, gains: np.ndarray, bonus: float, weights: Weights, n: int, paths: int
-    ) -> Decision | None:
+        self, line: int, gains: np.ndarray, bonus: float, weights: Weights, paths: int
+    ) -> list[_Path]:
+        """The well-formed paths of the line's networks, best first."""
         whole_votes = self._whole_votes(line) if weights.whole_line else {}
         found = []
-        for slots, search in self._networks[line]:
+        for network, search in self._networks[line]:
             for path, score in search.best_paths(gains, weights.votes, bonus, paths):
                 tokens = tuple(filter(None, path))
                 score += weights.whole_line * whole_votes.get(tokens, 0.0)
                 text = self._detokenisers[line](tokens)
                 # A path may not leave a bracket or quotation open unless some system did.
                 if text and unclosed(text) in self._unclosed[line]:
-                    found.append((score, text, slots, path))
-        if not found:
-            return None
-        found.sort(key=lambda each: -each[0])
-        scores: dict[str, float] = {}
-        for score, text, *_ in found:
-            scores.setdefault(text, score)
-        return Decision(normalised([*scores.items()][:n]), *found[0][2:])
+                    found.append(_Path(score, text, network, path))
+        return sorted(found, key=lambda each: -each.score)
 
-    def _backbone(self, line: int) -> Decision:
-        return Decision([Hypothesis(self._pool.texts[line][self._backbones[line]], 0.0)])
+    def _explain(
+        self, line: int, best: _Path, gains: np.ndarray, bonus: float, weights: Weights
+    ) -> list[Slot]:
+        rows, whole_votes = self._pool.rows[line], self._whole_votes(line)
+        votes = self._votes[rows].tolist()
+        slots, unigram_gains = best.network.slots(votes), gains * (self._orders == 0)
+
+        def score(path: Sequence[str]) -> PathScore:
+            forced = [{token: slot[token]} for token, slot in zip(path, slots, strict=True)]
+            search = Search(self._pool.table, line, forced)
+            words, total = (
+                search.best_paths(each, weights.votes, bonus, 1)[0][1]
+                for each in (unigram_gains, gains)
+            )
+            whole = weights.whole_line * whole_votes.get(tuple(filter(None, path)), 0.0)
+            return PathScore(words, total - words, whole)
+
+        return explain(best.network, votes, self._pool.writers(line), best.arcs, score)
 
     def _whole_votes(self, line: int) -> dict[Tokens, float]:
         totals: dict[Tokens, float] = {}

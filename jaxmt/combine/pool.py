@@ -1,5 +1,6 @@
 """The distinct candidates of each line, and each system's posterior over them."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -11,14 +12,17 @@ from jaxmt.combine.ngrams import NgramTable
 from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.system import MAX_RANK, Outputs
 from jaxmt.combine.tokens import Unit, tokenise
+from jaxmt.combine.wrappers import unwrapped
 from jaxmt.errors import UserError
 from jaxmt.io.parallel import check_line_counts
-from jaxmt.nbest import Hypothesis, NBest
+from jaxmt.nbest import Hypothesis, NBest, first_choices
 
 Posterior = Literal["ranks"] | float
 """How an n-best list shares its system's vote: by 1 / rank ** 2, or by softmax(scale * score)."""
 
 MAX_TOKENS = 5_000
+# Such as ref.en, ref-A.en, refB.txt, ref0 or test.ref, but not refined.en or ref-free.en.
+_REFERENCE_NAME = re.compile(r"(?:^|[/._-])ref(?:erence)?s?[_-]?[a-d\d]?(?:\.[\w.]*)?$", re.I)
 
 
 def one_best(lines: Sequence[str]) -> list[NBest]:
@@ -30,6 +34,8 @@ def count_lines(outputs: Outputs, unit: Unit) -> int:
     """The number of lines, once the outputs are found fit to combine."""
     if not outputs:
         raise UserError("There is no output to combine.")
+    for name in filter(_REFERENCE_NAME.search, outputs):
+        raise UserError(f"{name} is named as a reference; take it from the systems, or rename it.")
     check_line_counts({name: len(lists) for name, lists in outputs.items()})
     for name, lists in outputs.items():
         for number, candidates in enumerate(lists, 1):
@@ -47,6 +53,7 @@ class Pool:
         self.texts: list[list[str]] = []
         starts, entries = [0], []
         for lists in map(_voting_lists, zip(*systems, strict=True)):
+            lists = _without_wrappers(lists) if unit == "word" else lists
             texts = {text: text for candidates in lists for text, _ in candidates}
             if len(texts) > 1:
                 texts = {text: quotes.apply(text) for text in texts}
@@ -87,8 +94,23 @@ class Pool:
         normalised = shares.toarray() / np.where(voted, totals, 1)
         return np.where(voted, normalised, (normalised.sum(1) / voted.sum(1))[:, None])
 
+    def writers(self, line: int) -> list[set[int]]:
+        """The systems that listed each of a line's candidates."""
+        rows, systems = self._entries[:2]
+        span = range(self.rows[line].start, self.rows[line].stop)
+        return [set(systems[rows == row].astype(int).tolist()) for row in span]
+
     def sum_by_line(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, [rows.start for rows in self.rows])
+
+
+def _without_wrappers(lists: Sequence[NBest]) -> list[NBest]:
+    firsts = first_choices(lists)
+    others = ([*filter(None, firsts[:at] + firsts[at + 1 :])] for at in range(len(lists)))
+    return [
+        [Hypothesis(unwrapped(text, theirs), score) for text, score in candidates]
+        for candidates, theirs in zip(lists, others, strict=True)
+    ]
 
 
 def _voting_lists(lists: Sequence[NBest]) -> Sequence[NBest]:

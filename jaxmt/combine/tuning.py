@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
@@ -18,17 +19,30 @@ from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.rescoring import FOLDS
 from jaxmt.combine.system import Outputs
 from jaxmt.combine.tokens import Unit, tokenise
+from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.metrics.bootstrap import resampled_sums
+from jaxmt.metrics.forms import form_mismatches
 from jaxmt.metrics.names import NameMetric
-from jaxmt.metrics.scores import Bleu, Chrf, Lines, Metric, check_aligned, check_references
+from jaxmt.metrics.scores import (
+    Bleu,
+    Chrf,
+    Lines,
+    Metric,
+    check_aligned,
+    check_references,
+    filled,
+    present,
+)
 from jaxmt.nbest import first_choices
+from jaxmt.text.normalize import sentence_key
 
 MetricName = Literal["bleu", "chrf", "accuracy"]
 
 MIN_GAIN = 0.15
 """The points that a weight must gain to leave its default, and a combination to be used."""
 
+_COPIED = 0.9  # a system that matches one reference on this share of the sentences is a copy of it
 _DOUBT = 0.025  # the share of resamples in which another system must be ahead
 _POSTERIORS: tuple[Posterior, ...] = ("ranks", 0.25, 0.5, 1.0, 2.0, 8.0)
 _WORD_BONUSES = (-1.1, -0.95, -0.85, -0.75, -0.7, -0.65, -0.6, -0.55, -0.5, -0.45, -0.35, -0.2, 0.0)
@@ -94,15 +108,25 @@ def tune(
     lines = count_lines(outputs, unit)
     check_references(references, "The dev references")
     check_aligned([""] * lines, references, "The dev outputs")
-    if lines < FOLDS:
+    referenced = np.flatnonzero(present(references).any(axis=0)).tolist()
+    outputs = {name: [lists[at] for at in referenced] for name, lists in outputs.items()}
+    references = [[each[at] for at in referenced] for each in references]
+    firsts = {name: first_choices(lists) for name, lists in outputs.items()}
+    _refuse_references(outputs, references, 1 if metric == "accuracy" else _COPIED)
+    for warning in form_mismatches(firsts, references):
+        notice(warning)
+    if (lines := len(referenced)) < FOLDS:
         raise UserError(f"The dev set has {lines} lines; cross-validation needs {FOLDS} or more.")
     label, make_scorer = METRICS[metric]
     scorer = make_scorer(references)
 
     quotes = QuoteStyle.of(chain(*references)) if match_quotes else QuoteStyle()
-    pool = Pool([outputs[name] for name in base.systems], unit, quotes)
+    pool = replace(base, quotes=quotes).pool(outputs)
     right = pool.table.occurs_in(
-        [[tokenise(text, unit) for text in answers] for answers in zip(*references, strict=True)]
+        [
+            [tokenise(text, unit) for text in answers]
+            for answers in zip(*filled(references), strict=True)
+        ]
     )
     features, fitted = _best_posterior(pool, right)
     # Folds are runs of lines, so that a document seldom lies on both sides.
@@ -123,9 +147,9 @@ def tune(
     def score(rows: np.ndarray) -> float:
         return float(scorer.score(rows.sum(0)))
 
-    alone = {name: scorer.statistics(first_choices(outputs[name])) for name in base.systems}
+    alone = {name: scorer.statistics(firsts[name]) for name in base.systems}
     best = max(alone, key=lambda name: score(alone[name]))
-    restyled = scorer.statistics([*map(quotes.apply, first_choices(outputs[best]))])
+    restyled = scorer.statistics([*map(quotes.apply, firsts[best])])
     rival = max(alone[best], restyled, key=score)
     ours, theirs, *each = map(scorer.score, resampled_sums([held_out, rival, *alone.values()]))
     error = float(np.std(ours - theirs))
@@ -139,11 +163,33 @@ def tune(
         agreement=fitted,
         posterior=features.posterior,
         quotes=quotes,
+        lexicon=decoder.lexicon,
         weights=best_weights(fold >= 0),
         single=None if score(held_out) - score(rival) > needed else best,
     )
     scores = {name: score(rows) for name, rows in alone.items()}
     return Tuning(combiner, label, scores, best, score(restyled), score(held_out), error)
+
+
+def _refuse_references(outputs: Outputs, references: Sequence[Lines], share: float) -> None:
+    """Refuse a reference among the systems: it would take all the weight, and be the output."""
+
+    answers = [
+        {at: sentence_key(t) for at, t in enumerate(each) if t.strip()} for each in references
+    ]
+    copies = []
+    for name, lists in outputs.items():
+        keys = [*map(sentence_key, first_choices(lists))]
+        rates = [
+            fmean(keys[at] == key for at, key in own.items())
+            for own in answers
+            if len(own) >= FOLDS
+        ]
+        has_scores = any(score for candidates in lists for _, score in candidates)
+        if max(rates, default=0) >= share and not has_scores:
+            copies.append(name)
+    if 0 < len(copies) < len(outputs):
+        raise UserError(f"On dev, {copies[0]} is a reference, not a system's output; leave it out.")
 
 
 def _best_posterior(pool: Pool, right: np.ndarray) -> tuple[NgramFeatures, Agreement]:

@@ -17,7 +17,7 @@ from jaxmt.io.folders import json_digest, writing
 from jaxmt.runtime.hosts import gathered, on_first, this_host
 
 # A stage's version rises when a change to the code changes its result; tests/golden checks that.
-VERSIONS = {"vocabulary": 1, "encode": 1, "train": 2, "fuse": 2, "evaluate": 1, "names": 2}
+VERSIONS = {"vocabulary": 1, "encode": 1, "train": 2, "fuse": 2, "evaluate": 1, "names": 3}
 
 _SEAL = "stage.json"  # written last, with the key and the size of each file
 _DISPENSABLE = ("lock", "tensorboard", _SEAL)

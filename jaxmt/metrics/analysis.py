@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from jaxmt.metrics.evaluation import Evaluation, Result, TestSet, is_unsegmented_chinese
-from jaxmt.metrics.scores import Bleu
+from jaxmt.metrics.scores import Bleu, filled
 
 _BUCKETS = 6
 
@@ -24,7 +24,7 @@ class Spread(NamedTuple):
     deviation: Mapping[str, float | None]  # the sample standard deviation; None for one seed
 
 
-class Lead(NamedTuple):
+class LineLead(NamedTuple):
     """A line on which one system scores above another."""
 
     test_set: TestSet
@@ -53,14 +53,15 @@ def bleu_by_order(evaluation: Evaluation, result: Result, test_set: str) -> list
 def length_buckets(test_set: TestSet) -> LengthBuckets:
     """Lines by the length of their source, or of their first reference if there is no source."""
     side = "reference" if test_set.sources is None else "source"
-    texts = test_set.references[0] if test_set.sources is None else test_set.sources
+    texts = filled(test_set.references)[0] if test_set.sources is None else test_set.sources
     chinese = is_unsegmented_chinese(texts)
     by_character = chinese or test_set.of_names
     width = 10 if not test_set.of_names else 1 if chinese else 2
     lengths = [len("".join(words) if by_character else words) for words in map(str.split, texts)]
     buckets = np.clip((np.array(lengths) - 1) // width, 0, _BUCKETS - 1)
+    buckets[~test_set.referenced] = -1
     lines = {}
-    for bucket in sorted(set(buckets.tolist())):
+    for bucket in sorted(set(buckets.tolist()) - {-1}):
         start = bucket * width
         label = f"{start + 1}-{start + width}" if width > 1 else f"{start + 1}"
         lines[f">{start}" if bucket == _BUCKETS - 1 else label] = np.flatnonzero(buckets == bucket)
@@ -120,7 +121,9 @@ def line_metric(evaluation: Evaluation) -> str:
     return "mean_f" if evaluation.of_names else "chrf"
 
 
-def largest_leads(evaluation: Evaluation, leader: Result, other: Result, count: int) -> list[Lead]:
+def largest_leads(
+    evaluation: Evaluation, leader: Result, other: Result, count: int
+) -> list[LineLead]:
     """The lines on which `leader` is furthest ahead of `other`, by the `line_metric`."""
     leads, key = [], line_metric(evaluation)
     for test_set in evaluation.test_sets:
@@ -130,5 +133,5 @@ def largest_leads(evaluation: Evaluation, leader: Result, other: Result, count: 
             for result in (leader, other)
         )
         pairs = enumerate(zip(ahead, behind, strict=True))
-        leads += [Lead(test_set, line, pair) for line, pair in pairs if pair[0] > pair[1]]
+        leads += [LineLead(test_set, line, pair) for line, pair in pairs if pair[0] > pair[1]]
     return sorted(leads, key=lambda lead: lead.scores[1] - lead.scores[0])[:count]

@@ -3,19 +3,33 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.metrics import bootstrap, names
-from jaxmt.metrics.scores import Bleu, Chrf, Lines, Metric, Ter, check_aligned, check_references
+from jaxmt.metrics.forms import form_mismatches
+from jaxmt.metrics.scores import (
+    Bleu,
+    Chrf,
+    Lines,
+    Metric,
+    Ter,
+    check_aligned,
+    check_references,
+    filled,
+    present,
+)
 from jaxmt.metrics.trace import Trace
-from jaxmt.nbest import System
+from jaxmt.nbest import ListingSystem, System
 from jaxmt.text.script import is_chinese
 
 BleuKind = Literal["cased", "uncased", "multi-bleu"]
+LISTED = "listed names"  # the fact that counts the test names in a model's training list
 _BLEU_LABELS = {"cased": "BLEU", "uncased": "uncased BLEU", "multi-bleu": "multi-bleu"}
 
 
@@ -35,6 +49,21 @@ class TestSet:
         check_references(self.references, f"The references of {self.name}")
         if self.sources is not None:
             check_aligned(self.sources, self.references, f"The sources of {self.name}")
+
+    @cached_property
+    def referenced(self) -> np.ndarray:
+        """Whether each line has a reference, and so is scored."""
+        return present(self.references).sum(axis=0) > 0
+
+    @property
+    def missing_references(self) -> str:
+        """A sentence on the blank references, or "" if there is none."""
+        counts = present(self.references).sum(axis=0)
+        none, fewer = (counts == 0).sum(), ((counts > 0) & (counts < len(self.references))).sum()
+        parts = [f"{none:,} with no reference, not scored"] if none else []
+        if fewer and not self.of_names:
+            parts.append(f"{fewer:,} blank in some references, scored against the rest")
+        return f"Of {len(counts):,} lines in {self.name}: {'; '.join(parts)}." if parts else ""
 
     @classmethod
     def from_names(
@@ -69,14 +98,21 @@ class SystemOutput:
     def from_system(
         cls, name: str, system: System, test_sets: Sequence[TestSet], **options: Any
     ) -> Self:
-        """Decode every test set's sources. The options go to `system.nbest`."""
-        nbest = {}
+        """Decode every test set's sources. The options go to `system.nbest`.
+
+        Look-up is off unless they ask for it, since it would score the list and not the model.
+        """
+        nbest, facts = {}, {}
+        if isinstance(system, ListingSystem):
+            options = {"look_up": False} | options
+            lines = [line for each in test_sets for line in each.sources or ()]
+            facts = {LISTED: sum(map(system.is_listed, lines))}
         for each in test_sets:
             if each.sources is None:
                 raise UserError(f"A model needs the source text of {each.name}; give --source.")
             lists = system.nbest(each.sources, names.DEPTH if each.of_names else 1, **options)
             nbest[each.name] = [[text for text, _ in candidates] for candidates in lists]
-        return cls.from_lists(name, nbest)
+        return cls.from_lists(name, nbest, facts=facts)
 
 
 class Score(NamedTuple):
@@ -84,6 +120,15 @@ class Score(NamedTuple):
     gain: float | None = None  # over the mean of the baseline systems
     margin: float | None = None  # half the 95% confidence interval
     p_value: float | None = None  # of the gain
+
+
+class Lead(NamedTuple):
+    """The paired test of the best system against the next best of another group."""
+
+    winner: str
+    runner_up: str
+    gain: float
+    p_value: float
 
 
 @dataclass(frozen=True)
@@ -106,6 +151,24 @@ class Evaluation:
     labels: Mapping[str, str]  # by metric; the primary one comes first
     metrics: Mapping[str, Mapping[str, Metric]]  # by test set, then by metric
     significance: bool
+    warnings: Sequence[str] = ()  # likely causes of a score that misleads
+
+    @cached_property
+    def lead(self) -> Lead | None:
+        """By the primary metric. It is None without `significance`, or a runner-up."""
+        best, *others = self.ranking
+        rivals = [r for r in others if not r.system.group or r.system.group != best.system.group]
+        if not (self.significance and rivals):
+            return None
+        samples, differing, second = [], 0, np.array([False, True])
+        for test_set in self.test_sets:
+            pair = [each.statistics[test_set.name][self.primary] for each in (best, rivals[0])]
+            samples.append(
+                _samples(self.metrics[test_set.name][self.primary], pair, test_set, True)
+            )
+            differing += _differing_lines(pair, second)
+        score, _ = _scores(np.mean(samples, axis=0), np.array(differing), second)
+        return Lead(best.system.name, rivals[0].system.name, score.gain or 0, score.p_value or 1)
 
     @property
     def of_names(self) -> bool:
@@ -160,9 +223,12 @@ def evaluate(
     }
 
     statistics, samples, differing = {}, {}, {}
-    for name, key in product(metrics, labels):
+    for test_set, key in product(test_sets, labels):
+        name = test_set.name
         statistics[name, key] = [_statistics(metrics[name][key], each, name) for each in systems]
-        samples[name, key] = _samples(metrics[name][key], statistics[name, key], significance)
+        samples[name, key] = _samples(
+            metrics[name][key], statistics[name, key], test_set, significance
+        )
         differing[name, key] = _differing_lines(statistics[name, key], in_baseline)
 
     scores = {key: _scores(samples[key], differing[key], in_baseline) for key in samples}
@@ -183,7 +249,16 @@ def evaluate(
         )
         for i, system in enumerate(systems)
     ]
-    return Evaluation(results, test_sets, baseline, labels, metrics, significance)
+    warnings = [
+        warning
+        for each in test_sets
+        for warning in form_mismatches(
+            {system.name: system.hypotheses[each.name] for system in systems}, each.references
+        )
+    ]
+    for warning in (warnings := list(dict.fromkeys(warnings))):
+        notice(warning)
+    return Evaluation(results, test_sets, baseline, labels, metrics, significance, warnings)
 
 
 def is_unsegmented_chinese(lines: Lines) -> bool:
@@ -223,12 +298,15 @@ def _bleu_metric(references: Sequence[Lines], kind: BleuKind, tokenize: str | No
     if kind != "multi-bleu":
         return Bleu(references, lowercase=kind == "uncased", tokenize=tokenize)
     # multi-bleu.perl splits at spaces only, and would see a line of raw Chinese as one word.
-    tokenize = tokenize or ("zh" if is_unsegmented_chinese(references[0]) else "none")
+    tokenize = tokenize or ("zh" if is_unsegmented_chinese(filled(references)[0]) else "none")
     return Bleu(references, lowercase=True, tokenize=tokenize, smooth=False)
 
 
-def _samples(metric: Metric, statistics: list[np.ndarray], resample: bool) -> np.ndarray:
+def _samples(
+    metric: Metric, statistics: list[np.ndarray], test_set: TestSet, resample: bool
+) -> np.ndarray:
     """A row a system: its score on the test set, then on each resampling of it."""
+    statistics = [lines[test_set.referenced] for lines in statistics]
     sums = np.array([lines.sum(axis=0, keepdims=True) for lines in statistics])
     if resample:
         sums = np.concatenate([sums, bootstrap.resampled_sums(statistics)], axis=1)

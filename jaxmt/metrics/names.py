@@ -55,17 +55,20 @@ class NameMetric:
         references: Sequence[Lines],
         measure: str = "acc",
         *,
-        counted: Sequence[bool] | None = None,
+        counted: Sequence[bool] | bool = True,
         scale: float = 1,
     ) -> None:
         """`references` holds a list of lines for each reference, padded with ""."""
-        self._references = [_distinct(answers) for answers in zip(*references, strict=True)]
-        self._counted = np.array([1] * len(self._references) if counted is None else counted)
+        rows = zip(*references, strict=True)
+        self._references = [[*dict.fromkeys(_normalised_list(row))] for row in rows]
+        self._counted = np.array([*map(bool, self._references)]) & np.array(counted)
         self._measure, self._scale = _MEASURES[measure], scale
 
     def statistics(self, hypotheses: Sequence[str | Lines]) -> np.ndarray:
         """Each hypothesis is one answer, or a name's candidates, best first."""
-        ranked = (_distinct([each] if isinstance(each, str) else each) for each in hypotheses)
+        ranked = (
+            _normalised_list([each] if isinstance(each, str) else each) for each in hypotheses
+        )
         scores = [
             self._measure(candidates[:DEPTH], references) if candidates and references else 0
             for candidates, references in zip(ranked, self._references, strict=True)
@@ -89,8 +92,10 @@ def by_reference(answers: Iterable[Lines]) -> list[Lines]:
 
 @lru_cache(1 << 17)
 def _normalised(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_DOTS).lower().split())
+    text = unicodedata.normalize("NFKC", text).translate(_DOTS)
+    return " ".join(text.lower().split()).strip('" ')
 
 
-def _distinct(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(_normalised, texts))))
+def _normalised_list(texts: Iterable[str]) -> list[str]:
+    """Normalise texts and drop the blank. As in the task's script, a repeat keeps its rank."""
+    return list(filter(None, map(_normalised, texts)))

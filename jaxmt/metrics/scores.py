@@ -4,15 +4,15 @@
     statistics = metric.statistics(hypotheses)   # a row a line
     metric.score(statistics.sum(axis=0))         # any leading axes are kept
 
-`references` holds one list of lines for each reference file. sacrebleu supplies the tokenisers
-and the signatures. The counting is done here, since it counts a line at a time in Python.
+`references` holds one list of lines for each reference file. A blank reference is a missing one,
+and a line with none has statistics of zero. sacrebleu supplies the tokenisers and the signatures.
+The counting is done here, since it counts a line at a time in Python.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain, count
-from statistics import fmean
 from typing import Protocol
 
 import numpy as np
@@ -69,7 +69,7 @@ class Bleu:
         tokenize: str | None = None,
         smooth: bool = True,
     ) -> None:
-        check_references(references)
+        given, references = references, filled(references)
         tokenize = tokenize or ("zh" if is_chinese(references[0]) else "13a")
         if tokenize not in TOKENIZERS:
             raise UserError(f"The tokeniser {tokenize!r} is none of {', '.join(TOKENIZERS)}.")
@@ -87,7 +87,7 @@ class Bleu:
         self._effective_order = bool(self._lengths.max() < _WORD_ORDER)
         self.signature = _signature(
             sacrebleu.BLEU,
-            references,
+            given,
             lowercase=lowercase,
             tokenize=tokenize,
             smooth_method="exp" if smooth else "none",
@@ -95,8 +95,7 @@ class Bleu:
         )
 
     def statistics(self, hypotheses: Lines) -> np.ndarray:
-        check_aligned(hypotheses, self._references)
-        words = self._words(hypotheses)
+        words = self._words(_scored(hypotheses, self._references))
         closest = np.abs(self._lengths - words.lengths).argmin(axis=0)
         return np.column_stack(
             [
@@ -134,16 +133,14 @@ class Chrf:
     """Popović (2015). Statistics: (hypothesis, reference, matched) n-grams for 6 orders."""
 
     def __init__(self, references: Sequence[Lines]) -> None:
-        check_references(references)
-        self._references = references
-        characters = [self._characters(lines) for lines in references]
+        self._references = filled(references)
+        characters = [self._characters(lines) for lines in self._references]
         self._index = NgramIndex(characters, _CHARACTER_ORDER, pooled=False)
         self._totals = np.stack([each.ngram_totals(_CHARACTER_ORDER) for each in characters])
         self.signature = _signature(sacrebleu.CHRF, references)
 
     def statistics(self, hypotheses: Lines) -> np.ndarray:
-        check_aligned(hypotheses, self._references)
-        characters = self._characters(hypotheses)
+        characters = self._characters(_scored(hypotheses, self._references))
         # As in sacrebleu, an order that the reference lacks counts no hypothesis n-grams.
         totals = characters.ngram_totals(_CHARACTER_ORDER) * (self._totals > 0)
         by_reference = np.stack(
@@ -170,14 +167,15 @@ class Ter:
     """Snover et al. (2006), by characters for Chinese. Statistics: edits, reference length."""
 
     def __init__(self, references: Sequence[Lines]) -> None:
-        check_references(references)
-        self._references = references
-        chinese = is_chinese(references[0])
+        self._references = filled(references)
+        self._present = present(references)
+        chinese = is_chinese(self._references[0])
         self._tokenizer = sacrebleu.TER(normalized=chinese, asian_support=chinese).tokenizer
         self._vocabulary: dict[str, int] = defaultdict(count().__next__)
         # sacrebleu passes references through its tokeniser twice.
         self._reference_words = [
-            self._words([self._tokenizer(line.rstrip()) for line in lines]) for lines in references
+            self._words([self._tokenizer(line.rstrip()) for line in lines])
+            for lines in self._references
         ]
         self.signature = _signature(
             sacrebleu.TER, references, normalized=chinese, asian_support=chinese
@@ -186,15 +184,11 @@ class Ter:
     def statistics(self, hypotheses: Lines) -> np.ndarray:
         from jaxmt.metrics.ter import ter  # Numba takes most of a second to import
 
-        check_aligned(hypotheses, self._references)
-        return np.array(
-            [
-                (min(ter(words, each)[0] for each in references), fmean(map(len, references)))
-                for words, *references in zip(
-                    self._words(hypotheses), *self._reference_words, strict=True
-                )
-            ]
-        )
+        words = self._words(_scored(hypotheses, self._references))
+        rows = zip(words, *self._reference_words, strict=True)
+        edits = [min(ter(words, each)[0] for each in references) for words, *references in rows]
+        lengths = np.array([[*map(len, each)] for each in self._reference_words]) * self._present
+        return np.column_stack([edits, ratio(lengths.sum(axis=0), self._present.sum(axis=0))])
 
     @staticmethod
     def score(statistics: np.ndarray) -> np.ndarray:
@@ -207,6 +201,25 @@ class Ter:
             if len(row) > MAX_TER_WORDS:
                 raise UserError(f"Line {number} is over TER's limit of {MAX_TER_WORDS:,} words.")
         return [np.array([self._vocabulary[word] for word in row], np.int64) for row in rows]
+
+
+def present(references: Sequence[Lines]) -> np.ndarray:
+    """Which references are not blank: [references, lines]."""
+    return np.array([[bool(line.strip()) for line in lines] for lines in references])
+
+
+def filled(references: Sequence[Lines]) -> list[list[str]]:
+    """The references, with the line's first other one in place of each blank.
+
+    A repeated reference changes neither BLEU nor chrF, whereas a blank would count as one of no
+    words, and flatter short output.
+    """
+    check_references(references)
+    firsts = [next(filter(str.strip, row), "") for row in zip(*references, strict=True)]
+    return [
+        [line if line.strip() else first for line, first in zip(lines, firsts, strict=True)]
+        for lines in references
+    ]
 
 
 def check_references(references: Sequence[Lines], name: str = "The references") -> None:
@@ -236,6 +249,12 @@ def check_aligned(lines: Lines, references: Sequence[Lines], name: str = "The hy
         )
 
 
+def _scored(hypotheses: Lines, references: Sequence[Lines]) -> list[str]:
+    """The hypotheses, blanked where `filled` references have nothing to score them against."""
+    check_aligned(hypotheses, references)
+    return [text if first else "" for text, first in zip(hypotheses, references[0], strict=True)]
+
+
 def _is_lines(lines: object) -> bool:
     return (
         isinstance(lines, Sequence | np.ndarray)
@@ -245,8 +264,10 @@ def _is_lines(lines: object) -> bool:
 
 
 def _signature(metric: type, references: Sequence[Lines], **settings: object) -> str:
-    # sacrebleu learns the number of references only by being handed that many.
-    return str(metric(references=[["x"]] * len(references), **settings).get_signature())
+    # sacrebleu learns the number of references only by being handed a line with each count.
+    counts = set(present(references).sum(axis=0).tolist()) - {0}
+    lines = [["x" if at < count else None for count in counts] for at in range(max(counts))]
+    return str(metric(references=lines, **settings).get_signature())
 
 
 def ratio(numerator: np.ndarray | float, denominator: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxmt.metrics import analysis
 from jaxmt.metrics.evaluation import Evaluation, Result, SystemOutput, TestSet
 from jaxmt.reports import plots
-from jaxmt.reports.plots import Panel, Plot
+from jaxmt.reports.plots import Plot
 from jaxmt.reports.tables import Cell, Column, Table, number_column
 
 _CURVES = {"loss": "training loss", "dev_loss": "dev loss", "dev_bleu": "dev BLEU"}
@@ -20,7 +20,6 @@ _TRACES = 3
 def learning_curves(evaluation: Evaluation) -> Iterator[Plot]:
     """Losses and dev BLEU against updates, from the training logs."""
     for section, results in _sections(evaluation).items():
-        panels = []
         for key, label in _CURVES.items():
             series = {}
             for system in (result.system for result in results):
@@ -29,10 +28,8 @@ def learning_curves(evaluation: Evaluation) -> Iterator[Plot]:
                 if steps := sorted(logged)[:: len(logged) // _CURVE_POINTS + 1]:
                     series[system.name] = steps, [logged[step] for step in steps]
             if series:
-                panels.append(Panel("updates", label, series))
-        if panels:
-            subject = ", ".join(panel.y_label for panel in panels)
-            yield Plot(_caption(section, subject), plots.line_plot(panels))
+                image = plots.line_plot("updates", label, series, _names(evaluation))
+                yield Plot(_caption(section, label), image)
 
 
 def checkpoint_curves(evaluation: Evaluation) -> Iterator[Plot]:
@@ -46,7 +43,7 @@ def checkpoint_curves(evaluation: Evaluation) -> Iterator[Plot]:
                 steps.append(step)
                 values.append(scores[evaluation.primary].value)
     if series:
-        image = plots.line_plot([Panel("updates", label, series)])
+        image = plots.line_plot("updates", label, series, [*_names(evaluation), *series])
         yield Plot(f"{label} of each checkpoint", image)
 
 
@@ -66,8 +63,9 @@ def length_plots(evaluation: Evaluation, test_set: TestSet) -> Iterator[Plot]:
             name: (range(len(ticks)), list(scores[name].values()))
             for name in [*evaluation.baseline, *names]
         }
-        panel = Panel(f"{unit} (lines)", evaluation.labels[evaluation.primary], series, ticks)
-        yield Plot(_caption(section, test_set.name), plots.line_plot([panel]))
+        label = evaluation.labels[evaluation.primary]
+        image = plots.line_plot(f"{unit} (lines)", label, series, _names(evaluation), ticks)
+        yield Plot(_caption(section, test_set.name), image)
 
 
 def attention_plots(evaluation: Evaluation) -> Iterator[Plot]:
@@ -103,10 +101,13 @@ def member_weights_table(evaluation: Evaluation) -> Table | None:
 
 
 def agreement_plots(evaluation: Evaluation) -> Iterator[Plot]:
-    names = [result.system.name for result in evaluation.results]
-    if len(names) > 1:
+    if len(names := _names(evaluation)) > 1:
         image = plots.agreement_plot(analysis.agreement(evaluation), names)
         yield Plot("The percentage of lines on which two systems give the same text", image)
+
+
+def _names(evaluation: Evaluation) -> list[str]:
+    return [result.system.name for result in evaluation.results]
 
 
 def _sections(evaluation: Evaluation) -> dict[str, Sequence[Result]]:

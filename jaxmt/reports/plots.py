@@ -1,6 +1,7 @@
 """Plots as images that a page can embed. They carry their glyphs, so Chinese shows anywhere."""
 
 import base64
+import colorsys
 import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 import pylopdf_fonts_zh_cn
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rich.cells import cell_len
@@ -46,39 +48,40 @@ class Plot(NamedTuple):
     image: str  # a data URL
 
 
-class Panel(NamedTuple):
-    x_label: str
-    y_label: str
-    series: Series
-    ticks: Sequence[str] = ()  # names for the x values 0, 1, ...
+def line_plot(
+    x_label: str, y_label: str, series: Series, names: Sequence[str], ticks: Sequence[str] = ()
+) -> str:
+    """Lines over a legend, no wider than a phone. `ticks` name the x values 0, 1, ...
 
-
-def line_plot(panels: Sequence[Panel]) -> str:
-    """Panels side by side, with one legend."""
-    names = list(dict.fromkeys(name for panel in panels for name in panel.series))
-    legend = {}
-    with _figure(2.6 if len(panels) > 2 else 2.9, 2) as first:
-        for number, panel in enumerate(panels):
-            axes = first.inset_axes((1.24 * number, 0, 1, 1)) if number else first
-            for name, (x, y) in panel.series.items():
-                dashes, colour = divmod(names.index(name), len(_COLOURS))
-                [legend[name]] = axes.plot(
-                    x,
-                    y,
-                    color=_COLOURS[colour],
-                    linestyle=_DASHES[dashes % len(_DASHES)],
-                    linewidth=1.3,
-                    marker="." if len(x) <= 30 else "",
-                )
-            axes.set(xlabel=printable(panel.x_label), ylabel=printable(panel.y_label))
-            axes.grid(alpha=0.25)
-            if panel.ticks:
-                axes.set_xticks(range(len(panel.ticks)), panel.ticks, size=8)
-            else:
-                axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5], integer=True))
-        handles = [legend[name] for name in names]
-        axes.legend(handles, _labels(names), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-        return _data_url(first)
+    A line's colour follows its place in `names`, so that it is the same in every plot of a page.
+    """
+    with _figure(2.9, 2) as axes:
+        for name, (x, y) in series.items():
+            place = names.index(name)
+            axes.plot(
+                x,
+                y,
+                color=_colour(place),
+                linestyle=_DASHES[place // len(_COLOURS) % len(_DASHES)],
+                linewidth=1.3,
+                marker="." if len(x) <= 30 else "",
+            )
+        axes.set(xlabel=printable(x_label), ylabel=printable(y_label))
+        axes.grid(alpha=0.25)
+        if ticks:
+            axes.set_xticks(range(len(ticks)), ticks, size=8)
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5], integer=True))
+        labels = _labels([*series])
+        axes.legend(
+            axes.get_lines(),
+            labels,
+            loc="upper left",
+            bbox_to_anchor=(-0.15, -0.32 if ticks else -0.22),
+            ncols=2 if max(map(cell_len, labels)) <= 18 else 1,
+            frameon=False,
+        )
+        return _data_url(axes)
 
 
 def attention_plot(trace: Trace) -> str:
@@ -113,11 +116,10 @@ def bitmap_plot(strips: Mapping[str, np.ndarray], characters: Sequence[str]) -> 
 
 
 def agreement_plot(shares: np.ndarray, names: Sequence[str]) -> str:
-    side = len(names) * _CELL_INCHES * (1.3 if len(names) <= 12 else 1)
+    side = len(names) * _CELL_INCHES * (1.3 if len(names) <= 6 else 1.05)
     with _figure(side, side) as axes:
         _heat_map(axes, shares, names, names)
-        # Beyond this, the cells are too small to hold a number.
-        if len(names) <= 16:
+        if len(names) <= 20:  # more numbers would be a wall of digits
             _write_numbers(axes, shares, ".0%")
         else:
             scale = axes.inset_axes((1.02, 0, 0.02, 1))
@@ -131,6 +133,13 @@ def _figure(width: float, height: float) -> Iterator[Axes]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield Figure((width, height)).add_axes((0, 0, 1, 1))
+
+
+def _colour(place: int) -> tuple[float, ...]:
+    """Ten colours that are easy to tell apart, then hues a golden angle from one another."""
+    if place < len(_COLOURS):
+        return to_rgb(_COLOURS[place])
+    return colorsys.hls_to_rgb(place * 0.381966 % 1, (0.28, 0.62)[place % 2], 0.85)
 
 
 def _heat_map(
@@ -161,7 +170,7 @@ def _write_numbers(axes: Axes, shares: np.ndarray, style: str) -> None:
     for (row, column), share in np.ndenumerate(shares):
         colour = "white" if share > 0.6 else "black"
         text = format(share, style).removesuffix("%")
-        axes.text(column, row, text, ha="center", va="center", size=7, c=colour, in_layout=False)
+        axes.text(column, row, text, ha="center", va="center", size=8, c=colour, in_layout=False)
 
 
 def _labels(texts: Sequence[str]) -> list[str]:

@@ -16,12 +16,14 @@ def system_records(evaluation: Evaluation) -> list[dict[str, Any]]:
     """An object a system. Its top-level scores are means over the test sets."""
     primary = evaluation.primary
     by_length = {on.name: analysis.scores_by_length(evaluation, on) for on in evaluation.test_sets}
+    missing = {each.name: each.missing_references for each in evaluation.test_sets}
 
     def on_test_set(result: Result, name: str) -> dict[str, Any]:
         record: dict[str, Any] = {**_score_fields(result.scores[name])}
         if primary == "bleu":
             record["bleu_by_order"] = analysis.bleu_by_order(evaluation, result, name)
         return record | {
+            "missing_references": missing[name],
             f"{primary}_by_length": by_length[name][result.system.name],
             "signatures": evaluation.signatures[name],
             "sha256": digest([result.system.hypotheses[name]]),
@@ -49,6 +51,8 @@ def results_record(evaluation: Evaluation, title: str) -> dict[str, Any]:
         "title": title,
         "jaxmt": version("jaxmt"),
         "baseline": evaluation.baseline,
+        "lead": evaluation.lead and evaluation.lead._asdict(),
+        "warnings": evaluation.warnings,
         "bootstrap": resampling if evaluation.significance else None,
         "test_sets": [_test_set_record(test_set) for test_set in evaluation.test_sets],
         "systems": system_records(evaluation),

@@ -5,9 +5,13 @@ from itertools import groupby
 from numbers import Integral
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 from jaxmt.metrics import analysis, bootstrap
-from jaxmt.metrics.evaluation import Evaluation, TestSet
+from jaxmt.metrics.evaluation import LISTED, Evaluation, TestSet
 from jaxmt.metrics.names import DEPTH
+
+_SURE = 0.025  # half of 0.05, since the winner was not named beforehand
 
 
 class Cell(NamedTuple):
@@ -23,6 +27,11 @@ class Column(NamedTuple):
     @property
     def numeric(self) -> bool:
         return any(cell.value is not None for cell in self.cells)
+
+    @property
+    def width(self) -> int:
+        """In characters, of which a Han character counts for two."""
+        return max(max(len(t), cell_len(t)) for t in [self.heading, *(c.text for c in self.cells)])
 
 
 class Table(NamedTuple):
@@ -66,7 +75,8 @@ def scores_table(evaluation: Evaluation) -> Table:
     for heading in dict.fromkeys(heading for system in systems for heading in system.facts):
         columns.append(Column(heading, [_fact(system.facts.get(heading)) for system in systems]))
     title = f"Scores on {', '.join(test_set.name for test_set in evaluation.test_sets)}"
-    return _system_table(evaluation, title, columns, _notes(evaluation, *evaluation.labels))
+    notes = [*_verdict(evaluation), *_notes(evaluation, *evaluation.labels)]
+    return _system_table(evaluation, title, columns, notes)
 
 
 def metric_table(evaluation: Evaluation, key: str) -> Table:
@@ -142,6 +152,16 @@ def _metric_columns(evaluation: Evaluation, key: str) -> list[Column]:
     return [column for column in columns if column.numeric]
 
 
+def _verdict(evaluation: Evaluation) -> Iterator[str]:
+    if lead := evaluation.lead:
+        gain = format(lead.gain, _style(evaluation.primary))
+        doubt = "" if lead.p_value < _SURE else ", which may be chance"
+        yield (
+            f"{lead.winner} leads the runner-up, {lead.runner_up}, by {gain} "
+            f"{evaluation.labels[evaluation.primary]} (p = {lead.p_value:.3f}){doubt}."
+        )
+
+
 def _notes(evaluation: Evaluation, *keys: str) -> list[str]:
     """How to read the columns, then the signatures."""
     notes = []
@@ -162,6 +182,10 @@ def _notes(evaluation: Evaluation, *keys: str) -> list[str]:
     if "acc_unseen" in keys:
         unseen = sum(sum(each.unseen) for each in evaluation.test_sets)
         notes.append(f"unseen: the {unseen:,} names that the training list lacks.")
+    if any(LISTED in result.system.facts for result in evaluation.results):
+        notes.append(f"{LISTED}: those in the model's own list, which it did not look up.")
+    notes += evaluation.warnings
+    notes += filter(None, (each.missing_references for each in evaluation.test_sets))
     if evaluation.of_names:
         count = sum(len(each.references[0]) for each in evaluation.test_sets)
         return [*notes, f"{count:,} names; the {DEPTH} best answers, in any case."]
@@ -190,8 +214,8 @@ def number_column(
     best: Callable[..., float] | None = None,
 ) -> Column:
     """A column of formatted numbers. `best` is `min` or `max`, and picks those to set in bold."""
-    top = format(best(values), style) if best and len(set(values)) > 1 else None
     texts = ["" if value is None else format(value, style) for value in values]
+    top = format(best(values), style) if best and len(set(texts)) > 1 else None
     return Column(
         heading, [Cell(text, value, text == top) for text, value in zip(texts, values, strict=True)]
     )

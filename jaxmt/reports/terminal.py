@@ -57,7 +57,7 @@ def as_text(table: Table) -> str:
 
 
 def _grid(table: Table) -> Iterator[str]:
-    widths = [_width(column) for column in table.columns]
+    widths = [column.width for column in table.columns]
 
     def line(texts: Sequence[str]) -> str:
         cells = zip(texts, widths, table.columns, strict=True)
@@ -73,13 +73,8 @@ def _grid(table: Table) -> Iterator[str]:
         yield from (line([cell.text for cell in row]) for row in rows)
 
 
-def _width(column: Column) -> int:
-    texts = [column.heading, *(cell.text for cell in column.cells)]
-    return max(cell_len(printable(text)) for text in texts)
-
-
 def _total_width(columns: Sequence[Column]) -> int:
-    return sum(map(_width, columns)) + len(_GAP) * (len(columns) - 1)
+    return sum(column.width for column in columns) + len(_GAP) * (len(columns) - 1)
 
 
 def _pad(text: str, width: int, right: bool = False) -> str:

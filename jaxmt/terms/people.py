@@ -73,7 +73,7 @@ def chinese_names(line: str, knows: Callable[[str], bool], sounds: str) -> Itera
                 index += 1
         elif not (tag.startswith("nr") and _HAN_ONLY.fullmatch(word)):
             continue
-        elif (surname := _surname(word)) and _TITLE.match(folded, start + len(surname)):
+        elif (surname := surname_of(word)) and _TITLE.match(folded, start + len(surname)):
             yield Mention(start, start + len(surname), surname, pinyin_name(surname))
         elif len(word) < 2 or (knows(word) and word[0] not in _PLAIN_SURNAMES):
             continue
@@ -104,21 +104,21 @@ def pinyin_name(name: str) -> str:
     """王伟 as Wang Wei: the surname first, and the given name as one word."""
     from pypinyin import lazy_pinyin  # slow to import
 
-    surname = _surname(name) or name[0]
+    surname = surname_of(name) or name[0]
     family = _SURNAME_READINGS.get(surname) or "".join(lazy_pinyin(surname, v_to_u=True))
     syllables = lazy_pinyin(name[len(surname) :], v_to_u=True)
     given = re.sub(" (?=[aeo])", "'", " ".join(syllables)).replace(" ", "")
     return f"{family.capitalize()} {given.capitalize()}".strip()
 
 
-def _surname(word: str) -> str:
+def surname_of(word: str) -> str:
     if _DOUBLE_SURNAME.match(word):
         return word[:2]
     return word[0] if word[0] in _PLAIN_SURNAMES or word[0] in _OTHER_SURNAMES else ""
 
 
 def _is_chinese_name(word: str) -> bool:
-    surname = _surname(word)
+    surname = surname_of(word)
     given = word[len(surname) :]
     if not surname or not 1 <= len(given) <= 2 or given[-1] in _NO_GIVEN_NAME:
         return False

@@ -47,8 +47,8 @@ def split_name(text: str) -> Name:
 
 
 def closed_up(text: str) -> str:
-    """Strip a name, and close up `s m i t h`, as lists for character models write it."""
-    text = text.strip()
+    """Strip spaces and quotation marks, and close up `s m i t h`, as character models write it."""
+    text = text.strip().strip('"“” ')
     return text.replace(" ", "") if _SPACED_OUT(text) else text
 
 

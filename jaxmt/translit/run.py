@@ -63,8 +63,9 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
     ]
     if not all(all(each.unseen) for each in test_sets):
         as_used = replace(best.model, listed=trained_on)
-        output = SystemOutput.from_system(f"{best.label}, listed first", as_used, test_sets)
-        outputs.append(replace(output, section="With look-up in the training list"))
+        label = f"{best.label}, listed first"
+        output = SystemOutput.from_system(label, as_used, test_sets, look_up=True)
+        outputs.append(replace(output, facts={}, section="With look-up in the training list"))
     baseline = max(members, key=lambda each: each.dev_acc).label
     evaluation = evaluate(outputs, test_sets, baseline=[baseline], significance=True)
 

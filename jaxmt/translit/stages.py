@@ -113,7 +113,8 @@ class NameStages:
         """The system's best few answers for each name, without look-up."""
 
         def decode(_: Path) -> list[list[str]]:
-            return [[text for text, _ in each] for each in system.model.spell(names, DEPTH)]
+            found = system.model.search(names, DEPTH)
+            return [[text for text, _ in each.candidates if text] for each in found]
 
         return self._build({"of": system.stage.name, "names": json_digest(names)}, decode)[1]
 

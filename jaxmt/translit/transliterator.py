@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,8 @@ from jaxmt.nbest import Hypothesis, NBest, System
 from jaxmt.store import manifest
 from jaxmt.text import names
 from jaxmt.text.names import Name, Pair
-from jaxmt.text.script import has_han, means_chinese
+from jaxmt.text.script import has_han, means_chinese, primary_code
+from jaxmt.translit.conventions import Titled, chinese_person, without_titles
 from jaxmt.translit.neural import SMALL_BATCH
 from jaxmt.translit.phonemes import pinyin
 from jaxmt.translit.systems import SYSTEMS, SavedSystem
@@ -28,8 +29,8 @@ MAX_NBEST = 100
 NETWORK_DEPTH = 5
 
 _NOTHING = Hypothesis("", 0.0)
-_FAILURE = "This name cannot be transliterated."
-_SHOWN_FAILURES = 5
+_SHOWN_FAILURES, _SHOWN_REASONS = 5, 10
+_MAX_CHARACTERS = 2 * names.MAX_PARTS * names.MAX_SYMBOLS
 _BLOCK_LINES = 8192  # bounds the memory of the members' lists
 
 
@@ -68,17 +69,19 @@ class Transliterator:
 
     def search(self, lines: Sequence[str], n: int, *, look_up: bool = True) -> list[Spellings]:
         """As `nbest`, but with each name's warnings in place of a notice."""
-        return [
-            Spellings(found or [_NOTHING], (_FAILURE,) if line.strip() and not found else ())
-            for line, found in zip(lines, self.spell(lines, n, look_up=look_up), strict=True)
-        ]
+        _check(lines, n)
+        titled = [self._without_titles(line, look_up) for line in lines]
+        lists = self.spell([each.name for each in titled], n, look_up=look_up)
+        if self._is_english and not self._to_chinese:
+            for at, each in enumerate(titled):
+                if person := chinese_person(each, self.symbols):
+                    listed = self.listed.get(names.name_key(each.name), []) if look_up else []
+                    lists[at] = _known_first([*listed, person], lists[at], n)
+        return list(map(self._finished, titled, lists))
 
     def spell(self, lines: Sequence[str], n: int, *, look_up: bool = True) -> list[NBest]:
-        """Up to n answers for each name, and none for one that cannot be done."""
-        if isinstance(lines, str) or not all(isinstance(line, str) for line in lines):
-            raise UserError("The names must be a list of strings.")
-        if not 1 <= n <= MAX_NBEST:
-            raise UserError(f"An n-best list may hold from 1 to {MAX_NBEST} answers, not {n}.")
+        """Up to n answers from the list and the members, with no rule for titles or pinyin."""
+        _check(lines, n)
         if len(lines) > _BLOCK_LINES:
             blocks = (lines[at : at + _BLOCK_LINES] for at in range(0, len(lines), _BLOCK_LINES))
             return [each for block in blocks for each in self.spell(block, n, look_up=look_up)]
@@ -88,6 +91,11 @@ class Transliterator:
         unlisted = [part for part in parts if len(listed.get(part, ())) < n]
         spelt = self._decode(unlisted, n)
         return [self._answers(name, spelt, listed, n) for name in split]
+
+    def is_listed(self, line: str) -> bool:
+        """Whether look-up would answer: the list holds the name, or every part of it."""
+        key = names.name_key(line)
+        return key in self.listed or all(part in self.listed for part in key.split(" "))
 
     def warm_up(self) -> None:
         """Compile now what a first few names, or many, would otherwise wait for."""
@@ -139,6 +147,11 @@ class Transliterator:
         return means_chinese(self.target)
 
     @cached_property
+    def _is_english(self) -> bool:
+        """Whether the other language is English, whose titles and pinyin are known."""
+        return "en" in map(primary_code, (self.source, self.target))
+
+    @cached_property
     def _system(self) -> System:
         return (
             CombinedSystem(self.members, self.merger, list_depth(type(self.merger)))
@@ -149,6 +162,44 @@ class Transliterator:
     @cached_property
     def _homophones(self) -> dict[str, str]:
         return {pinyin(symbol): symbol for symbol in reversed(self.symbols) if pinyin(symbol)}
+
+    def _without_titles(self, line: str, look_up: bool) -> Titled:
+        one_word = self._to_chinese and line.isalpha()
+        if one_word or not self._is_english or len(line) > _MAX_CHARACTERS:
+            return Titled(line)
+        titled = without_titles(line, to_chinese=self._to_chinese)
+        listed = look_up and titled.form != "{}" and names.name_key(line) in self.listed
+        return Titled(line) if listed else titled
+
+    def _finished(self, titled: Titled, found: NBest) -> Spellings:
+        if not found:
+            return Spellings(
+                [_NOTHING], (self._why_not(titled.name),) if titled.name.strip() else ()
+            )
+        if titled.form != "{}":
+            found = [Hypothesis(titled.form.format(text), score) for text, score in found]
+        return Spellings(found)
+
+    def _why_not(self, line: str) -> str:
+        """The reason why a name has no answer, as a sentence."""
+        parts = [*map(names.fold, names.split_name(line).parts)]
+        symbols = "".join(part for part in parts if not names.is_initial(part))
+        if "\r" in line.strip():
+            return "The name holds a carriage return; give each name a line of its own."
+        if len(parts) > names.MAX_PARTS:
+            return f"The name has over {names.MAX_PARTS} parts."
+        if any(len(part) > names.MAX_SYMBOLS for part in parts):
+            return f"A part of the name has over {names.MAX_SYMBOLS} letters or characters."
+        if not symbols:
+            return "The name holds no letter or character."
+        if not symbols.isalpha():
+            return "The name holds a digit or a symbol, which has no sound to spell."
+        if any(has_han(each) == self._to_chinese for each in symbols):
+            return f"This model reads names in {self.source}, and the name is in another script."
+        known = {*self.symbols}
+        if unseen := [s for s in symbols if s not in known and pinyin(s) not in self._homophones]:
+            return f"The model's training names never held {unseen[0]!r}, nor one of its sound."
+        return "The model has no spelling for it; networks alone cannot spell a very long name."
 
     def _decode(self, parts: Sequence[str], n: int) -> dict[str, NBest]:
         """The members' answers for the parts that they can read."""
@@ -170,10 +221,7 @@ class Transliterator:
         self, name: Name, spelt: Mapping[str, NBest], listed: Mapping[str, list[str]], n: int
     ) -> NBest:
         def known_first(key: str, others: NBest) -> NBest:
-            if not (known := listed.get(key)):
-                return others
-            rest = [each for each in others if each.text.lower() not in map(str.lower, known)]
-            return [*(Hypothesis(text, 0.0) for text in known), *rest][:n]
+            return _known_first(listed[key], others, n) if key in listed else others
 
         if len(name.parts) < 2:
             return known_first(name.parts[0], spelt.get(name.parts[0], [])) if name.parts else []
@@ -208,12 +256,29 @@ def listed_answers(pairs: Iterable[Pair], *, chinese: bool) -> dict[str, list[st
 def report_failures(
     lines: Sequence[str], results: Sequence[Spellings], first_line: int = 1
 ) -> None:
-    """Name, in a notice, the lines that were left empty."""
-    numbered = enumerate(zip(lines, results, strict=True), first_line)
-    if failed := [(number, line.strip()) for number, (line, each) in numbered if each.warnings]:
-        shown = [f"line {number} ({line[:30]!r})" for number, line in failed[:_SHOWN_FAILURES]]
-        more = f" and {len(failed) - len(shown):,} more" if len(failed) > len(shown) else ""
-        notice(f"Cannot transliterate {', '.join(shown)}{more}; each is left empty.")
+    """Give a notice for each reason why some lines were left empty."""
+    failed: dict[str, list[str]] = {}
+    for number, (line, result) in enumerate(zip(lines, results, strict=True), first_line):
+        for reason in result.warnings:
+            failed.setdefault(reason, []).append(f"line {number} ({line.strip()[:30]!r})")
+    for reason, places in islice(failed.items(), _SHOWN_REASONS):
+        shown = ", ".join(places[:_SHOWN_FAILURES])
+        more = f" and {len(places) - _SHOWN_FAILURES:,} more" * (len(places) > _SHOWN_FAILURES)
+        notice(f"Left empty: {shown}{more}. {reason}")
+    if others := sum(map(len, islice(failed.values(), _SHOWN_REASONS, None))):
+        notice(f"Left empty for other reasons: {others:,} more.")
+
+
+def _check(lines: Sequence[str], n: int) -> None:
+    if isinstance(lines, str) or not all(isinstance(line, str) for line in lines):
+        raise UserError("The names must be a list of strings.")
+    if not 1 <= n <= MAX_NBEST:
+        raise UserError(f"An n-best list may hold from 1 to {MAX_NBEST} answers, not {n}.")
+
+
+def _known_first(known: Sequence[str], others: NBest, n: int) -> NBest:
+    rest = [each for each in others if each.text.lower() not in map(str.lower, known)]
+    return [*(Hypothesis(text, 0.0) for text in dict.fromkeys(known)), *rest][:n]
 
 
 def _split(line: str) -> Name:

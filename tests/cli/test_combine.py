@@ -84,6 +84,7 @@ def test_a_file_one_line_short_is_refused_with_its_name_and_both_counts(run, tmp
         (["test", "--dev", "dev"], "go together"),
         (["missing.en"], "Cannot read missing.en"),
         (["test.ref", *TUNED], "dev has no test.ref"),
+        (["test.ref", "test"], "test.ref is named as a reference"),
         (["test", "-o", "test/a.en"], "cannot be overwritten"),
         ([*TUNED, "--save-weights", "dev.ref"], "cannot be overwritten"),
         (["test", "--weights", "dev.ref"], "holds no saved combination weights"),
@@ -112,3 +113,14 @@ def test_blank_lines_at_the_end_are_forgiven_unless_a_line_is_missing(run, tmp_p
     assert run(*TUNED, "--method", "mbr") == clean
     write_lines(tmp_path / name, [*lines[1:], "", ""])
     assert "must match line for line" in run(*TUNED)[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("ref-B.en", "named as a reference"), ("human.en", "human.en is a reference")],
+)
+def test_a_reference_among_the_systems_is_refused(run, tmp_path, name, message):
+    for split in "dev", "test":
+        write_lines(tmp_path / split / name, map(str.upper, read_lines(tmp_path / f"{split}.ref")))
+    status, out, said = run(*TUNED)
+    assert (status, out, message in said) == (2, "", True)

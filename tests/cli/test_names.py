@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -12,6 +13,7 @@ from jaxmt.data.name_lists import read_lists
 from jaxmt.experiments.stages import Stages
 from jaxmt.io.files import read_lines, write_lines
 from jaxmt.translit.stages import NameStages
+from jaxmt.translit.training import train_transliterator
 from jaxmt.translit.transliterator import Transliterator
 
 SMOKE = ["run", "--config", "translit_zh_en:smoke", "--set", "systems=jscm,ncm,crf", "--workdir"]
@@ -100,14 +102,27 @@ def test_transliterate_keeps_lines_in_step_without_jax(smoke):
         encoding="utf-8",
     )
     assert result.stdout.splitlines() == ["Bokuton", "", "", "Rimax", "False"]
-    assert "line 3" in result.stderr
+    assert "line 3 ('😀'). The name holds a digit or a symbol" in result.stderr
 
 
 def test_a_models_rows_score_as_the_model_does(smoke, run, tmp_path):
     pairs = dict(generate_names(2100, seed=1))
     write_lines(tmp_path / "in", pairs)
     write_lines(tmp_path / "ref.tsv", map("\t".join, pairs.items()))
-    assert run("transliterate", smoke / "model", "-i", "in", "-o", "rows", "--nbest", 10)[0] == 0
+    assert (
+        run(
+            "transliterate",
+            smoke / "model",
+            "-i",
+            "in",
+            "-o",
+            "rows",
+            "--nbest",
+            10,
+            "--no-look-up",
+        )[0]
+        == 0
+    )
 
     out = run("evaluate", "rows", "--model", smoke, "--ref", "ref.tsv", "--json")[1]
 
@@ -133,6 +148,7 @@ RESULTS = """<TransliterationTaskResults>
         ("1\t1\t-0.1\t史密思\n2\t1\t-0.2\t里得\n3\t1\t0\t", LIST, []),
         ("reed\t里得\nsmith\t史密思", LIST, []),
         (RESULTS, LIST, []),
+        (RESULTS.replace("史密思", '"史密思"').replace("SMITH", '" SMITH"'), LIST, []),
         ("史密思\n里得\n", "史密斯\t史密思\n里德\n凯特", ["--names"]),
         ("\n里得\n史密思", LIST, ["--source", "source"]),
     ],
@@ -191,3 +207,21 @@ def test_names_get_the_groups_tests_and_tables_of_sentences(run, tmp_path):
     assert results["groups"]["seeds"]["mean"]["acc"] == pytest.approx(1 / 2)
     assert "ACC" in (tmp_path / "out/tables/scores.tex").read_text("utf-8")
     assert "BLEU" not in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_a_model_is_scored_without_look_up_and_its_listed_names_are_counted(run, tmp_path):
+    pairs = [pair[::-1] for pair in generate_names(300)]
+    irregular = [("Bokuton", "金"), ("Rimax", "王")]  # which only look-up gets right
+    listed = {name.lower(): [answer] for name, answer in irregular}
+    replace(train_transliterator(pairs), listed=listed).save(tmp_path / "model")
+    write_lines(tmp_path / "ref.tsv", map("\t".join, [*irregular, ("Bokurima", "博库里马")]))
+
+    [scores] = json.loads(run("evaluate", "--model", "model", "--ref", "ref.tsv", "--json")[1])
+
+    assert (scores["acc"], scores["acc_unseen"]) == (pytest.approx(1 / 3), 1)
+    assert scores["facts"] == {"listed names": 2}
+
+
+def test_the_command_writes_pinyin_and_titles(smoke, run, tmp_path):
+    write_lines(tmp_path / "in", ["王伟", "博库顿先生"])
+    assert run("transliterate", smoke / "model", "-i", "in")[1] == "Wang Wei\nMr. Bokuton\n"

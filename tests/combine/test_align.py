@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sacrebleu.metrics.lib_ter import translation_edit_rate
 
 from jaxmt.combine.align import ALIGNERS, hmm
-from jaxmt.combine.align.links import UNLINKED, HypothesisGroup
+from jaxmt.combine.align.links import UNLINKED, HypothesisGroup, word_pairs
 from jaxmt.combine.network import SKIP, build_network
 from jaxmt.metrics.ter import ter
 from tests.combine.noisy import corrupt, sentences
@@ -18,15 +18,20 @@ SEQUENCES = st.lists(WORDS, min_size=1, max_size=12).map(tuple)
 every_aligner = pytest.mark.parametrize("align", ALIGNERS.values(), ids=list(ALIGNERS))
 
 
+def aligned(aligner, backbone, hypotheses):
+    group = HypothesisGroup(backbone, hypotheses)
+    return aligner.align(group, aligner.learn([group]) if aligner.learn else {})
+
+
 def links_of(align, backbone, hypothesis):
-    [[links]] = align([HypothesisGroup(tuple(backbone.split()), [tuple(hypothesis.split())])])
+    [links] = aligned(align, tuple(backbone.split()), [tuple(hypothesis.split())])
     return links.tolist()
 
 
 @every_aligner
 @given(hypotheses=st.lists(SEQUENCES, min_size=1, max_size=5))
 def test_every_hypothesis_is_read_off_the_network_in_its_aligned_order(align, hypotheses):
-    [links] = align([HypothesisGroup(hypotheses[0], hypotheses)])
+    links = aligned(align, hypotheses[0], hypotheses)
 
     network = build_network(hypotheses, links)
 
@@ -44,7 +49,7 @@ def test_every_hypothesis_is_read_off_the_network_in_its_aligned_order(align, hy
 @every_aligner
 @given(tokens=SEQUENCES)
 def test_a_backbone_aligns_to_itself_in_order(align, tokens):
-    [[links]] = align([HypothesisGroup(tokens, [tokens])])
+    [links] = aligned(align, tokens, [tokens])
     assert links.tolist() == list(range(len(tokens)))
 
 
@@ -57,6 +62,20 @@ def test_a_moved_phrase_is_linked_across_the_sentence(align):
 @pytest.mark.parametrize("name", ["hmm", "cla", "ihmm"])
 def test_han_characters_link_to_their_homophones(name):
     assert links_of(ALIGNERS[name], "阿 斯 特", "阿 思 科 特") == [0, 1, UNLINKED, 2]
+
+
+@pytest.mark.parametrize("name", ["hmm", "cla"])
+def test_words_that_replace_each_other_are_learnt(name):
+    lines = [
+        (tuple(f"w{i} {a} v{i}".split()), tuple(f"w{i} {b} v{i}".split()))
+        for i in range(40)
+        for a, b in [("big", "large") if i % 2 else ("cat", "puss")]
+    ]
+
+    lexicon = ALIGNERS[name].learn([HypothesisGroup(a, [b]) for a, b in lines])
+
+    assert lexicon["big"]["large"] > 0.5
+    assert "puss" not in lexicon["big"]
 
 
 def test_equal_insertions_share_a_slot():
@@ -99,9 +118,9 @@ def test_the_likelihood_never_falls_within_either_stage_of_em(seed, monkeypatch)
     lines = zip(*(corrupt(truth, 0.4, seed + k) for k in range(4)), strict=True)
     tokens = [[tuple(text.split()) for text in line] for line in lines]
 
-    history = [
-        each.log_likelihood for each in hmm.train([HypothesisGroup(t[0], t) for t in tokens])
-    ]
+    groups = [HypothesisGroup(t[0], t) for t in tokens]
+
+    history = [each.log_likelihood for each in hmm.train(groups, word_pairs(groups))]
 
     for stage in np.split(history, [hmm.MODEL_1_ROUNDS]):
         assert np.diff(stage).min() > -1e-8

@@ -6,12 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jaxmt import combine_outputs
 from jaxmt.combine import combiner as combiner_module
 from jaxmt.combine.align import ALIGNERS
 from jaxmt.combine.combiner import Combiner
 from jaxmt.combine.pool import MAX_TOKENS, one_best
 from jaxmt.combine.quotes import QuoteStyle
 from jaxmt.combine.system import CombinedSystem
+from jaxmt.combine.tuning import tune
+from jaxmt.combine.wrappers import unwrapped
 from jaxmt.errors import UserError
 from jaxmt.nbest import Hypothesis
 from tests.combine.noisy import ENGLISH, corrupt, sentences
@@ -118,3 +121,69 @@ def test_a_combined_system_lets_a_shared_second_choice_win(options):
     assert len(set(texts)) == 4
     assert list(scores) == sorted(scores, reverse=True)
     assert sum(map(math.exp, scores)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("aligner", ["hmm", "cla"])
+@pytest.mark.parametrize("tuned", [True, False])
+def test_a_lines_answers_do_not_depend_on_its_batch(aligner, tuned, tmp_path):
+    letters = {"words": [*"abcdefghijklmnop"], "space": ""}
+    truth = sentences(150, 0, lengths=(4, 8), **letters)
+    outputs = {name: one_best(corrupt(truth, 0.4, name, **letters)) for name in "abcd"}
+    combiner = Combiner.untuned(list(outputs), aligner=aligner, unit="character")
+    if tuned:
+        replace(tune(outputs, [truth], "accuracy", aligner=aligner).combiner, single=None).save(
+            tmp_path / "w"
+        )
+        combiner = Combiner.load(tmp_path / "w")
+
+    together = combiner.nbest(outputs, 3)
+
+    for at in range(40):
+        [alone] = combiner.nbest({name: lists[at : at + 1] for name, lists in outputs.items()}, 3)
+        assert dict(alone) == pytest.approx(dict(together[at]), abs=1e-4)
+
+
+def test_without_a_dev_set_copies_share_a_vote_and_an_outlier_counts_for_little():
+    truth = sentences(60, 0)
+    lines = {name: corrupt(truth, 0.15, name) for name in "abc"}
+    lines |= {"copy": lines["a"], "shifted": [*truth[1:], truth[0]]}
+
+    weights = Combiner.unsupervised({n: one_best(each) for n, each in lines.items()}).system_weights
+
+    assert weights["a"] + weights["copy"] == pytest.approx(weights["b"], rel=0.25)
+    assert weights["shifted"] < weights["b"] / 10
+
+
+@pytest.mark.parametrize("method", ["network", "mbr"])
+@pytest.mark.parametrize(
+    ("wrapper", "wrapped"),
+    [
+        ('Translation: "{}"', "a"),
+        ('Translation: "{}"', "ab"),
+        ("“{}”", "a"),
+        ("Result: {}", "a"),
+        ("Sure! Here is the translation: {}", "ab"),
+        ("English: {}", "ab"),
+        ("译文：{}", "a"),
+        ("**Translation:** {} (Note: this is literal.)", "ab"),
+    ],
+)
+def test_a_language_models_wrapper_is_shed(wrapper, wrapped, method):
+    truth = sentences(12, 0)
+    plain = {name: corrupt(truth, 0.1, name) for name in "abc"}
+    outputs = plain | {name: [*map(wrapper.format, plain[name])] for name in wrapped}
+    assert combine_outputs(outputs, method=method) == combine_outputs(plain, method=method)
+
+
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [
+        ("Mary: I am late.", "Mary: I'm late."),
+        ("He said: we are late.", "He said that we are late."),
+        ("The translation agency said: no.", "The translation agency said no."),
+        ('"Go home."', "“Go home,” he said."),
+        ("At 10:30 we left.", "We left at half past ten."),
+    ],
+)
+def test_what_another_system_also_says_is_no_wrapper(text, other):
+    assert unwrapped(text, [other]) == text

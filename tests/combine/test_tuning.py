@@ -52,14 +52,14 @@ def test_a_tuned_combination_beats_the_best_system_on_unseen_lines(metric, langu
 
 
 def test_the_best_system_is_returned_when_combining_cannot_gain():
-    rates = {"perfect": 0, "poor": 0.5, "worse": 0.6}
+    rates = {"fine": 0.02, "poor": 0.5, "worse": 0.6}
     (dev_truth, dev), (_, test) = corpus(0, rates), corpus(1)
     test = dict(zip(rates, test.values(), strict=False))
 
     tuning = tune(dev, [dev_truth])
 
     assert "does not gain" in tuning.summary()
-    assert tuning.combiner.combine(test) == first_choices(test["perfect"])
+    assert tuning.combiner.combine(test) == first_choices(test["fine"])
 
 
 def test_a_system_that_leads_only_by_chance_is_not_relied_on():
@@ -146,3 +146,10 @@ def test_saved_weights_load_unchanged_and_damaged_ones_are_refused(tmp_path):
 def test_too_small_a_dev_set_is_refused():
     with pytest.raises(UserError, match="needs 5 or more"):
         tune({"a": one_best(["x"]), "b": one_best(["y"])}, [["x"]])
+
+
+def test_dev_lines_with_no_reference_are_left_out():
+    truth, dev = corpus(0)
+    cut = {name: lists[:30] for name, lists in dev.items()}
+    gapped = [*truth[:30], *[""] * (len(truth) - 30)]
+    assert tune(dev, [gapped], method="mbr") == tune(cut, [truth[:30]], method="mbr")

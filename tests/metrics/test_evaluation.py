@@ -9,6 +9,7 @@ from sacrebleu.significance import PairedTest
 from jaxmt.errors import UserError
 from jaxmt.metrics import analysis
 from jaxmt.metrics.evaluation import SystemOutput, TestSet, evaluate
+from jaxmt.reports.tables import scores_table
 
 generator = np.random.default_rng(0)
 
@@ -155,3 +156,43 @@ def test_a_mistake_is_named(systems, settings, cause):
 def test_references_nested_by_line_are_refused():
     with pytest.raises(UserError, match="not one for each line"):
         TestSet("t", list(zip(*DEV.references, strict=True)), DEV.sources)
+
+
+def test_lines_with_no_reference_are_left_out_and_counted_beside_the_signature():
+    first, lines = TEST.references[0], SYSTEMS[0].hypotheses["test"]
+    gapped = TestSet("t", [[*first[:10], *[" "] * 15]])
+
+    whole, cut = (
+        evaluate([SystemOutput("a", {"t": lines[:count]})], [test_set], significance=True, ter=True)
+        for count, test_set in [(25, gapped), (10, TestSet("t", [first[:10]]))]
+    )
+
+    assert whole["a"].average == cut["a"].average
+    assert "Of 25 lines in t: 15 with no reference, not scored." in scores_table(whole).notes
+
+
+def test_a_blank_among_several_references_does_not_flatter_short_output():
+    first = TEST.references[0]
+    short = [SystemOutput("a", {"t": [" ".join(line.split()[:4]) for line in first]})]
+
+    alone, gapped = (
+        evaluate(short, [TestSet("t", references)], ter=True)
+        for references in ([first], [[first[0], *[""] * 24], first])
+    )
+
+    assert gapped["a"].average == alone["a"].average
+    assert "nrefs:var" in gapped.signatures["t"]["bleu"]
+    assert any("24 blank in some references" in note for note in scores_table(gapped).notes)
+
+
+def test_the_winner_is_tested_against_the_best_of_another_group():
+    twin = replace(SYSTEMS[2], name="twin", group="new")
+    systems = [*SYSTEMS[:2], replace(twin, name="c"), twin]
+    second = max("ab", key=lambda name: peer(SYSTEMS["ab".index(name)], TEST))
+    named = [(s.name, s.hypotheses["test"]) for s in (SYSTEMS["ab".index(second)], SYSTEMS[2])]
+    _, columns = PairedTest(named, {"bleu": sacrebleu.BLEU()}, TEST.references, test_type="bs")()
+
+    lead = evaluate(systems, [TEST], significance=True).lead
+
+    theirs, ours = columns["BLEU"]
+    assert lead == ("c", second, pytest.approx(ours.score - theirs.score), ours.p_value)

@@ -18,6 +18,15 @@ def test_the_scores_are_those_of_the_shared_tasks_script():
     assert scores == pytest.approx(official, abs=1e-6)
 
 
-def test_no_answer_and_an_eleventh_score_nothing_and_a_repeat_counts_once():
+def test_no_answer_and_an_eleventh_score_nothing():
     assert set(name_scores([[], [*"bcdefghijk", "a"]], [["a"], ["a"]]).values()) == {0}
-    assert name_scores([["a", "A"]], [["a", "b"]])["map_ref"] == (1 + 1 / 2) / 2
+
+
+def test_a_repeated_candidate_keeps_its_rank_as_in_the_shared_tasks_script():
+    assert name_scores([["x", "X", "a"]], [["a"]])["mrr"] == 1 / 3
+    assert name_scores([["x"] * 10 + ["a"]], [["a"]])["mrr"] == 0
+    assert name_scores([["a", "A"]], [["a", "b"]])["map_ref"] == (1 / 1 + 2 / 2) / 2
+
+
+def test_quotation_marks_and_spaces_around_an_answer_are_no_part_of_it():
+    assert set(name_scores([['" Smith"'], ["Reed"]], [["smith"], ['"Reed" ']]).values()) == {1}

@@ -20,6 +20,15 @@ def corpora(draw):
     return [draw(LINE), *draw(lines)], [["a b a a b", *each] for each in references]
 
 
+def without_blanks(hypotheses, references):
+    """The corpus as sacrebleu takes missing references: None, and no line that has only those."""
+    rows = [
+        [text if text.strip() else None for text in row] for row in zip(*references, strict=True)
+    ]
+    kept = [(text, row) for text, row in zip(hypotheses, rows, strict=True) if any(row)]
+    return [text for text, _ in kept], [*zip(*(row for _, row in kept), strict=True)]
+
+
 @pytest.mark.parametrize("tokenize", TOKENIZERS)
 @given(corpora(), st.booleans(), st.booleans(), st.integers(1, 4))
 def test_bleu_equals_sacrebleus(tokenize, corpus, lowercase, smooth, order):
@@ -30,7 +39,7 @@ def test_bleu_equals_sacrebleus(tokenize, corpus, lowercase, smooth, order):
         smooth_method="exp" if smooth else "none",
         max_ngram_order=order,
     )
-    expected = peer.corpus_score(hypotheses, references)
+    expected = peer.corpus_score(*without_blanks(*corpus))
 
     metric = Bleu(references, lowercase=lowercase, tokenize=tokenize, smooth=smooth)
     total = metric.statistics(hypotheses).sum(axis=0)
@@ -43,7 +52,8 @@ def test_bleu_equals_sacrebleus(tokenize, corpus, lowercase, smooth, order):
 @given(corpora())
 def test_scores_of_single_lines_equal_sacrebleus(corpus):
     hypotheses, references = corpus
-    lines = list(zip(hypotheses, zip(*references, strict=True), strict=True))
+    rows = [[*filter(str.strip, row)] for row in zip(*references, strict=True)]
+    lines = [(text, row) if row else ("", [""]) for text, row in zip(hypotheses, rows, strict=True)]
     bleus = (sacrebleu.sentence_bleu(*line) for line in lines)
 
     np.testing.assert_array_equal(
@@ -63,9 +73,9 @@ def test_chrf_and_ter_equal_sacrebleus(corpus):
     chinese = "asian:yes" in ter.signature
     peer = sacrebleu.TER(normalized=chinese, asian_support=chinese)
 
-    assert chrf(*corpus) == pytest.approx(sacrebleu.corpus_chrf(*corpus).score)
+    assert chrf(*corpus) == pytest.approx(sacrebleu.corpus_chrf(*without_blanks(*corpus)).score)
     assert ter.score(ter.statistics(hypotheses).sum(axis=0)) == pytest.approx(
-        peer.corpus_score(*corpus).score
+        peer.corpus_score(*without_blanks(*corpus)).score
     )
 
 

@@ -1,6 +1,9 @@
 import base64
 import hashlib
 import json
+import re
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ from lxml import html
 from jaxmt.errors import UserError
 from jaxmt.metrics.evaluation import SystemOutput, TestSet, evaluate
 from jaxmt.metrics.trace import Trace
+from jaxmt.reports import figures
 from jaxmt.reports.folder import write_report
 from jaxmt.reports.plots import Plot, attention_plot
 from jaxmt.reports.tables import Cell, Column, Table
@@ -55,7 +59,7 @@ def test_the_page_shows_every_part(page):
     captions = [caption.removeprefix(f"{NASTY}: ") for caption in page.xpath("//img/@alt")]
     cells = page.xpath("//td/text()")
 
-    assert {"training loss, dev loss", "Bitmaps"} <= set(captions)
+    assert {"training loss", "dev loss", "Bitmaps"} <= set(captions)
     assert {"100.00", "1,234,567", "0.300", "0.700", "氵"} <= set(cells)
     assert {"cat", "dog"} <= set(page.xpath("//mark/text()"))
     assert "7" in page.xpath("//tr[th='seed']//code/text()")
@@ -101,3 +105,33 @@ def test_a_folder_that_cannot_be_made_is_named(tmp_path):
 
     with pytest.raises(UserError, match=r"Cannot write .*file"):
         write_report(evaluate([PLAIN], [TEST_SET]), tmp_path / "file", "title")
+
+
+def test_each_system_has_one_colour_of_its_own_in_every_plot():
+    curve = [{"step": 1, "loss": 3.0}, {"step": 2, "loss": 2.0}]
+    systems = [replace(PLAIN, name=f"s{i}", section=f"part {i}", curve=curve) for i in range(25)]
+    evaluation = evaluate(systems, [TEST_SET])
+
+    def colours(plots):
+        images = (base64.b64decode(plot.image.partition(",")[2]).decode() for plot in plots)
+        return [set(re.findall(r"stroke: (#\w+); stroke-width: 1.3", svg)) for svg in images]
+
+    curves = colours(figures.learning_curves(evaluation))
+    assert len(set.union(*curves)) == 25
+    assert colours(islice(figures.length_plots(evaluation, TEST_SET), 3)) == curves[:3]
+
+
+def test_the_page_tests_the_winner_against_the_runner_up(page):
+    assert "leads the runner-up, plain, by" in page.text_content()
+
+
+def test_a_report_of_names_explains_only_its_own_columns_and_bolds_only_winners(tmp_path):
+    names = TestSet.from_names("t", {"Smith": ["史密斯"], "Reed": ["里德"]})
+    answers = {"good": [["史密斯"], ["里德"]], "poor": [["史密思", "史密斯"], ["里德"]]}
+    systems = [SystemOutput.from_lists(k, {"t": v}, section=k) for k, v in answers.items()]
+
+    write_report(evaluate(systems, [names]), tmp_path, "names")
+
+    page = html.parse(tmp_path / "report.html").getroot()
+    assert set(page.xpath("//tr[td[contains(@class, 'best')]]/td[1]/text()")) == {"good"}
+    assert not re.search("gain|±|unseen|BLEU", page.find("body").text_content())

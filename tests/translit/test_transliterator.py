@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from jaxmt.errors import UserError
+from jaxmt.translit.conventions import Titled, chinese_person, without_titles
 from jaxmt.translit.training import train_transliterator
 from jaxmt.translit.transliterator import Transliterator
 
@@ -45,6 +46,9 @@ def to_english(pairs):
         ("Smith, John", "史密斯，约翰"),
         ("J. K. Smith", "J·K·史密斯"),
         ("X", "艾克斯"),
+        *((name, "史密斯先生") for name in ["Mr. Smith", "MR SMITH", "Mr.Smith", "Mister Smith"]),
+        ("Prof. Dr. John Smith", "约翰·史密斯教授"),
+        ("Dr. John Smith, Jr.", "小约翰·史密斯博士"),
         ("Bókütøn–Rimax Smith", "博库顿-里马克斯·史密斯"),
     ],
 )
@@ -62,6 +66,9 @@ def test_names_as_people_write_them(to_chinese, name, answer):
         ("J·博库顿-德隆", "J. Bokuton-DeLon"),
         ("奥尼尔", "O'Neil"),
         ("何塞", "José"),
+        *[("王伟", "Wang Wei"), ("王 偉", "Wang Wei"), ("李娜", "Li Na"), ("刘德华", "Liu Dehua")],
+        *[("欧阳修", "Ouyang Xiu"), ("马化腾", "Ma Huateng"), ("马先生", "Mr. Ma")],
+        *[("史密斯", "Smith"), ("马里", "Mari"), ("约翰·史密斯教授", "Prof. John Smith")],
         ("博酷顿", "Bokuton"),  # 酷 was never seen, and sounds as 库 does
     ],
 )
@@ -85,7 +92,35 @@ def test_a_name_that_cannot_be_done_gets_nothing_and_a_notice(to_chinese, capsys
     assert to_chinese.transliterate(names) == [""] * 9 + ["史密斯"]
     notice = capsys.readouterr().err
     assert "line 2 ('John R2D2')" in notice
-    assert "and 2 more" in notice
+    assert "line 3 ('史密斯'). This model reads names in en" in notice
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("R2D2", "a digit or a symbol"),
+        ("史密斯", "another script"),
+        ("ta" * 40, "over 64 letters"),
+        ("ta " * 20, "over 16 parts"),
+        ("-", "no letter"),
+        ("Tom\rKate", "carriage return"),
+        ("Mr. Boж", "never held 'ж'"),
+    ],
+)
+def test_the_reason_for_a_failure_is_given_as_data(to_chinese, name, reason):
+    [failed, blank] = to_chinese.search([name, " "], 3)
+    assert (failed.candidates, blank) == ([("", 0)], ([("", 0)], ()))
+    assert reason in failed.warnings[0]
+
+
+@pytest.mark.parametrize("name", ["王尔德", "刘易斯", "马克", "安德烈", "罗伯特", "张·史密斯"])
+def test_a_foreign_name_that_begins_with_a_surname_is_not_read_as_pinyin(name):
+    assert chinese_person(Titled(name)) is None
+
+
+@pytest.mark.parametrize("name", ["Miss", "Gen Hoshino", "Drew Smith", "Sirota"])
+def test_a_name_that_looks_like_a_title_stays(name):
+    assert without_titles(name, to_chinese=True) == Titled(name)
 
 
 def test_listed_answers_come_first_unless_declined(to_chinese, to_english):

@@ -2,16 +2,16 @@
 
 from typing import Literal
 
-from jaxmt.combine.align.cla import align_cla
-from jaxmt.combine.align.hmm import align_hmm, align_ihmm
+from jaxmt.combine.align.cla import align_cla, learn_association
+from jaxmt.combine.align.hmm import align_hmm, align_ihmm, learn_lexicon
 from jaxmt.combine.align.links import Aligner
 from jaxmt.combine.align.ter import align_ter
 
 AlignerName = Literal["hmm", "ter", "cla", "ihmm"]
 
 ALIGNERS: dict[AlignerName, Aligner] = {
-    "hmm": align_hmm,
-    "ter": align_ter,
-    "cla": align_cla,
-    "ihmm": align_ihmm,
+    "hmm": Aligner(align_hmm, learn_lexicon),
+    "ter": Aligner(align_ter),
+    "cla": Aligner(align_cla, learn_association),
+    "ihmm": Aligner(align_ihmm),
 }

@@ -6,24 +6,20 @@ import numpy as np
 from numba import njit
 from scipy.special import xlogy
 
-from jaxmt.combine.align.links import UNLINKED, HypothesisGroup, Links, word_pairs
+from jaxmt.combine.align.links import UNLINKED, HypothesisGroup, Lexicon, Links, word_pairs
+
+_WEAKEST = 0.1  # the association below which a pair is not kept
 
 
-def align_cla(groups: Sequence[HypothesisGroup]) -> list[list[Links]]:
-    """Link pairs by a score that mixes log-likelihood ratio, similarity and distance."""
-    tables, word, given = word_pairs(groups)
-    association = _association(groups, tables, word, given)
-    aligned = []
-    for group, table in zip(groups, tables, strict=True):
-        affinity = group.similarity**2 + 0.3 * association[table]
-        aligned.append([_link(affinity[words]) for words in group.hypotheses])
-    return aligned
+def align_cla(group: HypothesisGroup, lexicon: Lexicon) -> list[Links]:
+    """Link pairs by a score that mixes their association, similarity and distance."""
+    affinity = group.similarity**2 + 0.3 * group.look_up(lexicon)
+    return [_link(affinity[words]) for words in group.hypotheses]
 
 
-def _association(
-    groups: Sequence[HypothesisGroup], tables: list[np.ndarray], word: np.ndarray, given: np.ndarray
-) -> np.ndarray:
+def learn_association(groups: Sequence[HypothesisGroup]) -> Lexicon:
     """Dunning's log-likelihood ratio of each pair over the lines, squashed into [0, 1)."""
+    tables, word, given, _ = numbered = word_pairs(groups)
     pairs = [
         table[:, np.unique(group.backbone, return_index=True)[1]]
         for group, table in zip(groups, tables, strict=True)
@@ -36,7 +32,7 @@ def _association(
     margins = [with_word, lines - with_word, with_given, lines - with_given]
     ratio = sum(xlogy(c, c) for c in [*cells, lines]) - sum(xlogy(m, m) for m in margins)
     ratio = np.where(both * lines > with_word * with_given, ratio, 0)
-    return ratio / (ratio + 20)
+    return numbered.lexicon(ratio / (ratio + 20), _WEAKEST)
 
 
 def _link(affinity: np.ndarray) -> Links:

@@ -13,13 +13,22 @@ import numpy as np
 from jaxtyping import Float
 from numba import njit
 
-from jaxmt.combine.align.links import UNLINKED, HypothesisGroup, Links, word_pairs
+from jaxmt.combine.align.links import (
+    UNLINKED,
+    HypothesisGroup,
+    Lexicon,
+    Links,
+    WordPairs,
+    word_pairs,
+)
 from jaxmt.combine.threads import threaded_map
 
 REACH = 7
 NULL = 0.1
 MODEL_1_ROUNDS = 3
 HMM_ROUNDS = 3
+_NULL_WORD = ""
+_RAREST, _RAREST_NULL = 0.01, 1e-4  # the probabilities below which a lexicon keeps no entry
 
 # He et al.'s weights for jumps of -REACH..REACH, then the weight of any longer jump.
 _DISTANCES = np.append(np.abs(np.arange(-REACH, REACH + 1) - 1), REACH + 1)
@@ -29,30 +38,40 @@ Expectation = tuple[Float[np.ndarray, "words backbone"], float]
 """A line's expected links and its log-likelihood."""
 
 
-def align_ihmm(groups: Sequence[HypothesisGroup]) -> list[list[Links]]:
+def align_ihmm(group: HypothesisGroup, _: Lexicon) -> list[Links]:
     """He et al. (2008): a token is emitted with weight exp(3 (similarity - 1))."""
-    emissions = [np.exp(3 * (group.similarity - 1)) for group in groups]
-    nulls = [np.full(len(group.words), np.exp(-3.0)) for group in groups]
-    return threaded_map(_best_links, groups, emissions, nulls)
+    emission = np.exp(3 * (group.similarity - 1))
+    return _best_links(group, emission, np.full(len(group.words), np.exp(-3.0)))
+
+
+def align_hmm(group: HypothesisGroup, lexicon: Lexicon) -> list[Links]:
+    """Viterbi links under a learnt lexicon. A pair that it lacks goes by similarity."""
+    emission = group.look_up(lexicon) + _RAREST * np.exp(6 * (group.similarity - 1))
+    frequencies = lexicon.get(_NULL_WORD, {})
+    null = np.array([frequencies.get(word, _RAREST_NULL) for word in group.words])
+    return _best_links(group, emission, null)
+
+
+def learn_lexicon(groups: Sequence[HypothesisGroup]) -> Lexicon:
+    """IBM model 1, then an HMM, trained on the hypothesis pairs of all the lines."""
+    pairs = word_pairs(groups)
+    [last] = deque(train(groups, pairs), maxlen=1)
+    frequent = np.flatnonzero(last.null > _RAREST_NULL)
+    null = {pairs.vocabulary[word]: round(float(last.null[word]), 5) for word in frequent}
+    return pairs.lexicon(last.lexicon, _RAREST) | {_NULL_WORD: null}
 
 
 class Round(NamedTuple):
     """The parameters that a round of EM began with, and the data's likelihood under them."""
 
-    emissions: list[Float[np.ndarray, "words backbone"]]
-    nulls: list[Float[np.ndarray, "words"]]
+    lexicon: Float[np.ndarray, "pairs"]
+    null: Float[np.ndarray, "vocabulary"]
     log_likelihood: float
 
 
-def align_hmm(groups: Sequence[HypothesisGroup]) -> list[list[Links]]:
-    """IBM model 1, then an HMM, trained on the hypothesis pairs of all the lines."""
-    [last] = deque(train(groups), maxlen=1)
-    return threaded_map(_best_links, groups, last.emissions, last.nulls)
-
-
-def train(groups: Sequence[HypothesisGroup]) -> Iterator[Round]:
+def train(groups: Sequence[HypothesisGroup], pairs: WordPairs) -> Iterator[Round]:
     """EM on p(word | backbone word): MODEL_1_ROUNDS of model 1, then HMM_ROUNDS of the HMM."""
-    tables, word, given = word_pairs(groups)
+    tables, word, given, _ = pairs
     numbers = np.concatenate([table.ravel() for table in tables])
     # The null word emits each word as often as the hypotheses use it.
     words = [word[table[:, 0]] for table in tables]
@@ -61,7 +80,8 @@ def train(groups: Sequence[HypothesisGroup]) -> Iterator[Round]:
         for b in groups
     ]
     frequency = np.bincount(np.concatenate(words), np.concatenate(uses))
-    nulls = [frequency[w] / frequency.sum() + 1e-12 for w in words]
+    null = frequency / frequency.sum() + 1e-12
+    nulls = [null[w] for w in words]
 
     # Both sides are one language, so EM starts from words that look alike.
     counts = [np.exp(6 * (group.similarity - 1)) for group in groups]
@@ -74,7 +94,7 @@ def train(groups: Sequence[HypothesisGroup]) -> Iterator[Round]:
         else:
             expected = threaded_map(_expect_hmm, groups, emissions, nulls)
         counts = [count for count, _ in expected]
-        yield Round(emissions, nulls, sum(log_likelihood for _, log_likelihood in expected))
+        yield Round(lexicon, null, sum(log_likelihood for _, log_likelihood in expected))
 
 
 def _expect_model_1(uses: np.ndarray, emission: np.ndarray, null: np.ndarray) -> Expectation:

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -18,6 +19,9 @@ Links = Int[np.ndarray, "hypothesis"]
 """Each hypothesis token's backbone position, or UNLINKED. No position is used twice."""
 
 UNLINKED = ter.UNLINKED
+
+Lexicon = dict[str, dict[str, float]]
+"""What an aligner has learnt: a score by backbone word, and then by hypothesis word."""
 
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 
@@ -45,25 +49,49 @@ class HypothesisGroup:
         same = np.arange(len(self.words))[:, None] == self.backbone
         return np.where(same, 1.0, 0.8 * similarity.astype(float))
 
+    def look_up(self, lexicon: Lexicon) -> Float[np.ndarray, "words backbone"]:
+        """The lexicon's score for each pair of words, or 0."""
+        rows = {word: row for row, word in enumerate(self.words)}
+        scores = np.zeros((len(self.words), len(self.backbone)))
+        for position, given in enumerate(self.backbone.tolist()):
+            known = lexicon.get(self.words[given], {})
+            for word in rows.keys() & known.keys():
+                scores[rows[word], position] = known[word]
+        return scores
 
-Aligner = Callable[[Sequence[HypothesisGroup]], list[list[Links]]]
-"""Links for every hypothesis of every group. It sees all lines, so that it can learn from them."""
+
+class Aligner(NamedTuple):
+    """Learning and aligning are apart, so that a line's links never depend on its batch."""
+
+    align: Callable[[HypothesisGroup, Lexicon], list[Links]]
+    learn: Callable[[Sequence[HypothesisGroup]], Lexicon] | None = None
 
 
-def word_pairs(
-    groups: Sequence[HypothesisGroup],
-) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
-    """Numbers the (word, backbone word) pairs that meet in any line.
+class WordPairs(NamedTuple):
+    """The (word, backbone word) pairs that meet in any line, numbered."""
 
-    Returns each group's [words, backbone] table of pair numbers, and each pair's two words.
-    """
+    tables: list[Int[np.ndarray, "words backbone"]]  # each group's pair numbers
+    word: Int[np.ndarray, "pairs"]
+    given: Int[np.ndarray, "pairs"]
+    vocabulary: list[str]
+
+    def lexicon(self, scores: Float[np.ndarray, "pairs"], floor: float) -> Lexicon:
+        """The pairs that score at least `floor`."""
+        lexicon: Lexicon = {}
+        for pair in np.flatnonzero(scores >= floor):
+            word, given = self.vocabulary[self.word[pair]], self.vocabulary[self.given[pair]]
+            lexicon.setdefault(given, {})[word] = round(float(scores[pair]), 3)
+        return lexicon
+
+
+def word_pairs(groups: Sequence[HypothesisGroup]) -> WordPairs:
     ids: dict[str, int] = {}
     words = [np.array([ids.setdefault(w, len(ids)) for w in b.words], np.int64) for b in groups]
     keys = [w[:, None] * len(ids) + w[b.backbone] for w, b in zip(words, groups, strict=True)]
     pairs, numbers = np.unique(np.concatenate([k.ravel() for k in keys]), return_inverse=True)
     parts = np.split(numbers, np.cumsum([k.size for k in keys])[:-1])
     tables = [part.reshape(k.shape) for part, k in zip(parts, keys, strict=True)]
-    return tables, *np.divmod(pairs, len(ids))
+    return WordPairs(tables, pairs // len(ids), pairs % len(ids), list(ids))
 
 
 @lru_cache(1 << 16)
