@@ -35,10 +35,13 @@ def load_translator(
     glossary: "GlossaryLike | None" = None,
     names: "Transliterator | Location | None" = None,
     replace_unknown: bool | None = None,
+    raw: bool | None = None,
+    keep: Sequence[str] = (),
 ) -> "Translator":
     """Open a model folder or a checkpoint such as `RUN:best`. Several form an ensemble.
 
     `glossary` is a mapping or a file of terms, and `names` a transliterator or its folder.
+    `keep` holds regular expressions for further spans to copy, and `raw` runs the model alone.
     """
     for each in filter(transliterator_folder, (model, *others)):
         raise UserError(f"{each} is a transliterator; use `jaxmt transliterate`, or --names.")
@@ -56,6 +59,8 @@ def load_translator(
         glossary=glossary,
         names=load_transliterator(names) if isinstance(names, str | PathLike) else names,
         replace_unknown=replace_unknown,
+        raw=raw,
+        keep=keep,
     )
 
 

@@ -36,6 +36,19 @@ Names = Annotated[
     Path | None,
     typer.Option(metavar="MODEL", help="A transliterator, to spell the names in sentences."),
 ]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(metavar="REGEX", help="Copy whatever this matches. Repeat for more patterns."),
+]
+Raw = Annotated[
+    bool | None,
+    typer.Option(
+        "--raw/--no-raw",
+        help="The model alone: no splitting, protecting, repairing or restyling.  "
+        "[default: raw only for models from fairseq]",
+        show_default=False,
+    ),
+]
 ReplaceUnknown = Annotated[
     bool | None,
     typer.Option(

@@ -19,6 +19,7 @@ def score(
     weights: options.Weights = None,
     mixing: options.Mixing = "probabilities",
     precision: options.Precision = "auto",
+    raw: options.Raw = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Print the total natural log-probability of each given translation."""
@@ -27,5 +28,7 @@ def score(
     refuse_overwriting([source, target], filter(None, [output]))
     entries = list(open_parallel([source, target], "", "", encoding).entries)
     sources, targets = [each.source for each in entries], [each.targets[0] for each in entries]
-    translator = jaxmt.load_translator(*models, weights=weights, mixing=mixing, precision=precision)
+    translator = jaxmt.load_translator(
+        *models, weights=weights, mixing=mixing, precision=precision, raw=raw
+    )
     write_lines(output, (f"{one:.6f}" for one in translator.score(sources, targets, batch_size)))

@@ -40,6 +40,8 @@ def translate(
     seed: Annotated[int | None, typer.Option(help="Of the sampling.")] = None,
     glossary: options.Glossary = None,
     names: options.Names = None,
+    keep: options.Keep = None,
+    raw: options.Raw = None,
     replace_unknown: options.ReplaceUnknown = None,
     weights: options.Weights = None,
     mixing: options.Mixing = "probabilities",
@@ -51,7 +53,7 @@ def translate(
 
     keep_freed_memory()
 
-    from jaxmt.inference.translator import report_faults
+    from jaxmt.inference.translation import report_faults
 
     translator = jaxmt.load_translator(
         *models,
@@ -61,6 +63,8 @@ def translate(
         glossary=glossary,
         names=names,
         replace_unknown=replace_unknown,
+        raw=raw,
+        keep=keep or (),
     )
     n = 1 if nbest is None else nbest
     config = translator.decode_config(

@@ -31,7 +31,8 @@ class DataConfig:
     encoding: str | None = None  # by default each file's is detected
     max_length: Annotated[int, Field(gt=0, le=MAX_TOKENS)] = 128  # longer training pairs go
     max_target_length: PositiveInt | None = None  # a lower limit for the target side
-    placeholders: bool = True  # carry URLs, long numbers and tags through, and teach copying
+    placeholders: bool = True  # hide numbers, code and the like from the model, and teach copying
+    keep: tuple[str, ...] = ()  # regular expressions for further spans to copy
 
     def __post_init__(self) -> None:
         if self.source == self.target:

@@ -9,7 +9,8 @@ import numpy as np
 
 from jaxmt.config.settings import DataConfig
 from jaxmt.data.sequences import Pairs, Sequences, longest, sequence_writer
-from jaxmt.terms.spans import protect_pair
+from jaxmt.terms.finder import SpanFinder
+from jaxmt.terms.training_pairs import protect_pair
 from jaxmt.text.pipeline import Pipeline
 
 Pair = tuple[str, str]
@@ -62,7 +63,9 @@ def _chunks(pairs: Iterator[Pair]) -> Iterator[list[Pair]]:
 def _encode_chunk(
     pipelines: Sequence[Pipeline], pairs: list[Pair], protect: bool
 ) -> list[Sequences]:
-    pairs = [protect_pair(*pair) for pair in pairs] if protect else pairs
+    if protect:
+        finder = SpanFinder.of(pipelines[0].language, pipelines[-1].language, pipelines[0].keep)
+        pairs = [protect_pair(*pair, finder) for pair in pairs]
     return [encode_lines(side, [pair[not side.is_source] for pair in pairs]) for side in pipelines]
 
 

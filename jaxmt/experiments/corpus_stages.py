@@ -1,6 +1,7 @@
 """The stages that prepare a corpus: vocabularies, and the training text as ids."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -20,7 +21,8 @@ from jaxmt.io.folders import json_digest
 from jaxmt.metrics.evaluation import TestSet
 from jaxmt.runtime.hosts import on_first
 from jaxmt.terms.augmentation import augmented_pairs
-from jaxmt.terms.spans import protect_pair
+from jaxmt.terms.finder import SpanFinder
+from jaxmt.terms.training_pairs import protect_pair
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import is_chinese
 from jaxmt.text.vocabulary import UNK
@@ -35,6 +37,7 @@ class PreparedCorpus:
 
     def __init__(self, config: DataConfig, stages: Stages) -> None:
         self._config, self._stages, self._corpus = config, stages, Corpus.find(config)
+        self._finder = SpanFinder.of(config.source, config.target, config.keep)
         self.dev = self._corpus.read("dev")
         on_first(lambda: announce_audit(self._corpus))
         names = self._corpus.test_names or ["dev"]
@@ -62,12 +65,13 @@ class PreparedCorpus:
             if config.units == "subwords":
                 pairs = pairs[:: 1 + len(pairs) // _SUBWORD_PAIRS]
             if placeholders:
-                pairs = [*(protect_pair(*pair) for pair in pairs), *self._augmented()]
+                pairs = [*(protect_pair(*pair, self._finder) for pair in pairs), *self._augmented()]
             lines = [pair[not is_source] for pair in pairs]
             options = {"is_source": is_source, "placeholders": placeholders}
-            Pipeline.fit(lines, config, language, **options).save(folder)
+            pipeline = Pipeline.fit(lines, config, language, **options)
+            replace(pipeline, keep=self._finder.patterns).save(folder)
 
-        side = [language, is_source, placeholders]
+        side = [language, is_source, placeholders and self._finder]
         key = {"train": self._train_digest, "text": config, "side": side}
         with self._lock:
             return Pipeline.load(self._stages.build("vocabulary", key, fit))
@@ -119,5 +123,4 @@ class PreparedCorpus:
         return even_sample(self._corpus.pairs("train"), _SAMPLE_PAIRS)
 
     def _augment(self) -> list[Pair]:
-        sample = self._sample()
-        return augmented_pairs([pair[0] for pair in sample], [pair[1] for pair in sample])
+        return augmented_pairs(self._sample(), self._finder)

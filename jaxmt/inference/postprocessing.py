@@ -1,173 +1,185 @@
-"""From the ids that a search found to finished text."""
+"""From the candidates that a search found to each segment's checked and repaired translations."""
 
-import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Prefix
 
 from jaxmt.data.sequences import Sequences
-from jaxmt.inference.attention import attention_maps
+from jaxmt.inference.decoder import Decoder
 from jaxmt.metrics.trace import Trace
-from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.search.batched import Candidate
-from jaxmt.search.directions import DirectedScorer
+from jaxmt.terms.repair import Draft
 from jaxmt.terms.segments import Segment
-from jaxmt.terms.sentences import word_edge
-from jaxmt.terms.spans import restore
-from jaxmt.terms.tags import Wrap, attending_rows
+from jaxmt.terms.soundness import unsoundness
 from jaxmt.terms.terminology import Terminology
+from jaxmt.terms.words import Word, capitalise_term
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.vocabulary import BOS, EOS, PLACEHOLDERS, SPECIALS, UNK
 
-FAULTS = {
-    "capped": "Cut short by the length cap",
-    "lost_span": "The model left out a protected span or a term, so its place is a guess",
-}
-
-_SUBSTANCE = re.compile(rf"[\w{''.join(PLACEHOLDERS)}]")
-_FINAL_MARKS = ".!?。！？"
+_NO_PLACEHOLDERS = dict.fromkeys(map(ord, PLACEHOLDERS))
+_LEAST_ON_WORDS = 0.3  # of a step's attention; a Transformer parks the rest on the source's end
 
 
-class Translation(NamedTuple):
-    candidates: NBest
-    capped: bool = False  # the best candidate ran into the length cap
-    lost_span: bool = False  # it left out a span or a term, which was then placed by attention
-    traces: tuple[Trace, ...] = ()  # if asked for, the attention in each sentence of the best
+class Finished(NamedTuple):
+    """A part of a line: its candidates' words and scores, and what is known of the best."""
 
-    @property
-    def warnings(self) -> list[str]:
-        return [f"{message}." for fault, message in FAULTS.items() if getattr(self, fault)]
-
-
-def untranslated(segment: Segment) -> Translation:
-    return Translation([Hypothesis(restore(segment.text, segment.spans), 0.0)])
+    candidates: list[tuple[list[Word], float]]
+    faults: tuple[str, ...] = ()
+    traces: tuple[Trace, ...] = ()
 
 
 @dataclass
 class _Output:
-    index: int  # of its segment
+    """One candidate for the segment at `index`."""
+
+    index: int
     found: Candidate
-    lost: list[str]  # the placeholders that it lacks
+    draft: Draft
+    faults: list[str]
     attention: np.ndarray = field(init=False)
     member_weights: np.ndarray | None = None
-    replacements: dict[int, str] = field(default_factory=dict)  # of its unknown words, by place
+    replacements: dict[int, str] = field(default_factory=dict)  # of unknown words, by position
 
     @property
-    def ids(self) -> list[int]:
-        return self.found.ids
+    def badness(self) -> tuple[bool, int]:
+        return bool(self.faults), self.draft.errors
 
 
 @dataclass(frozen=True)
 class Postprocessor:
-    way: DirectedScorer
-    source: Pipeline
+    """Chooses among each segment's candidates, and repairs those that it chose."""
+
+    decoder: Decoder
     target: Pipeline
     segments: Sequence[Segment]
     encoded: tuple[Sequences, ...]  # the segments, by each source pipeline
-    found: Sequence[list[Candidate]]
+    raw: bool  # nothing is checked
+    samples: bool  # the candidates are independent samples, of which none may be passed over
 
-    def finished(self, n: int, replacer: Terminology | None, traced: bool) -> Iterator[Translation]:
+    def finish(
+        self, found: Sequence[list[Candidate]], n: int, replacer: Terminology | None, traced: bool
+    ) -> list[Finished]:
         """Each segment's n best. With a `replacer`, none holds an unknown word."""
-        chosen = [self._placing_most(index)[:n] for index in range(len(self.segments))]
-        self._look(
-            [
-                draft
-                for segment, drafts in zip(self.segments, chosen, strict=True)
-                for rank, draft in enumerate(drafts)
-                if draft.lost
-                or segment.wraps
-                or (replacer and UNK in draft.ids)
-                or (traced and not rank)
-            ]
-        )
+        chosen = [self._choose(index, candidates, n) for index, candidates in enumerate(found)]
+        outputs = [output for each in chosen for output in each]
+        unknown = [output for output in outputs if replacer and UNK in output.found.ids]
+        self._attend([*unknown, *(each[0] for each in chosen if traced and each)])
         if replacer:
-            self._replace_unknown([d for each in chosen for d in each if UNK in d.ids], replacer)
-        for segment, drafts in zip(self.segments, chosen, strict=True):
-            if not drafts:
-                yield untranslated(segment)
-                continue
-            scored = [Hypothesis(self._text(draft), draft.found.score) for draft in drafts]
-            traces = (self._trace(drafts[0]),) if traced else ()
-            yield Translation(scored, drafts[0].found.capped, bool(drafts[0].lost), traces)
+            self._replace_unknown(unknown, replacer)
+        for output in outputs:
+            output.draft.correct_numbers()
+        self._attend([output for output in outputs if output.draft.needs_alignment])
+        return [self._finished(index, each, traced) for index, each in enumerate(chosen)]
 
-    def _placing_most(self, index: int) -> list[_Output]:
-        """The candidates that leave out the fewest of a segment's spans."""
-        text, spans, _ = self.segments[index]
-        marks = [mark for mark in PLACEHOLDERS[: len(spans)] if mark in text]
-        wanted = list(zip(marks, self.target.vocabulary.ids(marks), strict=True))
-        drafts = [
-            _Output(index, one, [mark for mark, token in wanted if token not in one.ids])
-            for one in self.found[index]
-        ]
-        fewest = min((len(draft.lost) for draft in drafts), default=0)
-        return [draft for draft in drafts if len(draft.lost) == fewest]
+    @property
+    def _source(self) -> Pipeline:
+        return self.decoder.sources[0]
 
-    def _look(self, drafts: list[_Output]) -> None:
-        sources = [[side[draft.index] for draft in drafts] for side in self.encoded]
-        maps = attention_maps(self.way, sources, [draft.ids for draft in drafts])
-        for draft, (attention, member_weights) in zip(drafts, maps, strict=True):
-            draft.attention, draft.member_weights = attention, member_weights
+    def _choose(self, index: int, candidates: list[Candidate], n: int) -> list[_Output]:
+        """The first n that are sound and keep every span, or else those that come closest."""
+        outputs, flawless = [], 0
+        for candidate in candidates:
+            outputs.append(self._checked(index, candidate))
+            flawless += outputs[-1].badness == (False, 0)
+            if flawless == n:
+                break
+        if self.raw or self.samples or len(outputs) < 2:
+            return outputs[:n]
+        least = min(output.badness for output in outputs)
+        return [output for output in outputs if output.badness == least][:n]
 
-    def _replace_unknown(self, drafts: list[_Output], replacer: Terminology) -> None:
-        """An unknown word stands for the source word that was most attended to at its step."""
+    def _checked(self, index: int, found: Candidate) -> _Output:
+        segment, text = self.segments[index], self._decode(found.ids, {})
+        fault = "capped" if found.capped else None if self.raw else unsoundness(segment.text, text)
+        return _Output(index, found, self._draft(segment, text), [fault] if fault else [])
+
+    def _draft(self, segment: Segment, text: str) -> Draft:
+        if self.raw and self.target.placeholders:
+            text = text.translate(_NO_PLACEHOLDERS)
+        return Draft(segment, text, check=not self.raw)
+
+    def _decode(self, ids: list[int], replacements: dict[int, str]) -> str:
+        if not replacements:
+            return self.target.decode([token for token in ids if token != BOS])
+        tokens = enumerate(self.target.vocabulary.tokens(ids))
+        return self.target.join([replacements.get(*each) for each in tokens if ids[each[0]] != BOS])
+
+    def _attend(self, outputs: list[_Output]) -> None:
+        # Outputs of like length share a batch's shape.
+        outputs = [output for output in outputs if not hasattr(output, "attention")]
+        outputs.sort(key=lambda one: max(len(one.found.ids), self.encoded[0].lengths[one.index]))
+        sources = [[side[output.index] for output in outputs] for side in self.encoded]
+        maps = self.decoder.attention(sources, [output.found.ids for output in outputs])
+        for output, (attention, member_weights) in zip(outputs, maps, strict=True):
+            output.attention, output.member_weights = attention, member_weights
+
+    def _replace_unknown(self, outputs: list[_Output], replacer: Terminology) -> None:
+        """Replace each unknown word by way of the source word that its step attended to most."""
         origins = []
-        for draft in drafts:
-            words = self.source.tokens(self.segments[draft.index].text) or [""]
-            attended = draft.attention[:, : len(words)].argmax(1)
-            origins.append({at: words[attended[at]] for at, i in enumerate(draft.ids) if i == UNK})
+        for output in outputs:
+            words = self._source.tokens(output.draft.segment.text) or [""]
+            attended, ids = output.attention[:, : len(words)].argmax(1), output.found.ids
+            origins.append({at: words[attended[at]] for at, each in enumerate(ids) if each == UNK})
         renderings = replacer.renderings([word for each in origins for word in each.values()])
-        for draft, origin in zip(drafts, origins, strict=True):
-            draft.replacements = {at: renderings[word] for at, word in origin.items()}
+        for output, origin in zip(outputs, origins, strict=True):
+            output.replacements = {at: renderings[word] for at, word in origin.items()}
+            text = self._decode(output.found.ids, output.replacements)
+            output.draft = self._draft(output.draft.segment, text)
 
-    def _text(self, draft: _Output) -> str:
-        text, segment = self._decoded(draft, len(draft.ids)), self.segments[draft.index]
-        # At one place a tag closes, then a span stands, then a tag opens.
-        places = [(self._place(draft, mark, text), 1, mark) for mark in draft.lost]
-        for wrap in segment.wraps:
-            start, end = self._wrapped(draft, wrap, text)
-            places += [(start, 2, wrap.opener), (end, 0, wrap.closer)]
-        for at, _, mark in sorted(places, reverse=True):
-            text = text[:at] + mark + text[at:]
-        return restore(text, segment.spans) if self.target.placeholders else text
+    def _finished(self, index: int, outputs: list[_Output], traced: bool) -> Finished:
+        if not outputs:  # only a model whose scores are not finite finds nothing
+            return Finished([([], 0.0)], ("empty",))
+        candidates = [(self._words(output), output.found.score) for output in outputs]
+        faults = outputs[0].faults
+        if not self.raw and self._source.units in ("subwords", "characters"):
+            faults += ["unknown"] * (UNK in self.encoded[0][index])
+        return Finished(candidates, (*faults,), (self._trace(outputs[0]),) if traced else ())
 
-    def _decoded(self, draft: _Output, length: int) -> str:
-        kept = [at for at in range(length) if draft.ids[at] != BOS]
-        if not draft.replacements:
-            return self.target.decode([draft.ids[at] for at in kept])
-        tokens = self.target.vocabulary.tokens(draft.ids)
-        return self.target.join([draft.replacements.get(at, tokens[at]) for at in kept])
+    def _words(self, output: _Output) -> list[Word]:
+        if output.draft.needs_alignment:
+            words, guessed = self._aligned_words(output)
+            output.faults += ["misplaced"] * guessed
+        else:
+            words = output.draft.words()
+        return words if self.target.lowercase else capitalise_term(words)
 
-    def _place(self, draft: _Output, mark: str, text: str) -> int:
-        """Where in `text` the model looked most at a span that it left out."""
-        column = self.encoded[0][draft.index].index(*self.source.vocabulary.ids([mark]))
-        row = int(draft.attention[:-1, column].argmax())
-        return word_edge(text, len(self._decoded(draft, row + 1)), end=False) if column else 0
-
-    def _wrapped(self, draft: _Output, wrap: Wrap, text: str) -> tuple[int, int]:
-        """The stretch of `text` that the model wrote while it looked at the wrapped words."""
-        source = self.segments[draft.index].text
-        before, after = source[: wrap.start], source[wrap.end :]
-        if not _SUBSTANCE.search(before + after):
-            return 0, len(text.rstrip(_FINAL_MARKS) if after.strip() else text)
-        read = self.encoded[0][draft.index]
-        head, through = self.source.encode([before, source[: wrap.end]])
-        first, last = (Prefix.similarity(read, ids) for ids in (head, through))
-        mass = draft.attention[:-1, first : last + (last < len(through))].sum(1)
-        worded = [bool(_SUBSTANCE.search(token)) for token in self.target.texts(draft.ids)]
-        start, end = (len(self._decoded(draft, row + 1)) for row in attending_rows(mass * worded))
-        return word_edge(text, start, end=False), word_edge(text, end, end=True)
-
-    def _trace(self, draft: _Output) -> Trace:
-        text, spans, _ = self.segments[draft.index]
-        shown = dict(zip(PLACEHOLDERS, spans, strict=False))
-        written = [
-            draft.replacements.get(*each) for each in enumerate(self.target.texts(draft.ids))
+    def _aligned_words(self, output: _Output) -> tuple[list[Word], bool]:
+        """Carry the attention between tokens over to stretches of text, and repair with it."""
+        ids, text, read = output.found.ids, output.draft.segment.text, self.encoded[0][output.index]
+        ends = [
+            len(self._decode(ids[:stop], output.replacements)) for stop in range(1, len(ids) + 1)
         ]
+        rows = output.attention[:, :-1]
+        rows = rows / np.maximum(rows.sum(1, keepdims=True), _LEAST_ON_WORDS)
+
+        def attention(start: int, end: int) -> np.ndarray:
+            first = bisect_right(ends, start)
+            return rows[first : max(first, bisect_left(ends, end)) + 1].mean(0)
+
+        @cache
+        def tokens_before(at: int) -> tuple[int, bool]:
+            """How many whole tokens precede a position, and whether it lies inside the next."""
+            [head] = self._source.encode([text[:at]])
+            shared = Prefix.similarity(read, head)
+            return shared, shared < len(head)
+
+        def tokens(start: int, end: int) -> slice:
+            first = tokens_before(start)[0]
+            return slice(first, max(sum(tokens_before(end)), first + (start < end)))
+
+        return output.draft.aligned_words(attention, tokens)
+
+    def _trace(self, output: _Output) -> Trace:
+        """The output's attention map, with each placeholder shown as what it stands for."""
+        segment, ids = output.draft.segment, output.found.ids
+        written = [output.replacements.get(*each) for each in enumerate(self.target.texts(ids))]
         source, target = (
-            [*(shown.get(token, token) for token in tokens), SPECIALS[EOS]]
-            for tokens in (self.source.tokens(text), written)
+            [*segment.revealed(tokens), SPECIALS[EOS]]
+            for tokens in (self._source.tokens(segment.text), written)
         )
-        return Trace(source, target, draft.attention, draft.member_weights)
+        return Trace(source, target, output.attention, output.member_weights)

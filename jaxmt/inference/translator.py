@@ -1,10 +1,9 @@
 """Raw text in, finished text out, with one model or an ensemble."""
 
 import re
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
-from itertools import chain, product
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,30 +14,32 @@ from jaxmt.console import notice
 from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Sequences, longest
 from jaxmt.errors import UserError
-from jaxmt.inference.attention import attention_maps
-from jaxmt.inference.postprocessing import FAULTS, Postprocessor, Translation, untranslated
+from jaxmt.inference.decoder import Decoder
+from jaxmt.inference.postprocessing import Finished, Postprocessor
+from jaxmt.inference.preprocessing import Encoded, Plan, plan_lines, plan_whole
+from jaxmt.inference.translation import Translation, assemble, report_faults
 from jaxmt.io.files import MAX_LINE_CHARACTERS
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import NBest
-from jaxmt.runtime.devices import cores, decoding_dtype
-from jaxmt.search.directions import DirectedScorer, score_jointly, search_jointly
-from jaxmt.search.scorers import ModelScorer, ensemble_of
-from jaxmt.store.model import Model, shared_pipelines
+from jaxmt.store.model import Model
+from jaxmt.terms.finder import SpanFinder
 from jaxmt.terms.glossary import GlossaryLike
+from jaxmt.terms.layout import SourceLine
 from jaxmt.terms.names import NameModel
-from jaxmt.terms.segments import Segment, rejoin, without_tags
-from jaxmt.terms.spans import protect_pair
 from jaxmt.terms.terminology import Terminology
+from jaxmt.terms.training_pairs import protect_pair
+from jaxmt.terms.words import Word
+from jaxmt.text.normalize import tidy_source
 from jaxmt.text.vocabulary import EOS
 
-_USUAL_LONGEST = 127  # tokens, for a model that leaves lines whole
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
 
 
 class Translator:
-    """Several models form an ensemble, which takes its decoding settings from the first.
+    """Translates lines with a model, keeping their numbers, names, code and layout.
 
-    Models of opposite directions form an ensemble each, and rescore each other's candidates.
+    Several models form an ensemble, which takes its decoding settings from the first. `raw` turns
+    all text handling off, and is the default for a model that was imported from fairseq.
     """
 
     def __init__(
@@ -51,24 +52,21 @@ class Translator:
         glossary: GlossaryLike | None = None,
         names: NameModel | None = None,
         replace_unknown: bool | None = None,
+        raw: bool | None = None,
+        keep: Iterable[str] = (),
     ) -> None:
         self.models = tuple(models)
-        self._sources, reads = shared_pipelines(models)
-        self._target = models[0].target
-        self._lexicon = Terminology.of(
-            self._sources[0], self._target, glossary, names, replace_unknown
+        self.raw = models[0].source_limit is None if raw is None else raw
+        self._decoder = Decoder(models, weights, mixing, precision)
+        self._source, self._target = self._decoder.sources[0], models[0].target
+        self._finder = SpanFinder.of(self.source, self.target, self._source.keep).keeping(keep)
+        if self.raw and keep:
+            raise UserError(
+                "Patterns to keep need text handling; add --no-raw, or leave out --raw."
+            )
+        self._terminology = self._usable(
+            Terminology.of(self._source, self._target, glossary, names, replace_unknown)
         )
-        shares, dtype = _shares(weights, len(models)), decoding_dtype(checked(Precision, precision))
-        scorers = tuple(
-            ModelScorer.of(model.network(dtype), model.params, own, dtype)
-            for model, own in zip(models, reads, strict=True)
-        )
-        self._ways: list[DirectedScorer] = []
-        for turned in dict.fromkeys(model.right_to_left for model in models):
-            alike = [at for at, model in enumerate(models) if model.right_to_left == turned]
-            members, share = [scorers[at] for at in alike], shares[alike].sum()
-            scorer = ensemble_of(members, shares[alike] / share, checked(Mixing, mixing))
-            self._ways.append(DirectedScorer(scorer, turned, float(share)))
 
     @property
     def parameter_count(self) -> int:
@@ -83,7 +81,7 @@ class Translator:
     @property
     def source(self) -> str:
         """The code of the source language. An imported model may not know it."""
-        return self._sources[0].language
+        return self._source.language
 
     @property
     def target(self) -> str:
@@ -110,11 +108,11 @@ class Translator:
         **settings: Any,
     ) -> list[Translation]:
         """Each line's candidates and faults. `settings` override the model's `DecodeConfig`."""
-        config = self.decode_config(n, **settings)
-        lexicon = self._lexicon if glossary is None else self._lexicon.with_glossary(glossary)
-        return self._search(
-            _checked_lines(lines), n, config, _positive(batch_size), lexicon, attention
-        )
+        config, terminology = self.decode_config(n, **settings), self._terminology
+        if glossary is not None:
+            terminology = self._usable(terminology.with_glossary(glossary))
+        lines, batch_size = _checked_lines(lines), _positive(batch_size)
+        return self._search(lines, n, config, batch_size, terminology, attention)
 
     def score(
         self, sources: Sequence[str], targets: Sequence[str], batch_size: int | None = None
@@ -122,7 +120,7 @@ class Translator:
         """The total natural log-probability of each target, its end included."""
         sides = self._encode_pairs(sources, targets)
         _refuse_overlong(sides, range(1, len(sources) + 1))
-        return score_jointly(self._ways, (*sides,), _positive(batch_size))
+        return self._decoder.score(sides, _positive(batch_size))
 
     def loss(self, sources: Sequence[str], targets: Sequence[str]) -> float:
         """The cross-entropy of the targets, in nats a token, apart from any over-long pair."""
@@ -130,41 +128,26 @@ class Translator:
         fitting = np.flatnonzero(longest(sides) <= MAX_TOKENS).tolist()
         if not fitting:
             raise UserError(f"No pair is within the limit of {MAX_TOKENS - 1:,} tokens.")
-        kept = tuple(Sequences.of([side[line] for line in fitting]) for side in sides)
-        return -sum(score_jointly(self._ways, kept, None)) / int(kept[-1].lengths.sum())
+        kept = [Sequences.of([side[line] for line in fitting]) for side in sides]
+        return -sum(self._decoder.score(kept, None)) / int(kept[-1].lengths.sum())
 
     def trace(self, sources: Sequence[str], targets: Sequence[str]) -> list[Trace]:
         """The attention, and any weights of fused members, along a few given translations."""
         sides = self._encode_pairs(sources, targets)
         _refuse_overlong(sides, range(1, len(sources) + 1))
         *read, written = ([side[line] for line in range(len(sources))] for side in sides)
-        tokens = self._sources[0].vocabulary.tokens, self._target.vocabulary.tokens
+        tokens = self._source.vocabulary.tokens, self._target.vocabulary.tokens
         return [
             Trace(tokens[0]([*read[0][line], EOS]), tokens[1]([*written[line], EOS]), *maps)
-            for line, maps in enumerate(attention_maps(self._ways[0], read, written))
+            for line, maps in enumerate(self._decoder.attention(read, written))
         ]
 
     def compile(self, batch_size: int, **settings: Any) -> None:
-        """Compile every shape that searches in batches of up to this size will need."""
-        config, size = self.decode_config(**settings), len(self._target.vocabulary)
-        most_tokens = self.models[0].source_limit or _USUAL_LONGEST
-        lengths = [2**power - 1 for power in range(4, max(4, most_tokens.bit_length()) + 1)]
-        counts = {min(2**power, batch_size) for power in range(batch_size.bit_length() + 1)}
-
-        def search(length: int, count: int) -> None:
-            lines = (Sequences.of([[EOS] * length] * count),) * len(self._sources)
-            search_jointly(self._ways, lines, size, config, batch_size, 1)
-
-        def attend(length: int) -> None:
-            line = [[EOS] * length]
-            list(attention_maps(self._ways[0], [line] * len(self._sources), line))
-
-        with ThreadPoolExecutor(cores()) as pool:
-            searches = pool.map(lambda shape: search(*shape), product(lengths, counts))
-            list(chain(searches, pool.map(attend, [*lengths, 2 * lengths[-1] + 1])))
-        if self._lexicon.names:
-            self._lexicon.names.model.warm_up()
-        self.search(["Xavier 见了王伟和史密斯。"], **settings)  # loads the tokenisers
+        """Compile and load all that searches in batches of up to this size will need."""
+        self._decoder.compile(self.decode_config(**settings), batch_size)
+        if self._terminology.names:
+            self._terminology.names.model.warm_up()
+        self.search(["Mr. Xavier <b>saw</b> 王伟和<b>史密斯</b>。"], **settings)
 
     def decode_config(self, n: int = 1, **settings: Any) -> DecodeConfig:
         """The model's decoding settings, changed by those that are not None."""
@@ -178,70 +161,104 @@ class Translator:
             raise UserError(f"nbest must be from 1 to the beam, {config.beam}, not {n}.")
         return config
 
+    def _usable(self, terminology: Terminology) -> Terminology:
+        """Refuse terms for a raw model, unless they can at least stand in for unknown words."""
+        if self.raw and terminology.has_terms:
+            if not terminology.writes_words:
+                raise UserError("A glossary and names need text handling; leave out --raw.")
+            notice("This model runs raw, so terms serve only for unknown words; see --no-raw.")
+        return terminology
+
     def _search(
         self,
         lines: Sequence[str],
         n: int,
         config: DecodeConfig,
         batch_size: int | None,
-        lexicon: Terminology,
+        terminology: Terminology,
         attention: bool = False,
     ) -> list[Translation]:
-        def unaided(passages: list[str]) -> list[str]:
-            bare = Terminology(self._sources[0], self._target)
+        finish = partial(self._finish, n, config, batch_size, terminology, attention)
+        if self.raw:
             return [
-                each.candidates[0].text
-                for each in self._search(passages, 1, config, batch_size, bare)
+                assemble(parts, n, _as_written) for parts in finish(plan_whole(lines, self._source))
             ]
 
-        pieces = lexicon.segments(lines, self.models[0].source_limit, unaided)
-        numbered = [(number, each) for number, line in enumerate(pieces, 1) for each in line]
-        numbers = [number for number, segment in numbered if segment.needs_translating]
-        work = [without_tags(segment) for _, segment in numbered if segment.needs_translating]
-        sources = tuple(encode_lines(side, [each.text for each in work]) for side in self._sources)
-        _refuse_overlong(sources, numbers)
+        def unaided(passages: list[str]) -> list[str]:
+            bare = Terminology(self._source, self._target)
+            found = self._search(passages, 1, config, batch_size, bare)
+            return [each.candidates[0].text for each in found]
 
-        replacing = lexicon.replaces_unknown(config)
+        terms = (
+            terminology.find([*map(tidy_source, lines)], unaided) if terminology.has_terms else None
+        )
+        sources = [
+            SourceLine(line, terms[at] if terms else (), self._finder, self._source, self._target)
+            for at, line in enumerate(lines)
+        ]
+        finished = finish(plan_lines(sources, self._source, self.models[0].source_limit))
+        return [
+            assemble(parts, n, line.join) for line, parts in zip(sources, finished, strict=True)
+        ]
+
+    def _finish(
+        self,
+        n: int,
+        config: DecodeConfig,
+        batch_size: int | None,
+        terminology: Terminology,
+        attention: bool,
+        plans: list[Plan],
+    ) -> list[list[Finished]]:
+        """Search all the plans' segments together, and give each line's finished parts."""
+        numbered = [
+            (number, part)
+            for number, plan in enumerate(plans, 1)
+            for part in plan
+            if isinstance(part, Encoded)
+        ]
+        segments = [part.segment for _, part in numbered]
+        texts = [segment.text for segment in segments]
+        encoded = (
+            Sequences.of([part.ids for _, part in numbered]),
+            *(encode_lines(side, texts) for side in self._decoder.sources[1:]),
+        )
+        _refuse_overlong(encoded, [number for number, _ in numbered])
+
+        replacing = terminology.replaces_unknown(config, self.raw)
         searched = replace(config, print_unknown=config.print_unknown or replacing)
-        keep = config.beam if any(each.spans for each in work) and not config.samples else n
-        size = len(self._target.vocabulary)
-        found = search_jointly(self._ways, sources, size, searched, batch_size, keep)
-        drafts = Postprocessor(self._ways[0], self._sources[0], self._target, work, sources, found)
-        finished = iter(drafts.finished(n, lexicon if replacing else None, attention))
-
-        def translated(segments: list[Segment]) -> Translation:
-            parts = [next(finished) if s.needs_translating else untranslated(s) for s in segments]
-            candidates, capped, lost, traces = zip(*parts, strict=True)
-            joined = rejoin(candidates, n, chinese=self._target.chinese)
-            return Translation(joined, any(capped), any(lost), tuple(chain(*traces)))
-
-        return list(map(translated, pieces))
+        depth = n if self.raw or config.samples else config.beam
+        found = self._decoder.search(encoded, searched, batch_size, depth)
+        postprocessor = Postprocessor(
+            self._decoder, self._target, segments, encoded, self.raw, config.samples
+        )
+        finished = iter(
+            postprocessor.finish(found, n, terminology if replacing else None, attention)
+        )
+        return [
+            [
+                next(finished) if isinstance(part, Encoded) else Finished([(part, 0.0)])
+                for part in plan
+            ]
+            for plan in plans
+        ]
 
     def _encode_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> list[Sequences]:
-        """A side for each source pipeline, and then the target."""
+        """A side for each source pipeline, and then the target, as training would read them."""
         sources, targets = _checked_lines(sources), _checked_lines(targets)
         if len(sources) != len(targets):
             raise UserError(f"There are {len(sources):,} sources but {len(targets):,} targets.")
-        if self._target.placeholders:
-            pairs = list(map(protect_pair, sources, targets))
+        if self._target.placeholders and not self.raw:
+            pairs = [
+                protect_pair(*pair, self._finder) for pair in zip(sources, targets, strict=True)
+            ]
             sources, targets = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-        read = [encode_lines(side, sources) for side in self._sources]
+        read = [encode_lines(side, sources) for side in self._decoder.sources]
         return [*read, encode_lines(self._target, targets)]
 
 
-def report_faults(translations: Sequence[Translation], first_line: int = 1) -> None:
-    for fault, message in FAULTS.items():
-        lines = [at for at, one in enumerate(translations, first_line) if getattr(one, fault)]
-        if lines:
-            more = f" and {len(lines) - 20:,} more" if len(lines) > 20 else ""
-            notice(f"{message}: line {', '.join(map(str, lines[:20]))}{more}.")
-
-
-def _shares(weights: Sequence[float] | None, count: int) -> np.ndarray:
-    shares = np.ones(count) if weights is None else np.asarray(weights, float)
-    if shares.shape != (count,) or not (np.isfinite(shares) & (shares > 0)).all():
-        raise UserError(f"Give {count} positive weights, one for each model, not {weights}.")
-    return shares / shares.sum()
+def _as_written(parts: list[list[Word]]) -> str:
+    return "".join(word.text for words in parts for word in words)
 
 
 def _checked_lines(lines: Sequence[str]) -> Sequence[str]:

@@ -1,16 +1,17 @@
-"""Extra training pairs that teach a model to copy placeholders.
+"""Augmented training pairs, which teach a model to copy placeholders.
 
-Few corpora have enough URLs or tags to learn from. So words that plainly translate each other are
-swapped for a placeholder on both sides, or wrapped in two, as tags would wrap them.
+Few corpora have enough URLs or long numbers to learn from. So words that plainly translate each
+other, numbers among them, are swapped for a placeholder on both sides.
 """
 
 import random
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import product
+from itertools import cycle, islice, product
 
-from jaxmt.terms.spans import SPAN
+from jaxmt.terms.finder import SpanFinder
+from jaxmt.text.numerals import find_numerals
 from jaxmt.text.script import HAN, has_han
 from jaxmt.text.vocabulary import PLACEHOLDERS
 from jaxmt.text.words import split_words
@@ -18,35 +19,35 @@ from jaxmt.text.words import split_words
 Pair = tuple[str, str]
 
 _SHARE = 0.04  # of the corpus
-_MAX_LESSONS = 20_000
-_MAX_LEXICON_PAIRS = 20_000
+_MAX_PAIRS = 20_000
 _MAX_WORDS = 40
 _MIN_DICE, _MIN_COUNT = 0.4, 3
 _TERM = re.compile(rf"[{HAN}]{{2,}}|[^\W\d_]{{3,}}")
 
 
-def augmented_pairs(sources: Sequence[str], targets: Sequence[str]) -> list[Pair]:
+def augmented_pairs(corpus: Sequence[Pair], finder: SpanFinder) -> list[Pair]:
+    """Copies of some of the corpus's plain pairs, with placeholders for one to three words."""
     rng = random.Random(0)
-    chosen = rng.sample(range(len(sources)), min(len(sources), _MAX_LEXICON_PAIRS))
-    pairs = [(sources[index], targets[index]) for index in chosen]
-    pairs = [pair for pair in pairs if all(_is_plain(side) for side in pair)]
+    sample = rng.sample(corpus, min(len(corpus), _MAX_PAIRS))
+    pairs = [pair for pair in sample if _is_plain(*pair, finder)]
     terms = [(_terms(source), _terms(target)) for source, target in pairs]
     lexicon = _lexicon(terms)
 
-    lessons: list[Pair] = []
-    for (source, target), (source_terms, target_terms) in zip(pairs, terms, strict=True):
-        if len(lessons) >= min(_MAX_LESSONS, _SHARE * len(sources)):
+    augmented: list[Pair] = []
+    for pair, (source_terms, target_terms) in zip(pairs, terms, strict=True):
+        if len(augmented) >= _SHARE * len(corpus):
             break
         links = [
-            (term, lexicon[term]) for term in source_terms if lexicon.get(term) in target_terms
+            (word, lexicon[word]) for word in source_terms if lexicon.get(word) in target_terms
         ]
-        if links or rng.random() < 0.1:
-            lessons.append(_lesson(source, target, links, rng))
-    return lessons
+        if links := (finder.reads_numbers and _number_links(*pair)) or links:
+            augmented.append(_with_placeholders(*pair, links, rng))
+    return augmented
 
 
-def _is_plain(sentence: str) -> bool:
-    return 0 < len(sentence.strip()) <= 10 * _MAX_WORDS and not SPAN.search(sentence)
+def _is_plain(source: str, target: str, finder: SpanFinder) -> bool:
+    is_short = all(0 < len(side.strip()) <= 10 * _MAX_WORDS for side in (source, target))
+    return is_short and not any(span.hidden for span in finder(source))
 
 
 def _terms(sentence: str) -> list[str]:
@@ -60,10 +61,10 @@ def _lexicon(terms: list[tuple[list[str], list[str]]]) -> dict[str, str]:
     """One-to-one translations, by the Dice coefficient of occurring together."""
     source_counts = Counter(term for source, _ in terms for term in source)
     target_counts = Counter(term for _, target in terms for term in target)
-    together = Counter(link for source, target in terms for link in product(source, target))
+    joint_counts = Counter(link for source, target in terms for link in product(source, target))
     dice = {
         (source, target): 2 * count / (source_counts[source] + target_counts[target])
-        for (source, target), count in together.items()
+        for (source, target), count in joint_counts.items()
         if count >= _MIN_COUNT
     }
     lexicon: dict[str, str] = {}
@@ -75,15 +76,25 @@ def _lexicon(terms: list[tuple[list[str], list[str]]]) -> dict[str, str]:
     return lexicon
 
 
-def _lesson(source: str, target: str, links: list[Pair], rng: random.Random) -> Pair:
+def _number_links(source: str, target: str) -> list[Pair]:
+    """The numbers above one that both sides have, as each spells them, in the source's order."""
+    ours, theirs = (
+        {
+            numeral.value: spelling
+            for numeral in find_numerals(side)
+            if numeral.form != "month"
+            and side.count(spelling := side[numeral.start : numeral.end]) == 1
+        }
+        for side in (source, target)
+    )
+    return [(ours[value], theirs[value]) for value in ours if value > 1 and value in theirs]
+
+
+def _with_placeholders(source: str, target: str, links: list[Pair], rng: random.Random) -> Pair:
     # Translating numbers a line's spans from the first, but the later ones must be learnt too.
     first = 0 if rng.random() < 0.5 else rng.randrange(len(PLACEHOLDERS))
-    marks = iter(PLACEHOLDERS[first:] + PLACEHOLDERS[:first])
-    if not links:
-        left, right = rng.choice([(next(marks), next(marks)), ("", PLACEHOLDERS[first])])
-        return f"{left}{source}{right}", f"{left}{target}{right if left else ' ' + right}"
-    for index in sorted(rng.sample(range(len(links)), rng.randint(1, min(len(links), 3)))):
-        form = next(marks) if rng.random() < 0.75 else f"{next(marks)}{{}}{next(marks)}"
-        source = source.replace(links[index][0], form.format(links[index][0]))
-        target = target.replace(links[index][1], form.format(links[index][1]))
+    chosen = sorted(rng.sample(range(len(links)), rng.randint(1, min(len(links), 3))))
+    for index, placeholder in zip(chosen, islice(cycle(PLACEHOLDERS), first, None), strict=False):
+        source = source.replace(links[index][0], placeholder)
+        target = target.replace(links[index][1], placeholder)
     return source, target

@@ -8,8 +8,8 @@ from rapidfuzz import fuzz
 
 from jaxmt.errors import UserError
 from jaxmt.nbest import NBest
-from jaxmt.terms.glossary import Term
 from jaxmt.terms.people import Mention, chinese_names, latin_names
+from jaxmt.terms.spans import Span
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import means_chinese
 
@@ -44,7 +44,7 @@ class NameSpeller:
                 "but the translator runs the other way."
             )
 
-    def find(self, lines: Sequence[str], translate: Translate) -> list[list[Term]]:
+    def find(self, lines: Sequence[str], translate: Translate) -> list[list[Span]]:
         """Each line's names, but for those that cannot be spelt or that the translator knows."""
         found = list(map(self._mentions, lines))
         foreign = {one.text: one for each in found for one in each if not one.pinyin}
@@ -66,10 +66,11 @@ class NameSpeller:
                 (at, one) for (at, one), text in attempts if not _holds(text, spelt[one.text])
             ]
         terms = [
-            [Term(one.start, one.end, one.pinyin) for one in each if one.pinyin] for each in found
+            [Span("term", one.start, one.end, one.pinyin) for one in each if one.pinyin]
+            for each in found
         ]
         for at, one in guessed:
-            terms[at].append(Term(one.start, one.end, spelt[one.text][0].text))
+            terms[at].append(Span("term", one.start, one.end, spelt[one.text][0].text))
         return terms
 
     def spell_words(self, words: Sequence[str]) -> dict[str, str]:

@@ -95,7 +95,7 @@ def latin_names(line: str, knows: Callable[[str], bool]) -> Iterator[Mention]:
         for end in 0, -1:
             while parts and (knows(parts[end][0].lower()) or _HONORIFIC.fullmatch(parts[end][0])):
                 del parts[end]
-        if any(not knows(part[0]) for part in parts):
+        if any(not (knows(part[0]) or knows(part[0].lower())) for part in parts):
             start, stop = parts[0].start(), parts[-1].end()
             yield Mention(start, stop, line[start:stop])
 

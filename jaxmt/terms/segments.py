@@ -1,88 +1,144 @@
-"""A user's line as the pieces that a model translates, and their translations as one line again."""
+"""A stretch of a line as the model reads it: with placeholders, and without wrapping tags."""
 
-import heapq
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
-from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.terms.sentences import split_sentences, split_to_fit
-from jaxmt.terms.spans import MARK, SPAN, protect
-from jaxmt.terms.tags import Wrap, lift_tags
-from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.script import join_chinese
+from jaxmt.terms.spans import Span
+from jaxmt.terms.tags import Wrap
+from jaxmt.terms.words import Word, join_words
 from jaxmt.text.vocabulary import PLACEHOLDERS
 
-_MARKS = re.compile(f"({MARK})")
-_ONLY_SPANS = re.compile(rf"[\s{''.join(PLACEHOLDERS)}]*")
+_SUBSTANCE = re.compile(rf"[\w{''.join(PLACEHOLDERS)}]")
+_JOINTS = ("", "-", "–", ":", "/", "~", ".", ",")
 
 
-class Segment(NamedTuple):
-    text: str  # with placeholders for its spans
-    spans: list[str]
-    wraps: Sequence[Wrap] = ()  # the spans that are not in `text`
+class Slot(NamedTuple):
+    """Where one span, or a run of hidden ones, lies in a segment's text."""
+
+    words: list[Word]  # what the translation should hold
+    start: int
+    end: int  # equal to `start` for a tag that was lifted out
+    placeholder: str = ""  # none, if the model reads the span itself
 
     @property
-    def needs_translating(self) -> bool:
-        return not _ONLY_SPANS.fullmatch(self.text) if self.spans else bool(self.text.strip())
+    def span(self) -> Span:
+        assert self.words[0].span is not None
+        return self.words[0].span
 
 
-def segments_of(line: str, source: Pipeline, limit: int | None) -> list[Segment]:
-    """The line's sentences, cut further where one has over `limit` tokens or too many spans."""
+@dataclass(slots=True)
+class Segment:
+    """What the model translates at once, and all that must come back from it."""
 
-    def hide(text: str) -> Segment:
-        return Segment(*protect(text)) if source.placeholders else Segment(text, [])
+    text: str
+    slots: list[Slot] = field(default_factory=list)
+    wraps: list[Wrap] = field(default_factory=list)
 
-    def fits(text: str) -> bool:
-        if source.placeholders and len(SPAN.findall(text)) > len(PLACEHOLDERS):
-            return False
-        return limit is None or len(source.encode([hide(text).text])[0]) <= limit
-
-    sentences = [line] if limit is None else split_sentences(line)
-    return [hide(piece) for text in sentences for piece in split_to_fit(text, fits)]
-
-
-def with_terms(segments: list[Segment], terms: Sequence[str], *, chinese: bool) -> list[Segment]:
-    """A marked line's segments, whose spans now hold the terms that the marks stood for."""
-    waiting = iter(terms)
-
-    def filled(span: str) -> str:
-        pieces = [
-            next(waiting) if piece == MARK else piece for piece in _MARKS.split(span) if piece
-        ]
-        text = pieces[0]
-        for piece in pieces[1:]:
-            touching = chinese or text[-1] in f">{MARK}" or piece[0] in f"<{MARK}"
-            text += piece if touching else f" {piece}"
-        return text
-
-    return [Segment(text, list(map(filled, spans))) for text, spans, _ in segments]
+    def revealed(self, tokens: Iterable[str]) -> list[str]:
+        """Tokens of the text or of an output, with the spans in place of their placeholders."""
+        hidden = defaultdict(list)
+        for slot in reversed(self.slots):
+            hidden[slot.placeholder].append(join_words(slot.words, chinese=False))
+        return [hidden[token].pop() if token and hidden[token] else token for token in tokens]
 
 
-def without_tags(segment: Segment) -> Segment:
-    if segment.spans and segment.needs_translating:
-        return Segment(*lift_tags(segment.text, segment.spans))
+def make_segment(
+    line: str,
+    start: int,
+    end: int,
+    spans: Sequence[Span],
+    placeholders: bool,
+    may_hide: Callable[[list[Word]], bool] = lambda words: True,
+) -> Segment:
+    """The segment `line[start:end]`, which holds `spans`.
+
+    Placeholders are used in turn, and again from the first, so a segment may hold any number.
+    """
+    segment, at, hidden = Segment(""), start, 0
+    opened: list[Wrap] = []
+    for run in _runs(line, spans) if placeholders else _read_spans(spans):
+        first = run[0]
+        segment.text += line[at : first.start]
+        here, at = len(segment.text), run[-1].end
+        siblings = opened[-1].inner if opened else segment.wraps
+        if first.kind == "open":
+            siblings.append(Wrap(first, None, here, here))
+            opened.append(siblings[-1])
+        elif first.kind == "close" and opened:
+            opened[-1].closer, opened[-1].end = first, here
+            opened.pop()
+        elif first.kind == "close":
+            segment.wraps = [Wrap(None, first, 0, here, segment.wraps)]
+        elif placeholders and _is_hidden(run) and may_hide(words := _words(line, run)):
+            placeholder, hidden = PLACEHOLDERS[hidden % len(PLACEHOLDERS)], hidden + 1
+            segment.text += placeholder
+            segment.slots.append(Slot(words, here, here + 1, placeholder))
+        elif first.kind == "symbol" and not placeholders:
+            segment.slots.append(Slot([Word.of(first)], here, here))
+        else:
+            segment.text += line[first.start : at]
+            segment.slots.append(Slot([Word.of(first)], here, len(segment.text)))
+    segment.text += line[at:end]
+    for wrap in opened:
+        wrap.end = len(segment.text)
+    _describe(segment.wraps, segment.text, 0, len(segment.text))
     return segment
 
 
-def rejoin(parts: Sequence[NBest], n: int, *, chinese: bool) -> NBest:
-    """The n best ways to choose a translation of each part. Their scores add."""
-    if len(parts) == 1:
-        return parts[0]
-    # A choice is a linked list, so that a line of many parts is not copied at each of them.
-    best: list[tuple[float, tuple]] = [(0.0, ())]
-    for part in parts:
-        options = (
-            (score + one.score, (chosen, one.text)) for score, chosen in best for one in part
-        )
-        best = heapq.nlargest(n, options, key=lambda option: option[0])
-    join = join_chinese if chinese else " ".join
-    return [Hypothesis(join(_texts(chosen)), score) for score, chosen in best]
+def _read_spans(spans: Sequence[Span]) -> Iterator[list[Span]]:
+    return ([part] for span in spans for part in span.parts or [span])
 
 
-def _texts(chosen: tuple) -> list[str]:
-    texts = []
-    while chosen:
-        chosen, text = chosen
-        texts.append(text)
-    return [text for text in reversed(texts) if text]
+def _runs(line: str, spans: Sequence[Span]) -> Iterator[list[Span]]:
+    """Spans that form one thing, as 12:30 and "iPhone 13" do, and so share a placeholder."""
+    run: list[Span] = []
+    for span in spans:
+        if run and not _are_joined(run[-1], line[run[-1].end : span.start], span):
+            yield run
+            run = []
+        run.append(span)
+    if run:
+        yield run
+
+
+def _are_joined(left: Span, joint: str, right: Span) -> bool:
+    if not (_may_hide(left) and _may_hide(right)):
+        return False
+    if joint != " ":
+        return joint in _JOINTS
+    return left.kind != "number" and (right.kind != "number" or left.kind == "word")
+
+
+def _may_hide(span: Span) -> bool:
+    """Whether a span can share a placeholder. A number in words is the model's to translate."""
+    return span.kind not in ("open", "close") and (
+        span.hidden or not span.optional or span.translation == "00"
+    )
+
+
+def _is_hidden(run: list[Span]) -> bool:
+    return len(run) > 1 or run[0].hidden
+
+
+def _words(line: str, run: list[Span]) -> list[Word]:
+    words = [Word.of(run[0])]
+    for left, right in pairwise(run):
+        if (joint := line[left.end : right.start]).strip():
+            words.append(Word(joint))
+        is_translated = "term" in (left.kind, right.kind)
+        words.append(Word.of(right, joint == " " or (is_translated and not joint)))
+    return words
+
+
+def _describe(wraps: list[Wrap], text: str, start: int, end: int) -> None:
+    """Note what the source tells of each wrap's extent, which attention need not."""
+    for wrap in wraps:
+        outside = text[start : wrap.start] + text[wrap.end : end]
+        last = text[wrap.start : wrap.end].rstrip()[-1:]
+        wrap.is_whole = not _SUBSTANCE.search(outside)
+        wrap.ends_in_mark = bool(last) and not _SUBSTANCE.match(last)
+        _describe(wrap.inner, text, wrap.start, wrap.end)

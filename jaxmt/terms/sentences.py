@@ -1,63 +1,78 @@
-"""Cutting a line into pieces that a sentence-level model can translate whole."""
+"""Where a line's sentences end, and where to cut one that is too long. Its spans are masked."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cache
 
-from jaxmt.terms.spans import MARK, SPAN, positions_inside
+from jaxmt.terms.spans import CLOSE, OPEN, REST, SPAN
 from jaxmt.text.script import HAN
 
-_QUOTATION = re.compile(r'“[^“”]{0,200}”|「[^「」]{0,200}」|（[^（）]{0,200}）|"[^"]{0,200}"')
-_CLOSING_TAGS = r"(?:</[A-Za-z][\w:-]*>)*"
-_SENTENCE_END = re.compile(
-    rf"[。！？!?]+[”’」』）\"')]*{_CLOSING_TAGS}\s*"
-    # A full stop, unless it follows an initial or a title such as "Mr" or "Prof".
-    r"|(?<!\b[A-Za-z])(?<!\b[A-Z][a-z])(?<!\bMrs)(?<!\bProf)(?<!\bvs)\.[”’\"')]*"
-    rf"{_CLOSING_TAGS}(?:\s+|(?<=>))(?=[“\"]?[A-Z{MARK}]|<[A-Za-z])"
+_BRACKETED = re.compile(
+    r'(?=[“「（("])(?:“[^“”]{0,200}”|「[^「」]{0,200}」|（[^（）]{0,200}）|\([^()]{0,200}\)|"[^"]{0,200}")'
 )
-_LESSER_BREAKS = [
-    re.compile(mark) for mark in (r"[；;：:]\s*", r"[，、]\s*|,\s+", r"\s+", r"(?s).")
-]
-_WORD = re.compile(rf"[\w{MARK}]")
-_WORD_OR_MARK = re.compile(rf"[^\W{HAN}]+(?:['’-][^\W{HAN}]+)*|\S")
-_OPENING = re.compile(r"[“「《（\"(<{%]{0,3}" + _WORD.pattern)
+_CLOSERS = f"[”’」』）\"')]*+(?: ?{CLOSE}{REST}*+)*+"
+_END = re.compile(
+    rf"(?P<marks>[。！？!?]++|(?<=[{HAN}])\.(?!\.)){_CLOSERS}\s*+"
+    rf"|(?P<stop>\.){_CLOSERS}(?:\s++|(?<={REST}))(?=[“\"(]?[A-Z{HAN}{SPAN}{OPEN}])"
+)
+_WORD = re.compile(rf"[\w{SPAN}]")
+_CONTINUES = re.compile("[，,、；;：:。！？!?.a-z]")
+# A quotation that is part of its sentence: it follows a word, or the speaker follows it.
+_SPEAKER = re.compile("[^，。！？：“]{0,12}[说道问喊答叫想](?:[，。着了]|$)")
+_LAST_WORD = re.compile(r"[A-Za-z.]{1,8}$")
+_LESSER_BREAKS = [re.compile(mark) for mark in (r"[；;：:]\s*", r"[，、]\s*|,\s+", r"\s+")]
+_ANYWHERE = re.compile(f"(?s).(?!{REST})")
+_OWN_ABBREVIATIONS = ("Fig", "Figs", "Eq", "Vol", "Inc", "Ltd", "Co", "Jr", "Mt", "cf", "approx")
 
 
-def split_sentences(line: str) -> list[str]:
-    """The sentences of a line. Quotations and protected spans stay whole."""
-    inside = positions_inside(line, SPAN) | positions_inside(line, _QUOTATION)
-    sentences, start, word = [], 0, _WORD.search(line)
-    for end in _SENTENCE_END.finditer(line):
-        between_words = word and word.start() < end.start() and _OPENING.match(line, end.end())
-        if between_words and end.start() + 1 not in inside:
-            sentences.append(line[start : end.end()])
-            start, word = end.end(), _WORD.search(line, end.end())
-    return [*sentences, line[start:]]
+def sentence_ends(text: str, language: str) -> Iterator[int]:
+    """Where each sentence but the last ends. A short quotation stays whole."""
+    ends = [end for end in _END.finditer(text) if end.end() < len(text)]
+    if not ends:
+        return
+    brackets = {at: match for match in _BRACKETED.finditer(text) for at in range(*match.span())}
+    word = _WORD.search(text)
+    for end in ends:
+        if not word or word.start() > end.start() or _CONTINUES.match(text, end.end()):
+            continue
+        if end["stop"] and _is_abbreviation(text, end, language):
+            continue
+        if (around := brackets.get(end.start())) and not _ends_sentence(around, end):
+            continue
+        yield end.end()
+        word = _WORD.search(text, end.end())
 
 
-def split_to_fit(text: str, fits: Callable[[str], bool]) -> Iterator[str]:
-    """Halve `text` at the strongest break near its middle until every piece fits."""
-    if fits(text) or (cut := _best_cut(text)) is None:
-        yield text
-    else:
-        yield from split_to_fit(text[:cut], fits)
-        yield from split_to_fit(text[cut:], fits)
-
-
-def word_edge(text: str, at: int, *, end: bool) -> int:
-    """The start or the end of the word, Han character or mark that holds `text[at - 1]`."""
-    for word in _WORD_OR_MARK.finditer(text):
-        if word.end() >= at:
-            return word.end() if end else word.start()
-    return len(text)
-
-
-def _best_cut(text: str) -> int | None:
-    inside, length = positions_inside(text, SPAN), len(text)
-    # Breaks in the middle come first, so that the halving stays balanced.
-    searches = [(mark, length // 8) for mark in (_SENTENCE_END, *_LESSER_BREAKS)]
-    for mark, margin in [*searches, (_LESSER_BREAKS[-1], 0)]:
-        cuts = (match.end() for match in mark.finditer(text))
-        allowed = [cut for cut in cuts if margin < cut < length - margin and cut not in inside]
-        if allowed:
-            return min(allowed, key=lambda cut: abs(2 * cut - length))
+def best_cut(text: str) -> int | None:
+    """The strongest break near the middle, so that halving stays balanced. None is in a span."""
+    searches = [(mark, len(text) // 8) for mark in (_END, *_LESSER_BREAKS)]
+    for mark, margin in [*searches, (_ANYWHERE, 0)]:
+        cuts = [m.end() for m in mark.finditer(text) if margin < m.end() < len(text) - margin]
+        if cuts:
+            return min(cuts, key=lambda cut: abs(2 * cut - len(text)))
     return None
+
+
+def _ends_sentence(quotation: re.Match[str], end: re.Match[str]) -> bool:
+    text, start = quotation.string, quotation.start()
+    follows_word = start and _WORD.match(text, start - 1) and text[start - 1] not in "说道问"
+    return end.end() >= quotation.end() and not (follows_word or _SPEAKER.match(text, end.end()))
+
+
+def _is_abbreviation(text: str, end: re.Match[str], language: str) -> bool:
+    if not (last := _LAST_WORD.search(text[max(0, end.start() - 8) : end.start()])):
+        return False
+    word = last[0]
+    if word.islower() and len(word) > 3 and word not in _OWN_ABBREVIATIONS:
+        return False
+    before_number = text[end.end()] == SPAN and f"{word} #NUMERIC_ONLY#" in _prefixes(language)
+    return "." in word[1:] or before_number or word in _prefixes(language)
+
+
+@cache
+def _prefixes(language: str) -> frozenset[str]:
+    from sacremoses.corpus import NonbreakingPrefixes  # slow to import
+
+    return frozenset(NonbreakingPrefixes().words("en" if language == "zh" else language)).union(
+        _OWN_ABBREVIATIONS
+    )

@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jaxmt.config.settings import DecodeConfig
-from jaxmt.console import notice
-from jaxmt.errors import UserError
-from jaxmt.terms.glossary import Glossary, GlossaryLike, mark_terms
+from jaxmt.terms.glossary import Glossary, GlossaryLike
 from jaxmt.terms.names import NameModel, NameSpeller, Translate
-from jaxmt.terms.segments import Segment, segments_of, with_terms
+from jaxmt.terms.spans import Span
 from jaxmt.text.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
 class Terminology:
-    """Terms go through as placeholders, and also fill in a word model's unknown words."""
+    """Finds a source's terms, and fills in a word model's unknown words."""
 
     source: Pipeline
     target: Pipeline
@@ -32,43 +30,38 @@ class Terminology:
         replace_unknown: bool | None,
     ) -> "Terminology":
         speller = None if names is None else NameSpeller(names, source)
-        lexicon = cls(source, target, None, speller, replace_unknown)
-        return lexicon if glossary is None else lexicon.with_glossary(glossary)
+        terminology = cls(source, target, None, speller, replace_unknown)
+        return terminology if glossary is None else terminology.with_glossary(glossary)
 
-    def __post_init__(self) -> None:
-        if self._has_terms and not self.source.placeholders:
-            lack = "This model was trained without placeholders"
-            if not self._writes_words:
-                raise UserError(f"{lack}, which a glossary and names need (data.placeholders).")
-            notice(f"{lack}, so terms and names serve only for words that it cannot translate.")
+    @property
+    def has_terms(self) -> bool:
+        return bool(self.glossary or self.names)
+
+    @property
+    def writes_words(self) -> bool:
+        """Whether the model writes whole words, and so may write an unknown one."""
+        return self.target.units in ("words", "tokens")
 
     def with_glossary(self, glossary: GlossaryLike) -> "Terminology":
-        languages = (side.language or "en" for side in (self.source, self.target))
-        return replace(self, glossary=Glossary.of(glossary, next(languages), next(languages)))
+        source, target = (side.language or "en" for side in (self.source, self.target))
+        return replace(self, glossary=Glossary.of(glossary, source, target))
 
-    def segments(
-        self, lines: Sequence[str], limit: int | None, translate: Translate
-    ) -> list[list[Segment]]:
-        """Each line in the pieces that the model reads, with its terms and spans hidden.
+    def find(self, lines: Sequence[str], translate: Translate) -> list[list[Span]]:
+        """Each line's glossary terms and then its names, overlapping ones included.
 
         `translate` is the model unaided, to ask whether it knows a name.
         """
-        if not (self._has_terms and self.source.placeholders):
-            return [segments_of(line, self.source, limit) for line in lines]
         names = self.names.find(lines, translate) if self.names else [[]] * len(lines)
-        marked = (
-            mark_terms(line, self.glossary.find(line) if self.glossary else [], found)
-            for line, found in zip(lines, names, strict=True)
-        )
-        return [
-            with_terms(segments_of(text, self.source, limit), terms, chinese=self.target.chinese)
-            for text, terms in marked
-        ]
+        if not self.glossary:
+            return names
+        return [[*self.glossary.find(line), *own] for line, own in zip(lines, names, strict=True)]
 
-    def replaces_unknown(self, config: DecodeConfig) -> bool:
-        """A model that prints <unk>, as an imported one does, goes on doing so unless asked."""
-        usual = self._has_terms or (self.target.units == "words" and not config.print_unknown)
-        return self._writes_words and (
+    def replaces_unknown(self, config: DecodeConfig, raw: bool) -> bool:
+        """Whether to replace unknown words, which a raw model does only when asked."""
+        usual = self.has_terms or (
+            self.target.units == "words" and not (raw or config.print_unknown)
+        )
+        return self.writes_words and (
             usual if self.replace_unknown is None else self.replace_unknown
         )
 
@@ -77,11 +70,3 @@ class Terminology:
         spelt = self.names.spell_words(words) if self.names else {}
         listed = {word: self.glossary.get(word) for word in words} if self.glossary else {}
         return {word: listed.get(word) or spelt.get(word) or word for word in words}
-
-    @property
-    def _has_terms(self) -> bool:
-        return bool(self.glossary or self.names)
-
-    @property
-    def _writes_words(self) -> bool:
-        return self.target.units in ("words", "tokens")

@@ -6,24 +6,48 @@ from functools import cache
 
 import opencc
 
-from jaxmt.text.script import join_chinese
+from jaxmt.text.script import HAN, join_chinese
 
-# Both scripts have 著, so it can be the only traditional character of a line, as in 他看著我.
-_PARTICLE_ZHE = re.compile("(?<![显卓土原名巨专编论所译撰昭])著(?![名作称述者有书])")
+# Simplified text uses these too, as in 鲁迅著, 乾清宫 and 瞭望, so only their context tells.
+_IN_BOTH_SCRIPTS = "著乾藉瞭徵夥吒摺蒐"
+_TRADITIONAL_USE = re.compile(
+    "(?<=[看盯望听拿握抱背扛坐站躺跪睡醒活笑哭唱等跟陪穿戴带接随朝向沿照靠拉推走跑留放住想找忙吃喝指点藏躲追守含闭"
+    "味有过试急用不得睜])著(?![名作称述者有书录])|著(?=[急火凉迷陆手想])"
+    "|乾(?=[杯燥旱涸枯洗脆了的])|(?<=[口很太擦吹烘变肉果])乾|瞭(?=解)|(?<=[象特])徵|徵(?=[求收兆])|(?<=[同家])夥|夥(?=伴)|藉(?=[口由])"
+)
 _NOT_IN_WORDS = re.compile(r"\W+")
+# Joiners belong in emoji and in some scripts, but not between Han characters or Latin letters.
+_INVISIBLE = re.compile(f"[\u00ad\u200b\u200e\u200f\u2060\ufeff]|[\u200c\u200d](?<=[A-Za-z{HAN}].)")
+_FULL_WIDTH = re.compile(
+    "[０-９Ａ-Ｚａ-ｚ](?:[．：／－＿]?[０-９Ａ-Ｚａ-ｚ])*％?|(?<=[0-9])(?:％|．(?=[0-9]))"
+)
+_UNTIDY = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff％．０-９Ａ-Ｚａ-ｚ]")
+# NFKC would run these into the digits beside them: 10² into 102, and ①5 into 15.
+_NOT_DIGITS = re.compile("([²³¹¼-¾⁰-₉⅐-⅟①-⓿]+)")
 
 
 def simplify(text: str) -> str:
     """Traditional Chinese, Taiwan's variants included, in simplified script."""
-    # Taiwan's table would damage text that is already simplified (什么 to 什幺).
-    if _converter("t2s").convert(text) != text:
-        text = _converter("tw2s").convert(text)
-    return _PARTICLE_ZHE.sub("着", text)
+    # The tables would damage text that is already simplified (什么 to 什幺).
+    if not _traditional_only().isdisjoint(text) or _TRADITIONAL_USE.search(text):
+        return _converter("tw2s").convert(text)
+    return text
+
+
+def tidy_source(text: str) -> str:
+    """The text without invisible characters, and with its letters and digits in half width."""
+    if not _UNTIDY.search(text):
+        return text
+    return _FULL_WIDTH.sub(
+        lambda run: unicodedata.normalize("NFKC", run[0]), _INVISIBLE.sub("", text)
+    )
 
 
 def normalize_source(text: str, *, chinese: bool, keep_spaces: bool) -> str:
     """Fold what does not change the meaning: width, script, and spaces between Han characters."""
-    text = unicodedata.normalize("NFKC", text)
+    pieces = _NOT_DIGITS.split(tidy_source(text))
+    pieces[::2] = [unicodedata.normalize("NFKC", piece) for piece in pieces[::2]]
+    text = "".join(pieces)
     return normalize_target(
         simplify(text) if chinese else text.replace("’", "'"),
         chinese=chinese,
@@ -52,6 +76,11 @@ def traditional_characters() -> dict[str, str]:
     characters = list(map(chr, range(0x4E00, 0xA000)))
     simple = _converter("t2s").convert("\n".join(characters)).split("\n")
     return {old: new for old, new in zip(characters, simple, strict=True) if old != new}
+
+
+@cache
+def _traditional_only() -> frozenset[str]:
+    return frozenset(traditional_characters().keys() - set(_IN_BOTH_SCRIPTS))
 
 
 @cache

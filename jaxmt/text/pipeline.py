@@ -10,7 +10,7 @@ from pathlib import Path
 from jaxmt.config.settings import TextConfig, Units
 from jaxmt.config.validation import stored
 from jaxmt.text.normalize import normalize_source, normalize_target
-from jaxmt.text.script import is_chinese
+from jaxmt.text.script import is_chinese, spaces_latin
 from jaxmt.text.subwords import Subwords, train_subwords
 from jaxmt.text.vocabulary import PLACEHOLDERS, Vocabulary
 from jaxmt.text.words import familiar_words, is_tokenized, join_words, split_words
@@ -33,6 +33,8 @@ class Pipeline:
     subword_model: bytes = dataclasses.field(default=b"", repr=False)
     # Subwords spell anything, so an alphabetic source keeps its corpus's words to tell names by.
     familiar: str = dataclasses.field(default="", repr=False)
+    keep: tuple[str, ...] = ()  # the user's own patterns, whose matches were hidden in training
+    spaces_latin: bool = False  # a Chinese target whose corpus sets Latin words apart by spaces
 
     @classmethod
     def fit(
@@ -54,6 +56,8 @@ class Pipeline:
             placeholders=placeholders,
             pretokenized=config.units == "words" and is_tokenized(lines, chinese=chinese),
         )
+        if chinese and not is_source and not is_tokenized(lines, chinese=True):
+            blank = replace(blank, spaces_latin=spaces_latin(lines))
         reserved = PLACEHOLDERS if placeholders else ()
         if is_source and placeholders and not chinese and config.units == "subwords":
             blank = replace(blank, familiar="\n".join(familiar_words(lines)))
@@ -105,10 +109,8 @@ class Pipeline:
         return " ".join(tokens)
 
     def knows(self, word: str) -> bool:
-        """Whether the corpus had this word, as far as the pipeline can tell."""
-        forms = {word, word.lower()}
-        pieces = (mark + form for form in forms for mark in ("", "▁"))
-        return not self._familiar.isdisjoint(forms) or any(p in self.vocabulary for p in pieces)
+        """Whether the corpus had this word, in this case, as far as the pipeline can tell."""
+        return word in self._familiar or word in self.vocabulary or f"▁{word}" in self.vocabulary
 
     def save(self, folder: Path) -> None:
         fields = dataclasses.asdict(self)

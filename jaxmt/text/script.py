@@ -1,7 +1,7 @@
 """Telling Han text from alphabetic text, and spacing it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
@@ -11,6 +11,9 @@ _SYNONYMS = dict.fromkeys(["zho", "chi", "cmn", "cn", "ch", "chs", "cht"], "zh")
 _UNSPACED = f"{HAN}\u3001-\u303f\uff01-\uff65“”‘’…—·"
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 _ALPHABETIC_WORD = re.compile(f"[^\\W\\d_{HAN}]+")
+_WIDE = re.compile(f"[{_UNSPACED}]")
+_LATIN = "A-Za-z0-9%$*`\ue000-\uf8ff"  # with what begins or ends code, and placeholders
+_LATIN_BOUNDARY = re.compile(f"(?<=[{HAN}])(?=[{_LATIN}])|(?<=[{_LATIN}])(?=[{HAN}])")
 _NEEDLESS_SPACE = re.compile(f"(?<=[{_UNSPACED}]) +| +(?=[{_UNSPACED}])")
 
 
@@ -33,6 +36,24 @@ def primary_code(language: str) -> str:
 
 def has_han(text: str) -> bool:
     return _HAN_CHARACTER.search(text) is not None
+
+
+def is_wide(character: str) -> bool:
+    """Whether a character is Han or Chinese punctuation, which need no spaces."""
+    return _WIDE.match(character) is not None
+
+
+def space_latin(text: str) -> str:
+    """The text with a space wherever Han characters meet Latin letters or digits."""
+    return _LATIN_BOUNDARY.sub(" ", text)
+
+
+def spaces_latin(lines: Sequence[str]) -> bool:
+    """Whether Chinese text mostly sets its Latin words and numbers apart by spaces."""
+    text = "\n".join(lines[:: 1 + len(lines) // 20_000])
+    return 2 * len(_LATIN_BOUNDARY.findall(text)) < len(
+        _LATIN_BOUNDARY.findall(text.replace(" ", ""))
+    )
 
 
 def join_chinese(tokens: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 from jaxmt.text.script import HAN, join_chinese
@@ -48,6 +48,11 @@ def split_words(text: str, language: str, *, chinese: bool) -> list[str]:
     if chinese:
         return [word for word in _jieba().cut(text) if not word.isspace()]
     return _moses("MosesTokenizer", language).tokenize(text, escape=False)
+
+
+def word_edges(text: str, *, guess: bool) -> set[int]:
+    """Where Chinese words begin and end. Unless jieba may `guess`, an unknown one is cut up."""
+    return {0, *accumulate(map(len, _jieba().cut(text, HMM=guess)))}
 
 
 def join_words(words: list[str], language: str, *, chinese: bool) -> str:

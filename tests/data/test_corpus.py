@@ -11,6 +11,7 @@ from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
 from jaxmt.io.writing import write_lines
 from jaxmt.terms.augmentation import augmented_pairs
+from jaxmt.terms.finder import SpanFinder
 from jaxmt.text.vocabulary import PLACEHOLDERS
 
 
@@ -76,8 +77,7 @@ def test_held_out_sets_share_no_sentence_with_training_on_either_side():
 
 
 def test_augmented_pairs_put_the_same_placeholders_on_both_sides_for_words_that_correspond():
-    sources, targets = zip(*generate_pairs(3000), strict=True)
-    pairs = augmented_pairs(sources, targets)
+    pairs = augmented_pairs(generate_pairs(3000), SpanFinder.of("zh", "en"))
     assert len(pairs) == 120
     for source, target in pairs:
         marks = [sorted(c for c in side if c in PLACEHOLDERS) for side in (source, target)]

@@ -4,9 +4,9 @@ import pytest
 
 import jaxmt
 from jaxmt.errors import UserError
+from jaxmt.inference.postprocessing import Finished
+from jaxmt.inference.translation import assemble
 from jaxmt.inference.translator import Translator
-from jaxmt.nbest import Hypothesis
-from jaxmt.terms.segments import rejoin
 from jaxmt.text.vocabulary import EOS, UNK
 from tests import tiny
 
@@ -55,10 +55,11 @@ def test_the_loss_leaves_out_a_pair_that_is_too_long_to_score():
 
 
 def test_the_n_best_of_several_parts_are_the_best_sums():
-    parts = [[Hypothesis(f"{p}{k}", -((p + 2) ** k) / 7) for k in range(3)] for p in range(3)]
-    choices = sorted(product(*parts), key=lambda choice: -sum(one.score for one in choice))
-    expected = [" ".join(one.text for one in choice) for choice in choices[:3]]
-    assert [one.text for one in rejoin(parts, 3, chinese=False)] == expected
+    parts = [[([f"{p}{k}"], -((p + 2) ** k) / 7) for k in range(3)] for p in range(3)]
+    choices = sorted(product(*parts), key=lambda choice: -sum(score for _, score in choice))
+    expected = [str([words for words, _ in choice]) for choice in choices[:3]]
+    found = assemble([*map(Finished, parts)], 3, str)
+    assert [one.text for one in found.candidates] == expected
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def assert_searches_alike(translator, distribution, beam, penalty=1.0, **options
         )
         assert [one.text for one in translation.candidates] == tiny.lines(ids)
         np.testing.assert_allclose([one.score for one in translation.candidates], scores, atol=1e-4)
-        assert translation.capped == (len(ids[0]) == cap)
+        assert ("capped" in translation.faults) == (len(ids[0]) == cap)
         reached_cap |= {len(one) == cap for one in ids}
     return reached_cap
 

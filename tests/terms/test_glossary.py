@@ -1,11 +1,14 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxmt.errors import UserError
-from jaxmt.terms.glossary import Glossary, mark_terms
+from jaxmt.terms.finder import SpanFinder
+from jaxmt.terms.glossary import Glossary
 from jaxmt.terms.people import chinese_names, latin_names, pinyin_name
-from jaxmt.terms.spans import MARK
+from jaxmt.text.script import has_han
 
 TERMS = {
     "苏州": "Suzhou",
@@ -20,8 +23,12 @@ TERMS = {
 
 
 def applied(line, terms=TERMS):
-    text, translations = mark_terms(line, Glossary.of(terms, "zh", "en").find(line))
-    return text.replace(MARK, "[{}]").format(*translations)
+    spans = SpanFinder.of("zh" if has_han(line) else "en", "xx")(
+        line, Glossary.of(terms, "zh", "en").find(line)
+    )
+    for span in reversed([span for span in spans if span.kind == "term"]):
+        line = f"{line[: span.start]}[{span.translation}]{line[span.end :]}"
+    return line
 
 
 @pytest.mark.parametrize(
@@ -34,20 +41,19 @@ def applied(line, terms=TERMS):
         ("A cafe\u0301, a cafe", "A [咖啡馆], a cafe"),
         ("Apple, APPLE, apple", "[苹果公司], [苹果公司], apple"),
         ("An example: www.example.com", "An [例子]: www.example.com"),
-        (f"{MARK}苏州", f"[{MARK}][Suzhou]"),
+        ("Apples, examples, arts and _art", "[苹果公司], [例子], [艺术] and _art"),
+        ("苏州市的苏州大学生", "[Suzhou]市的[Suzhou]大学生"),
     ],
 )
 def test_the_longest_whole_match_wins_in_any_script_width_and_spacing(line, expected):
     assert applied(line) == expected
 
 
-@given(st.text("甲乙丙", max_size=20), st.sets(st.text("甲乙丙", min_size=1, max_size=3)))
+@given(st.text("氅氍氇", max_size=20), st.sets(st.text("氅氍", min_size=1, max_size=3)))
 def test_marking_loses_no_text_and_leaves_no_term_unmarked(line, terms):
-    text, found = mark_terms(
-        line, Glossary.of({term: term for term in terms}, "zh", "en").find(line)
-    )
-    assert text.replace(MARK, "{}").format(*found) == line
-    assert not any(term in text for term in terms)
+    marked = applied(line, {term: term for term in terms})
+    assert re.sub(r"[][]", "", marked) == line
+    assert not any(term in re.sub(r"\[.*?\]", "|", marked) for term in terms)
 
 
 @pytest.mark.parametrize(

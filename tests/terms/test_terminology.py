@@ -1,20 +1,14 @@
 import re
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 import jaxmt
-from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
-from jaxmt.inference import postprocessing
 from jaxmt.inference.translator import Translator
-from jaxmt.search.batched import Candidate
 from jaxmt.terms.names import NameSpeller
-from jaxmt.terms.segments import Segment, without_tags
-from jaxmt.terms.spans import protect
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.vocabulary import EOS, PLACEHOLDERS, UNK
+from jaxmt.text.vocabulary import EOS, UNK
 from jaxmt.translit.training import train_transliterator
 from tests import tiny
 
@@ -40,41 +34,6 @@ def test_terms_and_names_that_training_never_saw_come_out_once(smoke_run, names)
     texts = translator.translate([*expected, "苏州，" * 20])
     assert [*map(str.count, texts, [*expected.values(), "Suzhou"])] == [1] * 7 + [20]
     assert translator.translate(["苏州"], glossary={"苏州": "Soochow"}) == ["Soochow"]
-
-
-def finished(monkeypatch, line, outputs, looks_at):
-    """What becomes of given outputs, whose steps look at given source tokens."""
-    side = Pipeline("en", "tokens", False, (*PLACEHOLDERS, *"abcd"), placeholders=True)
-    segment = without_tags(Segment(*protect(line)))
-    found = [Candidate(ids, -1, False) for ids in side.encode(outputs)]
-    maps = [(np.eye(9)[[*looks_at, 8]], None)]
-    monkeypatch.setattr(
-        postprocessing, "attention_maps", lambda _, __, targets: maps * len(targets)
-    )
-    encoded = (Sequences.of(side.encode([segment.text])),)
-    [one] = postprocessing.Postprocessor(None, side, side, [segment], encoded, [found]).finished(
-        1, None, False
-    )
-    return one.candidates[0].text, one.lost_span
-
-
-def test_a_candidate_that_places_every_span_wins_or_else_attention_places_it(monkeypatch):
-    placing = f"{PLACEHOLDERS[0]} a"
-    assert finished(monkeypatch, "a %d b", ["a c b", placing], [0, 1]) == ("%d a", False)
-    assert finished(monkeypatch, "a %d b", ["a c b"], [0, 1, 2]) == ("a %d c b", True)
-
-
-@pytest.mark.parametrize(
-    ("line", "expected"),
-    [
-        ("a <b>b c</b> d", "d <b>c b</b> a"),
-        ("<i>a</i> b c <a><b>d</b></a>", "<a><b>d</b></a> c b <i>a</i>"),
-        ("<p>a b <b>c</b> d", "<p>d <b>c</b> b a"),
-        ("a b c d</p>", "d c b a</p>"),
-    ],
-)
-def test_tags_follow_their_words_through_a_translation_that_reverses(monkeypatch, line, expected):
-    assert finished(monkeypatch, line, ["d c b a"], [3, 2, 1, 0]) == (expected, False)
 
 
 def test_tags_change_no_word_of_a_translation(smoke_run):
@@ -119,5 +78,5 @@ def test_aids_that_a_model_cannot_use_are_refused(names):
     with pytest.raises(UserError, match="the translator runs the other way"):
         Translator([model], names=names)
     spelling = replace(model, target=replace(model.target, units="characters"))
-    with pytest.raises(UserError, match="without placeholders"):
+    with pytest.raises(UserError, match="need text handling"):
         Translator([spelling], glossary=GLOSSARY)

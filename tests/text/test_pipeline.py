@@ -95,4 +95,4 @@ def test_an_alphabetic_source_remembers_its_corpuss_words_and_frequent_names(tmp
     lines = ["Tom feeds the penguins."] * 10 + ["Zelda feeds a walrus."]
     fit(lines, "subwords", is_source=True, size=20).save(tmp_path)
     knows = Pipeline.load(tmp_path).knows
-    assert [*map(knows, ["Tom", "Walrus", "Zelda", "Quentin"])] == [True, True, False, False]
+    assert [*map(knows, ["Tom", "walrus", "Zelda", "Quentin"])] == [True, True, False, False]

@@ -1,0 +1,135 @@
+"""What is copied as it stands: code, format strings, tags, symbols, other scripts and layout."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import regex
+
+from jaxmt.errors import UserError
+from jaxmt.terms.formats import PRINTF
+from jaxmt.terms.spans import Kind, Span
+
+_LETTER = r"[\p{Latin}\p{Mn}--\p{Variation_Selector}]"
+_ALNUM = rf"[0-9{_LETTER}]"
+_START = rf"(?<![_{_ALNUM}])"
+
+# Han characters belong to an address where they name a part of it, as in /wiki/北京, and not
+# where the sentence goes on after it.
+_SENTENCE_GOES_ON = "了解|查看|获取|下载|进行|页面|这个|[的上里中和或以来吧吗了是并时]"
+_HAN_PART = (
+    r"(?<=[/\\=#_])(?:\p{Han}{1,40}(?=[/\\_(&]|\.[a-z])"
+    rf"|(?<!//[^/]{{1,99}}/)\p{{Han}}{{1,2}}(?:(?!{_SENTENCE_GOES_ON})\p{{Han}}){{0,20}})"
+)
+_IN_URL = rf"(?:[-.~:/?#@!$&*+,;=%_{_ALNUM}]|{_HAN_PART})"
+_IN_PATH = rf"(?:[-.~+*$_{_ALNUM}]|{_HAN_PART})"
+_PART = rf"[_{_ALNUM}]++"
+_TECHNICAL = (  # what sets an identifier or a file's name apart from prose
+    r"(?:_|\(\)|::[A-Za-z]|[a-z](?<!\bMa?c)[A-Z]|[A-Za-z][0-9]|[A-Z]-[0-9]|[0-9A-Za-z]=[0-9A-Za-z]"
+    r"|[A-Za-z]\.(?!(?<!\w\w\.)[A-Za-z]\.|[A-Z](?:[a-z]|\b))[0-9A-Za-z]|[0-9]\.[a-z])"
+)
+_ACCELERATOR = r"(?:[A-Z][a-z]*_[a-z]+|_[A-Z][a-z]*)(?![_0-9A-Za-z(])"  # E_xit, _File
+_CODE = [
+    r"<(?P<element>code\w*|kbd|samp|tt|var|script|style)\b[^<>]{0,500}>[^<]{0,2000}</(?P=element)>",
+    r"<!--.{0,2000}?-->|<!\[CDATA\[.{0,2000}?\]\]>",
+    r"(?::[a-z][\w:.+-]{0,40}:)?"  # reStructuredText's role
+    r"(?<!`)(?!`[^`'\s]{1,80}')(?P<ticks>`++)[^`]{1,500}+(?P=ticks)_{0,2}",
+    rf"{_START}(?i:[a-z][a-z0-9+]{{1,12}}://|mailto:|www\.)"
+    rf"(?:{_IN_URL}|\((?:{_IN_URL}|\p{{Han}}){{0,200}}\)){{1,4000}}(?<![.,;:!?*])",
+    rf"(?<![-.+_{_ALNUM}])[-.+_{_ALNUM}]{{1,64}}+@{_PART}(?:[-.]{_PART}){{1,9}}",  # e-mail
+    r"&(?:[A-Za-z]{2,8}|#[0-9]{2,7}|#x[0-9A-Fa-f]{2,6});",
+    rf"(?<![-_/\\{_ALNUM}])(?:(?:~|\.\.?)?/(?=[._]?[A-Za-z])|[A-Z]:[/\\]|\\\\(?=\w))"
+    rf"(?:[/\\]|{_IN_PATH}){{1,1000}}(?<!\.)",
+    rf"(?<![-_{_ALNUM}])--?[A-Za-z][-_0-9A-Za-z]*+"
+    r"(?:\[=[^\]\s]{{1,40}}\]|=[!-+\--~]*[0-9A-Za-z>}}\]])?",
+    r"\\(?:x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|[0abfv\"'\\])",
+    # Digits that are no quantity: versions, times, telephone numbers, 007, and 10² or 1½.
+    rf"{_START}(?:(?![0-9]{{1,3}}(?:,[0-9]{{3}})++(?:\.[0-9]++)?(?![-:/.,]?[0-9]))"
+    r"\+?[0-9]{1,20}(?:[-:/.,][0-9]{1,20}){2,40}|\+?[0-9]{3,20}-[0-9]{5,20}"
+    r"|(?<![0-9][:.,])0[0-9]++(?! ?[月日号时点分])|[0-9]{25,}+|[0-9]{1,20}(?:\.[0-9]{1,20})?\p{No}+)"
+    rf"(?!{_ALNUM})",
+    rf"(?=[$@#]?[_{_ALNUM}])(?<![-.$@#_{_ALNUM}])(?!{_ACCELERATOR})"
+    rf"(?=[$@#]_*[A-Za-z]|[-./:=_{_ALNUM}]{{0,200}}?{_TECHNICAL})"
+    rf"[$@#]?{_PART}(?:(?:[./=]|::|-(?![a-z]++(?![-./_]?[0-9A-Za-z]))){_PART})*+(?:\(\)|#)?",
+    rf"(?<![.{_ALNUM}])\.[a-z]{_PART}(?:\.{_PART})*+",  # .gitignore
+]
+_LONG_NUMBER = rf"{_START}[0-9]{{5,}}+"
+_FORMAT = [
+    rf"(?<![0-9](?=%[A-Za-z]{{2}}))(?:%[A-Z][A-Z_0-9]{{1,40}}%(?![A-Za-z])|{PRINTF}|%L?[0-9]{{1,2}})",
+    # A field in braces, unless they hold prose. ICU's plurals nest.
+    r"\$?(?=\{(?:\{|[^\s{}]{0,80}[{}]| ?[\w.]{1,40}(?: \}|, ?[a-z]+ ?[,}])))"
+    r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}+\}){0,500}+\}){0,500}+\}",
+]
+_TAG = r"</?[A-Za-z][\w:.-]{0,80}(?:\s[^<>]{0,2000})?/?>"
+_SYMBOL = (
+    r"(?:(?:[#*0-9]\ufe0f?\u20e3|[\p{Extended_Pictographic}\p{So}\p{No}\p{Co}--[°℃℉]])"
+    r"[\p{Emoji_Component}--[#*0-9]]*+)++"
+)
+_SIGN = r"[\p{Sm}\p{Sc}°℃℉--[\x00-\x7f～]]++(?:(?<=°)[CF]\b)?"
+_MARKER = (
+    r"(?:(?:#{1,6}|[-*+•>](?: \[[ xX]\])?|[0-9]{1,3}[.)]|\([0-9]{1,3}\)|\|)[ \t]++"
+    r"|[0-9]{1,2}[.、](?=[\p{Han}--[万亿]])){0,8}"
+)
+_BREAK = r"(?:\r?\n|\\[nrt])"
+_LAYOUT = (
+    rf"^\s*+(?:{_BREAK}\s*+)*+{_MARKER}(?<!^)"
+    rf"|(?<!\s)(?:[^\S\n]*+(?:{_BREAK}\s*+)++{_MARKER}|\s++$| *+\t\s*+| ++\|(?: ++|$)"
+    # Two spaces between plain words are a slip, and after a full stop a habit.
+    r"|(?!(?<=\b[a-z]++)(?<!-\w++)  [a-z]|(?<=[.,;:!?。，；：！？][)\"']?)  \S)[ \u3000]{2,}+)"
+)
+_CHINESE_WORDS = r"(?<=卡拉)OK|(?<=[哆多]啦)A|AA(?=制)|K(?=歌)|T(?=恤)"  # though partly Latin
+_OTHER_SCRIPTS = {
+    "zh": rf"{_START}(?!{_CHINESE_WORDS})\*{{0,2}}(?=[0-9.]{{0,24}}+{_LETTER})"
+    rf"{_PART}(?:[-./'’&+]{_PART})*+\p{{No}}?[+#*]*+|[\p{{L}}--\p{{Han}}--\p{{Latin}}]++",
+    "en": r"[\p{L}--\p{Latin}--\p{Lm}]++",
+}
+# Most lines are plain prose, which one cheap match can tell.
+_PROSE = {
+    "zh": re.compile("[\u4e00-\u9fff，。！？、：；“”]+"),
+    "en": re.compile(r"(?:[A-Z]?[a-z]*+(?<=\w)(?:'[a-z]++)?[,.?!]?(?: (?!$)|$))++"),
+}
+_KINDS: dict[str, Kind] = {"own": "code", "tag": "symbol", "sign": "word"}
+
+
+def find_literals(
+    line: str, language: str, patterns: tuple[str, ...], reads_numbers: bool
+) -> Iterator[Span]:
+    """The spans that patterns find, in order. Of two that begin together, the user's own wins.
+
+    Where numbers cannot be read by value, the long ones are copied too.
+    """
+    if not patterns and language in _PROSE and _PROSE[language].fullmatch(line):
+        return
+    for match in _scanner(language, patterns, reads_numbers).finditer(line):
+        if match[0]:
+            name = match.lastgroup
+            yield Span(_KINDS.get(name, name), *match.span(), match[0], optional=name == "sign")
+
+
+def check_patterns(patterns: Iterable[str]) -> tuple[str, ...]:
+    """The user's own patterns, once each is found to be a regular expression."""
+    patterns = (patterns,) if isinstance(patterns, str) else tuple(patterns)
+    for pattern in patterns:
+        try:
+            regex.compile(pattern, regex.VERSION1)
+        except (regex.error, TypeError) as error:
+            raise UserError(f"The pattern {pattern!r} to keep is not valid: {error}.") from error
+    return patterns
+
+
+@cache
+def _scanner(language: str, patterns: tuple[str, ...], reads_numbers: bool) -> regex.Pattern[str]:
+    kinds = {
+        "own": "|".join(f"(?:{pattern})" for pattern in patterns),
+        "layout": _LAYOUT,
+        "format": "|".join(_FORMAT),
+        "code": "|".join(_CODE if reads_numbers else [*_CODE, _LONG_NUMBER]),
+        "tag": _TAG,
+        "symbol": _SYMBOL,
+        "sign": _SIGN,
+        "word": _OTHER_SCRIPTS.get(language),
+    }
+    named = "|".join(f"(?P<{name}>{pattern})" for name, pattern in kinds.items() if pattern)
+    # Most of a line is Han characters or the insides of words, where no span begins.
+    shortcut = "" if patterns else r"(?<![a-z](?=[a-z]))" + r"(?!\p{Han})" * (language == "zh")
+    return regex.compile(f"{shortcut}(?:{named})", regex.VERSION1 | regex.DOTALL)

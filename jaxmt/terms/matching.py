@@ -1,0 +1,113 @@
+"""Where a translation holds a source's spans: by value for numbers, and else by spelling."""
+
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from functools import cached_property
+
+from jaxmt.terms.spans import REST, Span
+from jaxmt.text.normalize import fold
+from jaxmt.text.numerals import Numeral, find_numerals
+
+Place = tuple[int, int]
+
+_IMPLYING = {
+    Decimal(1): re.compile(r"\b(?:once|single|each|per)\b|[每单首]", re.IGNORECASE),
+    Decimal(2): re.compile(r"\b(?:twice|both|double|couple|pair)\b|[双俩]", re.IGNORECASE),
+    Decimal(12): re.compile(r"\b(?:dozen|noon|midnight)\b", re.IGNORECASE),
+    Decimal(30): re.compile(r"\bhalf\b|半", re.IGNORECASE),
+}
+_PLURAL = re.compile(r"e?s\b")
+
+
+class Matcher:
+    """Finds spans in one translation. No stretch of it counts for two."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._taken = text, bytearray(len(text))
+
+    def find_all(self, spans: Sequence[Span]) -> dict[Span, Place]:
+        """The place of each span that is there. Longer ones go first, since they hold shorter."""
+        ordered = sorted(spans, key=lambda span: (bool(span.values), -len(span.translation)))
+        places = self._find(ordered, self._exactly)
+        return places | self._find([span for span in ordered if span not in places], self._loosely)
+
+    def find_implied(self, spans: Sequence[Span]) -> dict[Span, Place]:
+        """The place of each number that another word implies, as "once" does 1, and "both" 2."""
+        return self._find(spans, self._implied)
+
+    def take(self, start: int, end: int) -> None:
+        self._taken[start:end] = b"\1" * (end - start)
+
+    def is_free(self, start: int, end: int) -> bool:
+        return not any(self._taken[start:end])
+
+    def free_numerals(self) -> list[Numeral]:
+        """The numbers that stand for no span yet."""
+        return [each for each in self._numerals if self.is_free(each.start, each.end)]
+
+    @cached_property
+    def _numerals(self) -> list[Numeral]:
+        free = (REST if taken else own for own, taken in zip(self._text, self._taken, strict=True))
+        return find_numerals("".join(free))
+
+    @cached_property
+    def _squeezed(self) -> tuple[str, list[int]]:
+        """The text without case, width or spaces, and where each of its characters came from."""
+        origins = [at for at, character in enumerate(self._text) if not character.isspace()]
+        return fold("".join(self._text.split())), origins
+
+    def _find(
+        self, spans: Sequence[Span], find: Callable[[Span], Place | None]
+    ) -> dict[Span, Place]:
+        places = {}
+        for span in spans:
+            if place := find(span):
+                places[span] = place
+                self.take(*place)
+        return places
+
+    def _implied(self, span: Span) -> Place | None:
+        patterns = (_IMPLYING[value] for value in span.values & _IMPLYING.keys())
+        found = (word.span() for each in patterns for word in each.finditer(self._text))
+        return next((place for place in found if self.is_free(*place)), None)
+
+    def _exactly(self, span: Span) -> Place | None:
+        if span.values:
+            found = (each for each in self.free_numerals() if _has_value(each, span))
+            return next(((each.start, each.end) for each in found), None)
+        for spelling in filter(None, [span.numbered, span.translation]):
+            at = -1
+            while (at := self._text.find(spelling, at + 1)) >= 0:
+                if self._holds(at, at + len(spelling), span):
+                    return at, at + len(spelling)
+        return None
+
+    def _loosely(self, span: Span) -> Place | None:
+        if span.values:
+            return None
+        (text, origins), spelling, at = self._squeezed, fold("".join(span.translation.split())), -1
+        while len(spelling) > 1 and (at := text.find(spelling, at + 1)) >= 0:
+            if self._holds(*(place := (origins[at], origins[at + len(spelling) - 1] + 1)), span):
+                return place
+        return None
+
+    def _holds(self, start: int, end: int, span: Span) -> bool:
+        """Whether a stretch is not taken, and is no mere part of a longer word or option."""
+        text = self._text
+        if not self.is_free(start, end):
+            return False
+        starts_inside = start and _joins(text[start - 1]) and _joins(text[start])
+        ends_inside = end < len(text) and _joins(text[end - 1]) and _joins(text[end])
+        may_go_on = span.kind == "format" or (span.kind != "code" and _PLURAL.match(text, end))
+        return not starts_inside and (not ends_inside or bool(may_go_on))
+
+
+def _has_value(numeral: Numeral, span: Span) -> bool:
+    """15% is not 0.15, but 8折 may be 80%."""
+    is_alike = len(span.values) > 1 or numeral.is_percentage == span.translation.endswith("%")
+    return is_alike and numeral.value in span.values
+
+
+def _joins(character: str) -> bool:
+    return character.isascii() and (character.isalnum() or character == "_")

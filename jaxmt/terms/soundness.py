@@ -1,0 +1,47 @@
+"""Outputs that cannot be a translation: those that loop, are empty, or leave most of it out."""
+
+import re
+from collections.abc import Sequence
+
+from jaxmt.text.script import HAN
+from jaxmt.text.vocabulary import PLACEHOLDERS
+
+_UNIT = re.compile(rf"[{HAN}{''.join(PLACEHOLDERS)}]|[^\W_{HAN}]+")
+_HAN_CHARACTER = re.compile(f"[{HAN}]")
+_WORDS_PER_CHARACTER = 0.65  # English words for a Han character
+_SHORTEST_SHARE, _SLACK_WORDS = 0.35, 1
+
+
+def unsoundness(source: str, output: str) -> str | None:
+    """What is wrong with an output as a whole: "empty", "loop", "short", or None."""
+    read, written = _UNIT.findall(source.lower()), _UNIT.findall(output.lower())
+    if not written:
+        return "empty"
+    if (
+        len(written) - len(set(written)) > 2
+        and _repeats(written, 4, 3, 4)
+        and not _repeats(read, 2, 2, 2)
+    ):
+        return "loop"
+    if 4 * len(written) < 3 * len(read) and (
+        _length(output, written) + _SLACK_WORDS < _SHORTEST_SHARE * _length(source, read)
+    ):
+        return "short"
+    return None
+
+
+def _length(text: str, units: Sequence[str]) -> float:
+    """In words."""
+    return len(units) - (1 - _WORDS_PER_CHARACTER) * len(_HAN_CHARACTER.findall(text))
+
+
+def _repeats(units: Sequence[str], word: int, phrase: int, clause: int) -> bool:
+    """Whether in a row one unit comes `word` times, a phrase `phrase` times, or `clause` twice."""
+    for period in range(1, min(len(units) // 2, 20) + 1):
+        times = word if period == 1 else 2 if period >= clause else phrase
+        run = 0
+        for earlier, later in zip(units, units[period:], strict=False):
+            run = run + 1 if earlier == later else 0
+            if run >= period * (times - 1):
+                return True
+    return False
