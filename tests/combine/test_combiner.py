@@ -182,6 +182,8 @@ def test_a_language_models_wrapper_is_shed(wrapper, wrapped, method):
         ("He said: we are late.", "He said that we are late."),
         ("The translation agency said: no.", "The translation agency said no."),
         ('"Go home."', "“Go home,” he said."),
+        ('"Go," he said, "now."', "He told us to go now."),
+        ("Warning: the disk is full.", "Caution, the disk is full."),
         ("At 10:30 we left.", "We left at half past ten."),
     ],
 )
