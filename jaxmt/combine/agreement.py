@@ -26,6 +26,7 @@ _OTHER_FEATURES = 8
 PRIOR = (*_ORDER_BIASES, *[VOTE] * MAX_ORDER, *[0.0] * _OTHER_FEATURES)
 RIDGE = 100.0
 PHRASE_RIDGE = 1.0
+_ENOUGH_LINES = 50  # on fewer, systems agree by chance, so their weights stay nearer to equal
 _COPY_EXPONENT = 4  # two systems that share 85% of their n-grams are half the same voter
 
 
@@ -100,7 +101,8 @@ class Agreement:
         originality = 1 / copying.sum(1)
         judges = originality * (1 - copying) + 1e-9
         weights = originality * np.square((judges * overlap).sum(1) / judges.sum(1))
-        offsets = VOTE * (weights / weights.sum() - 1 / len(weights))
+        trust = min(len(pool.texts) / _ENOUGH_LINES, 1)
+        offsets = trust * VOTE * (weights / weights.sum() - 1 / len(weights))
         return cls((*PRIOR, *offsets.round(4).tolist()))
 
     @property
