@@ -8,7 +8,7 @@ from itertools import chain
 
 from rich.cells import cell_len
 
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.metrics import analysis
 from jaxmt.metrics.evaluation import Evaluation
 from jaxmt.reports import passages

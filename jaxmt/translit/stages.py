@@ -17,8 +17,8 @@ from jaxmt.config.transliteration import NeuralConfig
 from jaxmt.console import notice
 from jaxmt.data.name_lists import NameLists
 from jaxmt.experiments.stages import VERSIONS, Stages
-from jaxmt.io.files import write_lines
 from jaxmt.io.folders import json_digest
+from jaxmt.io.writing import write_lines
 from jaxmt.metrics.names import DEPTH, by_reference
 from jaxmt.nbest import NBest
 from jaxmt.text.script import means_chinese

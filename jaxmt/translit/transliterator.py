@@ -14,7 +14,7 @@ from jaxmt.combine.rescoring import Rescorer
 from jaxmt.combine.system import MAX_RANK, CombinedSystem, Merger
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.nbest import Hypothesis, NBest, System
 from jaxmt.store import manifest
 from jaxmt.text import names
