@@ -21,6 +21,8 @@ SUITES = {
     "transformer": "subtitles",
     "architectures": "tatoeba",
     "interfaces": "tatoeba",
+    "serving": "tatoeba",
+    "documents": "tatoeba",
     "preparation": "subtitles",
     "transliteration": "names",
     "combination": "wmt22",
@@ -37,7 +39,9 @@ def main() -> None:
     )
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--only", action="append", choices=SUITES, help="a suite; may be repeated")
-    parser.add_argument("--model", type=Path, help="for `interfaces`; by default it is trained")
+    parser.add_argument(
+        "--model", type=Path, help="a translator from Chinese, or else one is trained"
+    )
     parser.add_argument("--names", type=Path, help="a transliterator into Chinese, to time too")
     parser.add_argument("--scale", type=int, default=1, help="multiplies the text, for a GPU")
     parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"), metavar="DIR")

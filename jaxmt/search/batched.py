@@ -26,6 +26,7 @@ from jaxmt.text.vocabulary import BOS, EOS, PAD, UNK
 Result = TypeVar("Result")
 
 _SHORTEST = 16
+_SMALL_BATCH, _FEW_HYPOTHESES = 32, 40
 
 
 class _Limits(NamedTuple):
@@ -79,7 +80,7 @@ def search_lines(
             chooser(lines, rows),
             beam=beam,
             width=int(cap(np.array(length))),
-            lanes=min(rows, max(1, limits.hypotheses // beam)),
+            lanes=min(rows, max(1, _hypotheses(limits, rows) // beam)),
         )
         tokens, scores = (np.asarray(array)[: len(lines)] for array in found)
         sizes = (tokens != PAD).sum(-1).tolist()
@@ -208,6 +209,11 @@ def _batches(
         rows = min(_power_of_two(count), most_rows)
         for start in range(0, count, rows):
             yield lines[start : start + rows], rows, length
+
+
+def _hypotheses(limits: _Limits, rows: int) -> int:
+    """How many to search at once. With a lane for each line, all would wait for the longest."""
+    return _FEW_HYPOTHESES if on_cpu() and rows <= _SMALL_BATCH else limits.hypotheses
 
 
 def _padded_length(length: int) -> int:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
+from threading import Event
 from typing import Any
 
 from jaxmt.errors import UserError
 from jaxmt.nbest import LineResult, ServableSystem
 from jaxmt.serve.messages import AttentionMap, Candidate, Result
 
-# A batch lasts as long as its longest sentence, so a CPU does best with a few small ones at once.
-_CPU_BATCH, _ACCELERATOR_BATCH = 8, 64
+_CPU_BATCH, _ACCELERATOR_BATCH = 32, 64
 _MAX_NBEST_OF_NAMES = 20
 
 
@@ -22,6 +22,9 @@ class ServedModel:
     task: str  # the route: "translate" or "transliterate"
     max_nbest: int
     warm_up: Callable[[], None]  # compiles what requests would otherwise wait for
+    concurrency: int = (
+        1  # with two batches at once, one's text handling overlaps the other's search
+    )
     settings: Mapping[str, Any] = field(default_factory=dict)  # for `system.search`
 
     @classmethod
@@ -31,7 +34,7 @@ class ServedModel:
         if hasattr(model, "transliterate"):
             if given:
                 raise UserError(f"A transliterator takes no {next(iter(given))}.")
-            return cls(model, "transliterate", _MAX_NBEST_OF_NAMES, model.warm_up)
+            return cls(model, "transliterate", _MAX_NBEST_OF_NAMES, cache(model.warm_up))
 
         from jaxmt.runtime.devices import on_cpu  # a transliterator may do without JAX
 
@@ -39,13 +42,16 @@ class ServedModel:
         if batch_size < 1:
             raise UserError(f"The batch size must be at least 1, not {batch_size}.")
         beam = model.decode_config(**given).beam
-        warm_up = partial(model.compile, batch_size, **given)
-        return cls(model, "translate", beam, warm_up, given | {"batch_size": batch_size})
+        warm_up = cache(partial(model.compile, batch_size, **given))
+        return cls(model, "translate", beam, warm_up, 2, given | {"batch_size": batch_size})
 
-    def search(self, lines: Sequence[str], n: int, attention: bool) -> list[Result]:
+    def search(
+        self, lines: Sequence[str], n: int, attention: bool, cancelled: Event | None = None
+    ) -> list[Result]:
         """Each line's n best, with attention maps if they are asked for and the model has any."""
-        maps = {"attention": True} if attention and self.task == "translate" else {}
-        return list(map(_result, self.system.search(lines, n, **maps, **self.settings)))
+        options: dict[str, Any] = {"attention": attention, "cancelled": cancelled, **self.settings}
+        found = self.system.search(lines, n, **(options if self.task == "translate" else {}))
+        return list(map(_result, found))
 
 
 def _result(found: LineResult) -> Result:

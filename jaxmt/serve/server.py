@@ -10,6 +10,8 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from jaxmt.console import notice
 from jaxmt.errors import UserError, cause_of
 
+_SHUTDOWN_SECONDS = 5  # that requests under way are given
+
 
 def bind(host: str, port: int) -> socket.socket:
     """Bind the port. That comes first, so that a busy one is reported before any compiling."""
@@ -41,4 +43,8 @@ def run_server(app: FastAPI, listener: socket.socket) -> None:
             if self.started:
                 notice(f"Serving on http://{host}:{port}/")
 
-    Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
+    app.state.warm_up()  # before uvicorn takes the signals, so that one ends a long compilation
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, timeout_graceful_shutdown=_SHUTDOWN_SECONDS
+    )
+    Server(config).run([listener])

@@ -1,15 +1,11 @@
-import asyncio
 from dataclasses import replace
 
 import pytest
 from fastapi.testclient import TestClient
 
 import jaxmt
-from jaxmt.errors import UserError
 from jaxmt.inference.translator import Translator
 from jaxmt.search.beam import beam_search
-from jaxmt.serve import batcher
-from jaxmt.serve.messages import Result, TranslationRequest
 from jaxmt.translit.training import train_transliterator
 from tests import tiny
 
@@ -73,42 +69,3 @@ def test_a_transliterator_is_served_too(tmp_path):
         reply = client.post("/transliterate", json={"lines": ["John Smith", "", "1 2"]}).json()
     found = [(each["text"], len(each["warnings"])) for each in reply["results"]]
     assert found == [("约翰·史密斯", 0), ("", 0), ("", 1)]
-
-
-class UpperCase:
-    def __init__(self):
-        self.batches = []
-
-    def search(self, lines, n, attention):
-        self.batches.append(lines)
-        if "bad" in lines:
-            raise UserError("bad")
-        return [Result(text=line.upper(), score=n) for line in lines]
-
-
-def at_once(model, requests):
-    async def ask():
-        shared = batcher.Batcher(model)
-        return await asyncio.gather(*map(shared.submit, requests), return_exceptions=True)
-
-    return asyncio.run(ask())
-
-
-def test_concurrent_requests_share_searches_and_each_gets_its_own_results():
-    model = UpperCase()
-    requests = [
-        TranslationRequest(lines=[f"q{n}-{k}" for k in range(n % 4)], nbest=1 + n % 2)
-        for n in range(32)
-    ]
-    for request, results in zip(requests, at_once(model, requests), strict=True):
-        expected = [(line.upper(), request.nbest) for line in request.lines]
-        assert [(each.text, each.score) for each in results] == expected
-    assert len(model.batches) == 2
-
-
-def test_one_requests_fault_or_a_full_queue_fails_no_other(monkeypatch):
-    monkeypatch.setattr(batcher, "MAX_WAITING_CHARACTERS", 500)
-    requests = [TranslationRequest(lines=[line]) for line in ("a", "bad", "b" * 500, "c")]
-    first, bad, large, last = at_once(UpperCase(), requests)
-    assert (first[0].text, last[0].text) == ("A", "C")
-    assert (type(bad), type(large)) == (UserError, batcher.BusyError)

@@ -1,62 +1,128 @@
+import base64
 import re
-import subprocess
-import sys
+from types import SimpleNamespace
 
-import httpx
 import pytest
+from fastapi import Response
 
 import jaxmt
+from tests.serve.stand_in import UpperCase, serving, wait_until
 
 pytestmark = pytest.mark.slow
 
-
-@pytest.fixture(scope="module")
-def url(smoke_run, tmp_path_factory):
-    glossary = tmp_path_factory.mktemp("serve") / "terms.tsv"
-    glossary.write_text("苏州\tSuzhou\n", encoding="utf-8")
-    options = ["--port", "0", "--batch-size", "1", "--glossary", glossary]
-    command = [sys.executable, "-m", "jaxmt.main", "serve", smoke_run, *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield next(found[0] for line in server.stderr if (found := re.search("http.*", line)))
-        finally:
-            server.terminate()
+LONG = " ".join(f"word{number}" for number in range(30))
 
 
-def test_the_server_is_on_loopback_and_gives_pythons_text(url, smoke_run):
-    lines = ["我买书。你洗车吗？", "我们喜欢苏州。"]
-    with httpx.Client(base_url=url, trust_env=False) as client:
-        results = client.post("/translate", json={"lines": lines}).json()["results"]
-        assert client.get("/health", headers={"Host": "other.test"}).status_code == 400
-    assert url.startswith("http://127.0.0.1:")
-    expected = jaxmt.load(smoke_run, glossary={"苏州": "Suzhou"}).translate(lines)
-    assert [each["text"] for each in results] == expected
+@pytest.fixture
+def page(browser):
+    """The page, on a server whose model can be held up and whose `status` can be forced."""
+    page = SimpleNamespace(model=UpperCase(), status=None, browser=browser)
+    app = jaxmt.create_app(page.model)
+
+    async def failing(scope, receive, send):
+        fails = page.status and scope.get("path") in ("/health", "/translate")
+        await (Response(status_code=page.status) if fails else app)(scope, receive, send)
+
+    def submit(text):
+        script = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input'))"
+        browser.execute_script(script, page.one("#source"), text)
+        page.one("#submit").click()
+
+    page.one = lambda selector: browser.find_element("css selector", selector)
+    page.all = lambda selector: browser.find_elements("css selector", selector)
+    page.text = lambda selector: page.one(selector).get_property("textContent")
+    page.submit = submit
+    with serving(failing) as port:
+        browser.get(f"http://127.0.0.1:{port}/")
+        yield page
+        page.model.may_answer.set()
 
 
-def test_a_busy_port_is_named(url, smoke_run, command):
-    result = command("serve", smoke_run, "--port", httpx.URL(url).port)
-    assert (result.returncode, "address already in use" in result.stderr) == (2, True)
+def translate(page, text):
+    page.submit(text)
+    wait_until(lambda: page.text("#translation") == text.upper())
 
 
-def test_the_page_shows_translations_alternatives_attention_and_errors_as_text(url, browser):
-    def translate(text, awaited):
-        source = browser.find_element("id", "source")
-        browser.execute_script("arguments[0].value = arguments[1]", source, text)
-        browser.find_element("css selector", "#submit:enabled").click()
-        return browser.find_elements("css selector", awaited)
+@pytest.mark.parametrize("has_clipboard_api", [True, False])
+def test_copy_gives_the_whole_translation_plain_with_its_blank_lines(page, has_clipboard_api):
+    text = '  one\n\n<img src="x" onerror="alert(1)"> ' + str(has_clipboard_api)
+    if not has_clipboard_api:
+        page.browser.execute_script("Object.defineProperty(navigator, 'clipboard', {})")
+    translate(page, text)
+    page.one("#copy").click()
+    wait_until(lambda: page.text("#copied") == "Copied.")
 
-    browser.implicitly_wait(60)
-    browser.get(url)
-    markup = '<img src="x" onerror="document.title = 1">'
-    first, second = translate(f"我买书。\n{markup}", "section")
-    texts = [each.text for each in first.find_elements("class name", "text")]
-    assert (texts[0], len(texts)) == ("I buy books.", 5)
-    columns, rows = (first.find_elements("css selector", f"th[scope={s}]") for s in ("col", "row"))
-    assert "".join(each.text for each in columns) == "我买书。</s>"
-    assert len(first.find_elements("tag name", "td")) == len(rows) * len(columns)
-    assert second.find_element("class name", "text").text == markup
-    assert browser.execute_script("return document.images.length") == 0
-    assert browser.get_log("browser") == []
+    page.one("#source").clear()
+    page.one("#source").send_keys("\ue009v")  # Ctrl+V
+    assert page.one("#source").get_property("value") == text.upper()
+    assert page.all("img") == page.browser.get_log("browser") == []
 
-    [error] = translate("书" * 6000, "#error:not(:empty)")
-    assert "5,000 characters" in error.text
+
+def test_a_text_over_the_apis_limits_is_translated_and_warnings_name_their_lines(page):
+    translate(page, "\n".join([*(f"line {number}" for number in range(1200)), "odd"]))
+    assert page.text("#warnings") == "Line 1201: It is odd."
+
+
+@pytest.mark.parametrize(
+    ("status", "text", "message"),
+    [
+        (503, "two", "busy"),
+        (500, "two", "fault"),
+        (None, "bad", "is bad"),
+        (None, "x" * 100_001, "too long"),
+    ],
+    ids=["busy", "fault", "refused", "long"],
+)
+def test_an_error_is_explained_and_loses_neither_text_nor_result(page, status, text, message):
+    translate(page, "one")
+    page.status = status
+    page.submit(text)
+    assert message in wait_until(lambda: page.text("#error"))
+    assert (page.one("#source").get_property("value"), page.text("#translation")) == (text, "ONE")
+    assert page.one("#stale").is_displayed()
+
+
+def test_a_reload_keeps_everything_and_a_failed_health_check_leaves_the_button_alive(page):
+    translate(page, "one")
+    page.status = 503
+    page.browser.refresh()
+    wait_until(lambda: page.text("#error"))
+    assert (page.one("#source").get_property("value"), page.text("#translation")) == ("one", "ONE")
+
+    page.status = None
+    translate(page, "two")
+    assert page.text("#error") == ""
+
+
+def test_a_slow_server_shows_that_it_is_working_and_can_be_cancelled(page):
+    translate(page, "one")
+    page.model.may_answer.clear()
+    page.submit("two")
+    wait_until(lambda: page.text("#status") == "Working…")
+    page.one("#cancel").click()
+    wait_until(lambda: page.text("#status") == "Cancelled.")
+    assert (page.text("#translation"), page.one("#cancel").is_displayed()) == ("ONE", False)
+
+
+def test_at_390_pixels_a_map_opens_by_keyboard_and_shows_every_weight_without_scrolling(page):
+    page.browser.resize(390)
+    translate(page, f"short\n{LONG}")
+    page.all("summary")[1].send_keys("\ue007")  # Enter
+    cells = wait_until(lambda: page.all("td"))
+
+    shown = page.browser.execute_script("return arguments[0].map((td) => td.innerText)", cells)
+    assert sorted(filter(None, shown)) == ["25"] * 30 + ["75"] * 30
+    assert [each.text for each in page.all("th[scope=col]")] == [*LONG.split(), "(end)"]
+    assert "</s>" not in page.text("#lines")
+    assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 390
+
+
+def test_on_paper_every_line_is_there_and_no_control(page):
+    translate(page, "\n".join(f"line {number}" for number in range(100)))
+    pdf = base64.b64decode(page.browser.print_page())
+    assert len(re.findall(rb"/Type /Page\b", pdf)) >= 6  # 300 lines of text
+
+    page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    assert not any(each.is_displayed() for each in page.all("button, textarea"))
+    printed = page.one("body").text
+    assert (printed.count("LINE 99"), printed.count("line 99")) == (2, 1)
