@@ -10,7 +10,7 @@ import pysubs2
 
 import jaxmt
 from benchmarks.measure import Measurement, Row, Setup, in_fresh_process, timed
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.nbest import Hypothesis
 
 USUAL = 5000  # sentences

@@ -4,6 +4,7 @@ Each function does what the command of its name does, and imports its work only 
 """
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,7 @@ __all__ = [
     "load_transliterator",
     "read_lines",
     "run",
+    "translate_document",
 ]
 
 Lines = Sequence[str]
@@ -117,11 +119,39 @@ def import_fairseq(
     return load_translator(output)
 
 
-def create_app(model: "Translator | Transliterator", **settings: Any) -> "FastAPI":
+def translate_document(
+    model: "Translator",
+    source: Location,
+    output: Location | None = None,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    **options: Any,
+) -> str:
+    """Translate a PO, XLIFF, SRT, WebVTT, Markdown or HTML file, and save it to any `output`.
+
+    The format follows the suffix unless it is given. The options are those of `model.search`.
+    """
+    from jaxmt.io.documents.formats import document_format
+    from jaxmt.io.documents.translating import translate_file
+    from jaxmt.io.writing import check_outputs, new_file
+
+    path, targets = Path(source).expanduser(), [Path(output).expanduser()] if output else []
+    if not (format := document_format(path, format, encoding)):
+        raise UserError(f"{path} is no document; name its format, or use `model.translate`.")
+    check_outputs(targets, [path])
+    text = translate_file(model, path, format, encoding, **options)
+    for target in targets:
+        with new_file(target) as file:
+            file.write(text.encode())
+    return text
+
+
+def create_app(model: "Translator | Transliterator | Location", **settings: Any) -> "FastAPI":
     """The ASGI application of `jaxmt serve`. `settings`, such as `beam`, are a translator's."""
     from jaxmt.serve.app import build_app
 
-    return build_app(model, settings)
+    return build_app(load(model) if isinstance(model, str | PathLike) else model, settings)
 
 
 def read_lines(path: Location, encoding: str | None = None) -> list[str]:

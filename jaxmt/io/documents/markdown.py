@@ -63,7 +63,8 @@ class Markdown(MarkupDocument):
 
     def _locate(self, tokens: list[Token]) -> list[tuple[str, int, int]]:
         """The range of each block's content. `content` loses the `>` that continue a quotation."""
-        blocks, content, cursor = [], list(self.text.replace("\r", " ").replace("\0", " ")), 0
+        content = list(self.text.replace("\r\n", "\n ").replace("\r", "\n"))
+        blocks, cursor = [], 0
         for parent, token in zip([None, *tokens], tokens, strict=False):
             if token.type not in ("inline", "html_block") or not (token.map and token.content):
                 continue
@@ -76,7 +77,7 @@ class Markdown(MarkupDocument):
                 find = self.text.find if in_cell else self.text.rfind
                 if line and (at := find(line, max(start, cursor), end)) >= 0:
                     if ranges:
-                        content[start - 1 : at] = "\n" + " " * (at - start)
+                        content[start:at] = " " * (at - start)
                     ranges.append((at, cursor := at + len(line)))
             if ranges:
                 blocks.append((token.type, ranges[0][0], ranges[-1][1]))
@@ -158,7 +159,7 @@ def _block_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
     parser.use(front_matter_plugin).use(dollarmath_plugin)
     parser.use(footnote_plugin, inline=False, move_to_end=False)
-    parser.block.ruler.before("html_block", "component", _component)
+    parser.block.ruler.before("html_block", "component", _component, {"alt": ["paragraph"]})
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     return parser
 
@@ -172,5 +173,6 @@ def _component(state: StateBlock, first: int, last: int, silent: bool) -> bool:
     end = first + tag[0].count("\n")
     if end >= last or state.src[tag.end() : state.eMarks[end]].strip():
         return False
-    state.line = end + 1
+    if not silent:
+        state.line = end + 1
     return True

@@ -198,7 +198,7 @@ class SubRip(_Subtitles):
     @staticmethod
     def escape(text: str) -> str:
         """SubRip has no escapes, so what would be read as markup gets a look-alike."""
-        text = re.sub(r"<(?= */? *[A-Za-z][^<>]*>|/?[A-Za-z])", "＜", text.replace("-->", "→"))
+        text = text.replace("-->", "→").replace("<", "＜")
         return re.sub(r"\{(?=\\|\w:)", "｛", re.sub(r"\\(?=[Nnh])", "＼", text))
 
     def is_label(self, line: str, starts_block: bool) -> bool:

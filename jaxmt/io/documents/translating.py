@@ -3,13 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain
+from pathlib import Path
+from typing import Any
 
 from jaxmt.console import notice
 from jaxmt.io.documents.document import (
     STANDS_ALONE,
     Code,
     Document,
+    Languages,
     Piece,
     Pieces,
     Segment,
@@ -17,6 +21,7 @@ from jaxmt.io.documents.document import (
     merged,
     partners,
 )
+from jaxmt.io.documents.formats import read_document
 from jaxmt.io.documents.placeholders import PLACEHOLDER
 from jaxmt.io.documents.tags import tagged, untagged
 from jaxmt.io.files import MAX_LINE_CHARACTERS
@@ -31,6 +36,14 @@ _LINES_NAMED = 20
 _CONTROL = re.compile("[\0-\x1f\x7f\x85\u2028\u2029\ufffe\uffff]")
 _BY_PHRASE = "The markup did not survive whole, so the text was translated phrase by phrase."
 _UNTRANSLATED = "Left untranslated, since the translation was empty or would change the markup."
+
+
+def translate_file(
+    model: Any, path: Path | None, format: str, encoding: str | None, **options: Any
+) -> str:
+    """Translate a file, or standard input, with a `Translator` and its options for `search`."""
+    document = read_document(path, format, encoding, Languages(model.source, model.target))
+    return translate(document, partial(model.search, n=1, **options))
 
 
 def translate(document: Document, search: Search) -> str:

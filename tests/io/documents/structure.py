@@ -1,6 +1,7 @@
 """What must be the same in a document and its translation, as other parsers see it."""
 
 import io
+import re
 import shutil
 import subprocess
 from collections import Counter
@@ -51,7 +52,8 @@ def of_xliff(text):
 
 def of_subtitles(text):
     cues = pysubs2.SSAFile.from_file(io.StringIO(text.replace("\r", "")), keep_html_tags=True)
-    return [(cue.start, cue.end, bool(cue.text), cue.text.count("<")) for cue in cues]
+    styling = Counter(re.findall(r"<[^<>]*>|\{\\", text))
+    return [(cue.start, cue.end, bool(cue.text)) for cue in cues], styling
 
 
 def of_html(text):

@@ -1,0 +1,113 @@
+"""Markdown and HTML."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given as for_any
+from hypothesis import settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from tests.io.documents.stand_ins import chinese_like, from_table, given, translated
+from tests.io.documents.structure import of_markdown
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+def test_a_page_gives_its_prose_and_nothing_else():
+    assert given((SAMPLES / "page.html").read_text("utf-8"), "html") == [
+        *("A small page", "Our page", "Help", "Home", "Support", "A cat"),
+        "Press <g1>Save</g1> & run <x2/> to see <x3/> now.",
+        *("Next line", "One", "Two, by <x1/>", "Your name"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("<p>See <img alt='a cat' src=cat> it", "<p>SEE <img alt='A CAT' src=cat> IT"),
+        ("<a title=help href=help>go</a>", '<a title="HELP" href=help>GO</a>'),
+        (
+            "<div translate=no>a<b translate=yes>b</b>c</div>d",
+            "<div translate=no>a<b translate=yes>B</b>c</div>D",
+        ),
+        ("<p translate=no><img alt=cat>a<p>b", "<p translate=no><img alt=cat>a<p>B"),
+        (
+            "a<span translate=no>b<div>c</div>d</span>e",
+            "A<span translate=no>b<div>c</div>d</span>E",
+        ),
+        ("<b>a<p>b</b> c", "<b>A<p>B</b> C"),
+        ("<option>a<option value=1>b", "<option>a<option value=1>B"),
+        ("a {{ user }} b {% if c %}d", "A {{ user }} B {% if c %}D"),
+        ("a <?php echo b ?> c <![if d]>", "A <?php echo b ?> C <![if d]>"),
+        ("a &lt;&amp; b&nbsp;c", "A &lt;&amp; B\xa0C"),
+        ("<html lang=en><meta charset=gbk>a", '<html lang="zh"><meta charset=utf-8>A'),
+        ("<html>a", "\ufeff<html>A"),
+    ],
+)
+def test_html(source, expected):
+    assert translated(source, "html") == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("## a b ##\n\nc\n===", "## A B ##\n\nC\n==="),
+        ("> - a\n>   b `c\n>   d` e", "> - A B `c\n>   d` E"),
+        ("a  \nb\\\nc", "A  \nB\\\nC"),
+        ('[a](b "c") ![d](e) <http://f.org>', '[A](b "C") ![D](e) <http://f.org>'),
+        (
+            "[a] and [b][] or [c][a]\n\n[a]: x 'y'\n[b]: z",
+            "[A][a] AND [B][b] OR [C][a]\n\n[a]: x 'Y'\n[b]: z",
+        ),
+        ("[![a](b)](c)", "[![A](b)](c)"),
+        ("a[^n]\n\n[^n]: n b", "A[^n]\n\n[^n]: N B"),
+        ("a | a\n-|-\na \\| b | `c`", "A | A\n-|-\nA \\| B | `c`"),
+        ("    code\n\n~~~\ncode\n~~~\n$$\nx\n$$\na", "    code\n\n~~~\ncode\n~~~\n$$\nx\n$$\nA"),
+        ("---\ntitle: a\n---\nb", "---\ntitle: a\n---\nB"),
+        ("+++\ntitle = 'a'\n+++\n\nb", "+++\ntitle = 'a'\n+++\n\nB"),
+        ("# a[[b-c]]\n# d {#e}", "# A[[b-c]]\n# D {#e}"),
+        (":::tip\na\n:::", ":::tip\nA\n:::"),
+        (
+            "import A from 'a'\n\n<Tip b={{c: 1}}\n\n d='e'>\n*f*\n</Tip>",
+            "import A from 'a'\n\n<Tip b={{c: 1}}\n\n d='e'>\n*F*\n</Tip>",
+        ),
+        ("a <code>b</code> <em>c</em> :smile:", "A <code>b</code> <em>C</em> :smile:"),
+        ("a <code> b\n\nc", "A <code> b\n\nC"),
+        ("(see https://a.org/b_c) d", "(SEE https://a.org/b_c) D"),
+        ("1\\. snake_case \\*a\\*", "1\\. SNAKE_CASE \\*A\\*"),
+        (
+            "<!-- a -->\n\n<details><summary>b</summary>\n\nc",
+            "<!-- a -->\n\n<details><summary>B</summary>\n\nC",
+        ),
+    ],
+)
+def test_markdown(source, expected):
+    assert translated(source, "markdown") == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "rendered"),
+    [
+        ("**Note:** stop", "<g1>注意：</g1>停", "<strong>注意：</strong> 停"),
+        ("an _odd_ one", "一个<g1>怪</g1>的", "一个 <em>怪</em> 的"),
+        ("a *b* c", "x<g1> y </g1>z", "x <em>y</em> z"),
+        ("a [b](c) d", "x!<g1>y</g1>(z)", 'x!<a href="c">y</a>(z)'),
+    ],
+)
+def test_markup_is_still_markup_among_the_translations_words(source, translation, rendered):
+    text = translated(source, "markdown", from_table({given(source, "markdown")[0]: translation}))
+    assert MarkdownIt().renderInline(text) == rendered
+
+
+MARKDOWN = [
+    *("word", "two words", " ", " ", "\n", "\n\n", "\n> ", "\n- ", "\n# ", "\n    ", "  \n", "\t"),
+    *("*", "**", "_", "~~", "`", "[", "](url)", "![", "]", "\\", "&amp;", ".", "|", "\n-|-\n"),
+    *("*it*", "**bold**", "`code`", "[link](url)", "![alt](src)", "<b>bold</b>", "<br>"),
+]
+
+
+@settings(max_examples=300)
+@for_any(st.lists(st.sampled_from(MARKDOWN), max_size=14).map("".join))
+def test_any_markdown_keeps_its_structure(text):
+    assert of_markdown(translated(text, "markdown", chinese_like)) == of_markdown(text)
