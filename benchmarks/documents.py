@@ -59,7 +59,7 @@ def handling(path: Path) -> Measurement:
 
 
 def rows(setup: Setup) -> Iterator[Row]:
-    sentences = jaxmt.read_lines(setup.data / "train.en")
+    sentences = jaxmt.read_lines(setup.data / "test.en")
     for count in USUAL, 10 * USUAL:
         lines = [f"{sentences[at % len(sentences)]} {at}." for at in range(count)]
         for suffix, document in documents(lines).items():

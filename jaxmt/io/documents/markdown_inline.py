@@ -10,7 +10,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
-from jaxmt.io.documents.document import OPENS, Code, Piece, Pieces, with_markup
+from jaxmt.io.documents.document import CLOSES, OPENS, Code, Piece, Pieces, with_markup
 from jaxmt.io.documents.markup import TEMPLATE
 
 COMPONENT = regex.compile(
@@ -24,7 +24,7 @@ _EXTENSIONS = {
     "own line": r"(?m:^) *(?:\[![A-Za-z]+\][+-]?|:::.*|!!! .*)",  # alerts and admonitions
     "edge": r"\A\[[ xX]\] |(?:\[\[[\w-]+\]\]|\{[:#.][^{}\n]*\}|\{/\*.*\*/\})\Z",  # tasks, anchors
     "literal": (
-        r"\[\[[^\[\]\n]+\]\]|\[\^[^\[\]\s]+\]|:[a-z][a-z0-9_+-]*:(?!\w)"
+        r"\[\[[^\[\]\n]+\]\]|\[\^[^\[\]\s]+\]|:[a-z][a-z0-9_+-]*:(?![A-Za-z0-9])"
         r"|\$\$[^$]+\$\$|\$(?=\S)[^$\n]+(?<=\S)\$(?!\d)|\\\\?\(.{1,500}?\\\\?\)"
     ),
 }
@@ -62,10 +62,10 @@ def inline_parser() -> MarkdownIt:
 
 def spans(parser: MarkdownIt, text: str, references: EnvType) -> list[Span]:
     """The markup in a block's inline text, in order. A link's own text may hold more."""
-    env = {"references": references, "text": text, "matches": []}
+    env: EnvType = {"references": references, "text": text, "matches": []}
     parser.inline.parse(text, parser, env, [])
     found = []
-    for rule, start, end, tokens, label_end in env["matches"]:  # type: ignore[attr-defined, misc]
+    for rule, start, end, tokens, label_end in env["matches"]:
         if rule in ("emphasis", "strikethrough"):
             found += _delimiters(tokens, start, end)
         elif rule == "link":
@@ -80,7 +80,9 @@ def write(pieces: Pieces) -> list[Piece]:
     written: list[Piece] = []
     for index, piece in enumerate(pieces):
         if isinstance(piece, Code):
-            written.append(piece)
+            # Two code spans, or two references, that touch would be read as one.
+            joint = with_markup(written[-1:])[-1:] + piece.markup[0]
+            written += [" ", piece] if joint in ("``", "][") and piece.nesting != CLOSES else [piece]
             continue
         text = _SYNTAX.sub(r"\\\g<0>", piece)
         if text.endswith("!") and with_markup(pieces[index + 1 : index + 2]).startswith("["):

@@ -177,7 +177,12 @@ class MarkupDocument(Document):
     def add_block(self, start: int, end: int, marks: list[Event | Code], syntax: Syntax) -> None:
         """Make segments of the prose among some tags and codes. Block-level tags separate them."""
         codes: list[Code] = []
-        hidden_from = None  # where an inline element that is not prose began
+        hidden_from: int | None = None  # where an inline element that is not prose began
+
+        def end_segment(at: int, in_prose: bool) -> None:
+            if (stop := at if in_prose else hidden_from) is not None:
+                self.add_prose(start, stop, codes, syntax)
+
         for mark in marks:
             was_prose = self.open_elements[-1].is_prose
             if isinstance(mark, Code):
@@ -185,25 +190,18 @@ class MarkupDocument(Document):
                 continue
             self._follow(mark)
             is_prose = self.open_elements[-1].is_prose
-            resumes = is_prose and not was_prose
-            if (
-                resumes
-                and hidden_from is not None
-                and mark.nesting == CLOSES
-                and mark.name not in _BLOCKS
-            ):
+            is_block, resumes = mark.name in _BLOCKS, is_prose and not was_prose
+            if resumes and hidden_from is not None and mark.nesting == CLOSES and not is_block:
                 codes.append(self.code(hidden_from, mark.end))
                 hidden_from = None
-            elif mark.name in _BLOCKS or resumes:
-                if was_prose or hidden_from is not None:
-                    self.add_prose(start, mark.start if was_prose else hidden_from, codes, syntax)
+            elif is_block or resumes:
+                end_segment(mark.start, was_prose)
                 start, codes, hidden_from = mark.end, [], None
-            elif was_prose and not is_prose:
-                hidden_from = mark.start
             elif is_prose:
                 codes.append(self.code(mark.start, mark.end, mark.nesting, mark.name))
-        if self.open_elements[-1].is_prose or hidden_from is not None:
-            self.add_prose(start, end if hidden_from is None else hidden_from, codes, syntax)
+            elif was_prose:
+                hidden_from = mark.start
+        end_segment(end, self.open_elements[-1].is_prose)
 
     def close_elements(self, depth: int) -> None:
         while len(self.open_elements) > depth:

@@ -69,8 +69,8 @@ class _Subtitles(Document):
     def escape(text: str) -> str: ...
 
     @staticmethod
-    @abstractmethod
-    def unescape(text: str) -> str: ...
+    def unescape(text: str) -> str:
+        return text
 
     @abstractmethod
     def is_label(self, line: str, starts_block: bool) -> bool:
@@ -193,7 +193,6 @@ class _Subtitles(Document):
 
 class SubRip(_Subtitles):
     reader = SubripFormat
-    unescape = staticmethod(str)
 
     @staticmethod
     def escape(text: str) -> str:
@@ -212,7 +211,10 @@ class SubRip(_Subtitles):
 
 class WebVtt(_Subtitles):
     reader = WebVTTFormat
-    unescape = staticmethod(html.unescape)
+
+    @staticmethod
+    def unescape(text: str) -> str:
+        return html.unescape(text)
 
     @staticmethod
     def escape(text: str) -> str:

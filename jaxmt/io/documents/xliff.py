@@ -183,7 +183,7 @@ class Xliff(Document):
     def _target_edits(self, unit: _Unit, content: str) -> Iterator[Edit]:
         node, source, target = unit
         name = source.name.removesuffix(source.tag) + "target"
-        attributes = {}
+        attributes: dict[str, str] = {}
         if node.tag == "segment":
             yield self._attribute_edit(node, _FOR_REVIEW_2)
         else:

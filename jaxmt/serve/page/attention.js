@@ -16,6 +16,11 @@ function cell(weight) {
   return node;
 }
 
+// A label of several characters runs downward, so that every column is narrow.
+function columnHead(token) {
+  return element("th", { scope: "col" }, token.length > 1 ? element("span", {}, token) : token);
+}
+
 // A map that is too wide is cut into several tables, one under another.
 export function attentionTables({ source, target, weights }, title, width) {
   // Both sides end with the model's end-of-sentence mark, which is no word.
@@ -25,7 +30,7 @@ export function attentionTables({ source, target, weights }, title, width) {
   const size = Math.ceil(columns.length / count);
   return Array.from({ length: count }, (_, part) => {
     const own = (row) => row.slice(part * size, (part + 1) * size);
-    const heads = own(columns).map((token) => element("th", { scope: "col" }, element("span", {}, token)));
+    const heads = own(columns).map(columnHead);
     const rows = target.slice(0, -1).map((token, row) =>
       element("tr", {}, element("th", { scope: "row" }, token), ...own(weights[row]).map(cell)),
     );

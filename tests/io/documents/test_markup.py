@@ -91,6 +91,7 @@ def test_markdown(source, expected):
     [
         ("**Note:** stop", "<g1>注意：</g1>停", "<strong>注意：</strong> 停"),
         ("an _odd_ one", "一个<g1>怪</g1>的", "一个 <em>怪</em> 的"),
+        ("`a` and `b`", "和<x1/><x2/>", "和<code>a</code> <code>b</code>"),
         ("a *b* c", "x<g1> y </g1>z", "x <em>y</em> z"),
         ("a [b](c) d", "x!<g1>y</g1>(z)", 'x!<a href="c">y</a>(z)'),
     ],
