@@ -134,7 +134,7 @@ def translate_document(
     """
     from jaxmt.io.documents.formats import document_format
     from jaxmt.io.documents.translating import translate_file
-    from jaxmt.io.writing import check_outputs, new_file
+    from jaxmt.io.writing import check_outputs, write_text
 
     path, targets = Path(source).expanduser(), [Path(output).expanduser()] if output else []
     if not (format := document_format(path, format, encoding)):
@@ -142,8 +142,7 @@ def translate_document(
     check_outputs(targets, [path])
     text = translate_file(model, path, format, encoding, **options)
     for target in targets:
-        with new_file(target) as file:
-            file.write(text.encode())
+        write_text(target, text)
     return text
 
 

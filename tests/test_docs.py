@@ -9,6 +9,7 @@ from glob import glob
 from operator import attrgetter
 from pathlib import Path
 
+import polib
 import pytest
 import sacrebleu
 import typer
@@ -73,6 +74,8 @@ def manual_files(smoke_run, tmp_path_factory):
         "mt03.sgm mt04.sgm mt05.sgm": [
             f'<refset><doc sysid="A" docid="1">{segments}</doc></refset>'
         ],
+        "app.po": [f'msgid "{line}"\nmsgstr ""\n' for line in CHINESE],
+        "guide.txt": [f"- {line}" for line in CHINESE],
         "terms.tsv": ["苏州\tSuzhou"],
         "test.tsv": [f"{english}\t{chinese}" for chinese, english in NAMES],
         "names.txt": [english for _, english in NAMES],
@@ -88,6 +91,10 @@ def manual_files(smoke_run, tmp_path_factory):
 def translates(words, printed):
     if "-i" not in words:  # a sentence that the smoke model has no words for
         return printed == jaxmt.load(words[1]).translate(["我喜欢学习中文。"])
+    if "app.po" in words:
+        printed = [entry.msgstr for entry in polib.pofile("\n".join(printed)).fuzzy_entries()]
+    if "markdown" in words:
+        printed = [line[2:] for line in printed if line.startswith("- ")]
     if "--nbest" in words:
         printed = [row.split("\t")[3] for row in printed if row.split("\t")[1] == "1"]
     if any("right-to-left" in word for word in words):  # which only pretends to be

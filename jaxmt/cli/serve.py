@@ -18,6 +18,8 @@ def serve(
     batch_size: options.BatchSize = None,
     glossary: options.Glossary = None,
     names: options.Names = None,
+    keep: options.Keep = None,
+    raw: options.Raw = None,
     replace_unknown: options.ReplaceUnknown = None,
     weights: options.Weights = None,
     mixing: options.Mixing = "probabilities",
@@ -31,6 +33,8 @@ def serve(
         given: dict[str, Any] = {
             "glossary": glossary,
             "names": names,
+            "keep": keep or None,
+            "raw": raw,
             "replace_unknown": replace_unknown,
             "weights": weights,
             "mixing": None if mixing == "probabilities" else mixing,

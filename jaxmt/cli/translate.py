@@ -8,9 +8,13 @@ import typer
 
 import jaxmt
 from jaxmt.cli import options
-from jaxmt.io.files import refuse_overwriting, write_lines
+from jaxmt.errors import UserError
+from jaxmt.io.documents.formats import Format, document_format
+from jaxmt.io.documents.translating import translate_file
+from jaxmt.io.files import iter_chunks, refuse_overwriting
 from jaxmt.io.nbest import nbest_rows
 from jaxmt.io.testsets import source_chunks
+from jaxmt.io.writing import write_lines, write_text
 from jaxmt.nbest import NBest
 from jaxmt.runtime.memory import keep_freed_memory
 
@@ -19,6 +23,9 @@ def translate(
     models: options.Models,
     source: options.Input = None,
     output: options.Output = None,
+    format: Annotated[
+        Format | None, typer.Option(help="Of the input. By default it follows the suffix.")
+    ] = None,
     beam: options.Beam = None,
     nbest: Annotated[
         int | None, typer.Option(help="Print rows of line, rank, score and text.")
@@ -48,7 +55,7 @@ def translate(
     precision: options.Precision = "auto",
     encoding: options.Encoding = None,
 ) -> None:
-    """Translate text, a line out for each line in."""
+    """Translate text, a line out for each line in, or a document such as a PO or SRT file."""
     refuse_overwriting(filter(None, [source, glossary]), filter(None, [output]))
 
     keep_freed_memory()
@@ -77,10 +84,16 @@ def translate(
         top_k=top_k,
         seed=seed,
     )
+    if document := document_format(source, format, encoding):
+        if nbest is not None:
+            raise UserError("A document has no place for --nbest; drop it, or add --format text.")
+        settings = {"batch_size": batch_size, **asdict(config)}
+        write_text(output, translate_file(translator, source, document, encoding, **settings))
+        return
 
     def translated() -> Iterator[NBest]:
         first_line = 1
-        for chunk in source_chunks(source, encoding):
+        for chunk in (iter_chunks if format else source_chunks)(source, encoding):
             translations = translator.search(chunk, n, batch_size=batch_size, **asdict(config))
             report_faults(translations, first_line)
             first_line += len(chunk)

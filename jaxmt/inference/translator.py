@@ -1,9 +1,11 @@
 """Raw text in, finished text out, with one model or an ensemble."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import asdict, replace
 from functools import partial
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,7 @@ from jaxmt.terms.words import Word
 from jaxmt.text.normalize import tidy_source
 from jaxmt.text.vocabulary import EOS
 
+_PARTS_A_STEP = 128
 _NOT_TEXT = re.compile("[\ud800-\udfff]")
 
 
@@ -105,14 +108,18 @@ class Translator:
         batch_size: int | None = None,
         glossary: GlossaryLike | None = None,
         attention: bool = False,
+        cancelled: Event | None = None,
         **settings: Any,
     ) -> list[Translation]:
-        """Each line's candidates and faults. `settings` override the model's `DecodeConfig`."""
+        """Each line's candidates and faults. `settings` override the model's `DecodeConfig`.
+
+        Another thread may set `cancelled` to end the search, even within a line.
+        """
         config, terminology = self.decode_config(n, **settings), self._terminology
         if glossary is not None:
             terminology = self._usable(terminology.with_glossary(glossary))
         lines, batch_size = _checked_lines(lines), _positive(batch_size)
-        return self._search(lines, n, config, batch_size, terminology, attention)
+        return self._search(lines, n, config, batch_size, terminology, attention, cancelled)
 
     def score(
         self, sources: Sequence[str], targets: Sequence[str], batch_size: int | None = None
@@ -177,6 +184,7 @@ class Translator:
         batch_size: int | None,
         terminology: Terminology,
         attention: bool = False,
+        cancelled: Event | None = None,
     ) -> list[Translation]:
         finish = partial(self._finish, n, config, batch_size, terminology, attention)
         if self.raw:
@@ -196,7 +204,8 @@ class Translator:
             SourceLine(line, terms[at] if terms else (), self._finder, self._source, self._target)
             for at, line in enumerate(lines)
         ]
-        finished = finish(plan_lines(sources, self._source, self.models[0].source_limit))
+        plans = plan_lines(sources, self._source, self.models[0].source_limit)
+        finished = [_in_steps(finish, p, cancelled) for p in plans] if cancelled else finish(plans)
         return [
             assemble(parts, n, line.join) for line, parts in zip(sources, finished, strict=True)
         ]
@@ -255,6 +264,17 @@ class Translator:
             sources, targets = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
         read = [encode_lines(side, sources) for side in self._decoder.sources]
         return [*read, encode_lines(self._target, targets)]
+
+
+def _in_steps(
+    finish: Callable[[list[Plan]], list[list[Finished]]], plan: Plan, cancelled: Event
+) -> list[Finished]:
+    finished: list[Finished] = []
+    for start in range(0, len(plan), _PARTS_A_STEP):
+        if cancelled.is_set():
+            raise CancelledError
+        finished += finish([plan[start : start + _PARTS_A_STEP]])[0]
+    return finished
 
 
 def _as_written(parts: list[list[Word]]) -> str:

@@ -30,6 +30,12 @@ def write_lines(path: Path | None, lines: Iterable[str]) -> None:
                 file.flush()
 
 
+def write_text(path: Path | None, text: str) -> None:
+    """Write UTF-8 text with `new_file`, its line ends as they are."""
+    with new_file(path) as file:
+        file.write(text.encode())
+
+
 @contextmanager
 def new_file(path: Path | None) -> Iterator[IO[bytes]]:
     """Open standard output, or a file that appears only when complete, compressed by its suffix.

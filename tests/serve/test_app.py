@@ -1,4 +1,6 @@
+from concurrent.futures import CancelledError
 from dataclasses import replace
+from threading import Event
 
 import pytest
 from fastapi.testclient import TestClient
@@ -69,3 +71,13 @@ def test_a_transliterator_is_served_too(tmp_path):
         reply = client.post("/transliterate", json={"lines": ["John Smith", "", "1 2"]}).json()
     found = [(each["text"], len(each["warnings"])) for each in reply["results"]]
     assert found == [("约翰·史密斯", 0), ("", 0), ("", 1)]
+
+
+def test_a_very_long_line_is_translated_as_in_a_file_and_can_be_cancelled(client, translator):
+    line = "a b c d e f g h. " * 150
+    [result] = client.post("/translate", json={"lines": [line]}).json()["results"]
+    assert [result["text"]] == translator.translate([line], beam=3, batch_size=2)
+
+    (cancelled := Event()).set()
+    with pytest.raises(CancelledError):
+        translator.search([line], cancelled=cancelled)

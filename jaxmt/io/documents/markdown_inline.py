@@ -82,7 +82,9 @@ def write(pieces: Pieces) -> list[Piece]:
         if isinstance(piece, Code):
             # Two code spans, or two references, that touch would be read as one.
             joint = with_markup(written[-1:])[-1:] + piece.markup[0]
-            written += [" ", piece] if joint in ("``", "][") and piece.nesting != CLOSES else [piece]
+            written += (
+                [" ", piece] if joint in ("``", "][") and piece.nesting != CLOSES else [piece]
+            )
             continue
         text = _SYNTAX.sub(r"\\\g<0>", piece)
         if text.endswith("!") and with_markup(pieces[index + 1 : index + 2]).startswith("["):
