@@ -44,7 +44,13 @@ def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Config
     if preset not in get_args(Preset):
         raise UserError(f"There is no preset {preset!r}; {nearest(preset, get_args(Preset))}")
     path = _find(name)
-    config = override(_execute(path, preset), assignments)
+    config = _execute(path, preset)
+    if isinstance(config, Experiment):
+        given = [each.partition("=")[0].strip() for each in assignments]
+        if config.decode is not Experiment.decode:  # the file's own, equal or not
+            given += ["decode.beam", "decode.length_penalty"]
+        config = dataclasses.replace(config, given=tuple(given))
+    config = override(config, assignments)
     return path.stem + ("" if preset == "default" else f"-{preset}"), config
 
 
@@ -121,5 +127,5 @@ def _keys(values: dict[str, Any], prefix: str = "") -> Iterator[str]:
     for name, value in values.items():
         if isinstance(value, dict):
             yield from _keys(value, f"{prefix}{name}.")
-        else:
+        elif name != "given":
             yield prefix + name

@@ -204,6 +204,12 @@ _TRANSFORMERS = {
 }
 
 
+def from_scratch() -> list[TrainConfig]:
+    """List the shipped settings for training from a random initialisation."""
+    families = _BASELINES, _RNNSEARCHES, _TRANSFORMERS
+    return [TrainConfig(), *(config.train for each in families for config in each.values())]
+
+
 def baseline(preset: Preset) -> Experiment:
     """One LSTM translator."""
     return _BASELINES[preset]

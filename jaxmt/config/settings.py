@@ -176,6 +176,10 @@ class Experiment:
     fusion: FusionConfig | None = None
     decode: DecodeConfig = DecodeConfig()
     bleu: Literal["cased", "uncased", "multi-bleu"] = "uncased"
+    # After a change of length or of dev, go on from earlier checkpoints even where training from
+    # step 0 would end elsewhere. A study never does, since its rows must be trained alike.
+    extend: bool = True
+    given: tuple[str, ...] = ()  # the keys that the user set; filled in when a config is loaded
 
     def __post_init__(self) -> None:
         if self.direction == "both" and (type(self) is not Experiment or self.fusion):

@@ -49,7 +49,6 @@ class PreparedCorpus:
         self._train_digest = self._corpus.digest(["train"])
         self.key = {
             "train": self._train_digest,
-            "dev": self._corpus.digest(["dev"]),
             "encoding_version": VERSIONS["encode"],
             "max_length": [config.max_length, config.max_target_length],
         }

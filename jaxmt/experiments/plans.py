@@ -1,16 +1,18 @@
 """What each kind of config trains, and which systems it compares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from jaxmt.config.settings import FusionConfig
+from jaxmt.console import notice
+from jaxmt.experiments.fine_tuning import fine_tuning_settings
 from jaxmt.experiments.parallel import run_parallel
 from jaxmt.experiments.run_folder import Extras
 from jaxmt.experiments.training_stages import Trained, TrainingStages
 from jaxmt.metrics.evaluation import Evaluation, SystemOutput
 from jaxmt.store.checkpoints import load_model
-from jaxmt.training.log import read_log
 
 
 class Outcome(NamedTuple):
@@ -33,20 +35,39 @@ def single(training: TrainingStages) -> Outcome:
 
 def fine_tuning(training: TrainingStages, spec: str) -> Outcome:
     origin = Trained("before", load_model(spec))
-    tuned = training.continued("fine-tuned", origin, training.config.train, "train")
-    return Outcome(tuned, [training.output(origin), training.output(tuned)], [origin.name])
+    settings = fine_tuning_settings(training.config, origin.model.architecture)
+    tuned = training.continued("fine-tuned", origin, settings, "train")
+    outputs = [training.output(origin), training.output(tuned)]
+    return Outcome(best_or_origin(training, tuned, [origin]), outputs, [origin.name])
 
 
 def one_fusion(training: TrainingStages, fusion: FusionConfig) -> Outcome:
     members = fusion_members(training, fusion)
     fused = training.fused(fusion.name, members, fusion)
     outputs = [*map(training.output, members), training.output(*members, name="ensemble")]
-    return Outcome(fused, [*outputs, training.output(fused)], [member.name for member in members])
+    best = best_or_origin(training, fused, members)
+    return Outcome(best, [*outputs, training.output(fused)], [member.name for member in members])
 
 
-def dev_loss(trained: Trained) -> float:
-    assert trained.stage is not None
-    return min(record["dev_loss"] for record in read_log(trained.stage) if "dev_loss" in record)
+def best_or_origin(
+    training: TrainingStages, trained: Trained, origins: Sequence[Trained]
+) -> Trained:
+    """Choose a trained model, unless one that it started from is better on dev."""
+    measure = trained.model.provenance["config"]["train"]["select_by"]
+    scores = {each.name: training.dev_scores(each)[measure] for each in [trained, *origins]}
+    choose = max if measure == "bleu" else min
+    best = choose([trained, *origins], key=lambda each: scores[each.name])
+    if best is trained:
+        return trained
+    notice(
+        f"The dev {measure} of {trained.name}, {scores[trained.name]:.3f}, is worse than that of "
+        f"{best.name}, {scores[best.name]:.3f}, which is therefore the run's model. "
+        "RUN:last names what was trained."
+    )
+    # As this run's result, it must not pass for an ancestor when the run is repeated.
+    family = {key: trained.model.provenance[key] for key in ("lineage", "ancestors")}
+    model = replace(best.model, provenance={**best.model.provenance, **family})
+    return Trained(best.name, model, trained.stage)
 
 
 def fusion_members(training: TrainingStages, fusion: FusionConfig, skip: int = 0) -> list[Trained]:

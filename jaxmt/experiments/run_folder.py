@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
@@ -13,15 +14,19 @@ from filelock import FileLock
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.experiments.stages import Stages
-from jaxmt.io.files import write_lines
-from jaxmt.io.folders import move_aside, new_folder, writing
+from jaxmt.io.folders import check_folder, move_aside, writing
+from jaxmt.io.owned import updating
+from jaxmt.io.writing import write_lines
 from jaxmt.metrics.evaluation import Evaluation, SystemOutput
 from jaxmt.reports.plots import Plot
 from jaxmt.reports.tables import Table
+from jaxmt.runtime.hosts import on_first
+from jaxmt.store.checkpoints import load_model, split_spec
 from jaxmt.store.manifest import model_digest
+from jaxmt.store.model import Model
 
 _FROM_TRAINING = ("checkpoints", "log.jsonl", "tensorboard")
-_GLYPHS = "glyphs.npz"
+_GLYPHS, _IN_PROGRESS = "glyphs.npz", "in-progress"
 
 Extras = Mapping[str, Sequence[Table | Plot]]  # a study's own tables and plots, by section
 
@@ -46,36 +51,57 @@ class Storable(Protocol):
 class RunFolder:
     """Holds a run's model, report and translations, and links to its checkpoints."""
 
-    def __init__(self, stages: Stages, name: str, origins: Sequence[Path] = ()) -> None:
-        """`origins` are the saved models that the run starts from, which it must not replace."""
+    def __init__(self, stages: Stages, name: str, origins: Sequence[str] = ()) -> None:
+        """`origins` name the saved models that the run starts from.
+
+        It takes the first of NAME, NAME-continued, ... that holds none of them or their ancestors.
+        """
         path = stages.mirror.local / name
-        while any(origin.resolve().is_relative_to(path.resolve()) for origin in origins):
-            notice(f"This run starts from a model in {path}, so it leaves that folder as it is.")
+        ancestors = set().union(*(load_model(spec).ancestry for spec in origins))
+        places = [split_spec(spec)[0].resolve().as_posix() for spec in origins]
+
+        def holds_ancestor(path: Path) -> bool:
+            family = rf"{re.escape(path.resolve().as_posix())}(-continued)*(/|$)"
+            if any(re.match(family, place) for place in places):
+                return True
+            stages.mirror.pull(path)
+            with suppress(UserError):
+                return Model.load(path / "model").lineage in ancestors
+            return False
+
+        while origins and on_first(partial(holds_ancestor, path)):
+            notice(f"This run descends from the model in {path}, so it leaves that folder alone.")
             path = path.with_name(f"{path.name}-continued")
+        check_folder(path)
         self.path, self._stages = path, stages
         # Two runs of one command, or two trainings of one run, may come to write at once.
         self._lock = FileLock(path.with_name(f".{path.name}.lock"))
 
-    def follow(self, stage: Path) -> None:
-        """Link to a stage's checkpoints and logs, so that `RUN:last` works while it trains."""
-        with writing(self.path), self._lock:
-            self.path.mkdir(exist_ok=True)
-            for link in (self.path / name for name in (*_FROM_TRAINING, _GLYPHS)):
-                if link.is_symlink():
-                    link.unlink()
-                elif link.exists():
-                    raise UserError(f"{link} is in the way; move it, or change --workdir.")
-                if link.name in _FROM_TRAINING or (stage / link.name).exists():
-                    link.symlink_to(os.path.relpath(stage / link.name, self.path))
+    def watch(self, stage: Path) -> None:
+        """Link to a training as it starts. The links of an earlier model stay with that model."""
+        with self._lock:
+            if not (self.path / "model").exists():
+                self.follow(stage)
+            self._link(_IN_PROGRESS, stage)
+
+    def follow(self, stage: Path | None) -> None:
+        """Link to the checkpoints and logs of the training that gives the run's model."""
+        with self._lock:
+            for name in _FROM_TRAINING:
+                self._link(name, stage and stage / name)
+            has_glyphs = stage and (stage / _GLYPHS).exists()
+            self._link(_GLYPHS, stage / _GLYPHS if stage and has_glyphs else None)
 
     @contextmanager
     def publishing(self, label: str, model: Storable) -> Iterator[Path]:
-        """Save the run's model, lend the folder for its report, and tell the user where it is."""
+        """Save the run's model, give a draft for its other files, and tell the user where it is."""
         mirror, built, reused = self._stages.mirror, self._stages.built, self._stages.reused
         with self._lock:
             mirror.pull(self.path)
             self.save_model(model, "model")
-            yield self.path
+            with updating(self.path, "run") as draft:
+                yield draft
+            self._link(_IN_PROGRESS, None)
             mirror.push(self.path)
         notice(f"Built {len(built)} stages and reused {len(reused)}.")
         notice(f"The model, {label}, is in {mirror.shown(self.path)}/model, beside report.html.")
@@ -96,10 +122,21 @@ class RunFolder:
             if model:
                 fresh.rename(folder)
 
-    def write_translations(self, outputs: Sequence[SystemOutput]) -> None:
-        shutil.rmtree(self.path / "translations", ignore_errors=True)
-        with new_folder(self.path / "translations") as draft:
-            for output in outputs:
-                system = re.sub(r"[^\w-]+", "_", output.name).strip("_")
-                for test_set, lines in output.hypotheses.items():
-                    write_lines(draft / f"{test_set}.{system}.txt", lines)
+    def _link(self, name: str, target: Path | None) -> None:
+        link = self.path / name
+        with writing(link):
+            self.path.mkdir(exist_ok=True)
+            if link.is_symlink() and self._stages.root.name in link.readlink().parts:
+                link.unlink()
+            elif target and os.path.lexists(link):
+                move_aside(link, "is not the link that jaxmt made")
+            if target:
+                link.symlink_to(os.path.relpath(target, self.path))
+
+
+def write_translations(folder: Path, outputs: Sequence[SystemOutput]) -> None:
+    (folder / "translations").mkdir()
+    for output in outputs:
+        system = re.sub(r"[^\w-]+", "_", output.name).strip("_")
+        for test_set, lines in output.hypotheses.items():
+            write_lines(folder / "translations" / f"{test_set}.{system}.txt", lines)

@@ -6,7 +6,8 @@ from jaxmt.config.settings import Experiment, FusionStudy, GlyphStudy, fusion_na
 from jaxmt.console import notice
 from jaxmt.experiments import plans
 from jaxmt.experiments.corpus_stages import PreparedCorpus
-from jaxmt.experiments.run_folder import Finished, RunFolder
+from jaxmt.experiments.fine_tuning import refuse_unused_settings
+from jaxmt.experiments.run_folder import Finished, RunFolder, write_translations
 from jaxmt.experiments.stages import Stages
 from jaxmt.experiments.studies.fusion import fusion_study
 from jaxmt.experiments.studies.glyphs import glyph_study
@@ -17,7 +18,6 @@ from jaxmt.reports.folder import write_report
 from jaxmt.runtime.devices import describe_devices, idle_gpu_warning
 from jaxmt.runtime.hosts import on_first
 from jaxmt.runtime.startup import enable_compile_cache
-from jaxmt.store.checkpoints import split_spec
 from jaxmt.text.words import is_tokenized
 from jaxmt.training.fusing import check_members
 
@@ -26,25 +26,25 @@ _RIGHT_TO_LEFT = "model-right-to-left"
 
 def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finished:
     """Do whatever stages `workdir` lacks, and fill its folder `name`."""
+    refuse_unused_settings(config)
     _check_fusions(config)
     enable_compile_cache()
     stages = Stages(workdir)
     training = TrainingStages(config, PreparedCorpus(config.data, stages), stages)
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
-    folder = RunFolder(stages, name, [split_spec(spec)[0] for spec in origins if spec])
+    folder = RunFolder(stages, name, [spec for spec in origins if spec])
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
-    training.on_training = folder.follow
+    training.on_training = folder.watch
     outcome = _train(training)
     evaluation = _evaluate(training, outcome)
     extras = outcome.extras(evaluation)
 
     def publish() -> None:
         with folder.publishing(outcome.best.name, training.with_decoding(outcome.best)) as path:
-            if outcome.best.stage:
-                folder.follow(outcome.best.stage)
+            folder.follow(outcome.best.stage)
             second = outcome.right_to_left and training.with_decoding(outcome.right_to_left)
             folder.save_model(second, _RIGHT_TO_LEFT)
-            folder.write_translations(outcome.outputs)
+            write_translations(path, outcome.outputs)
             write_report(evaluation, path, name, extras=extras)
 
     on_first(publish)

@@ -12,15 +12,16 @@ from filelock import FileLock, Timeout
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.experiments.mirror import Mirror
-from jaxmt.io.files import write_lines
-from jaxmt.io.folders import json_digest, writing
+from jaxmt.io.folders import check_folder, file_digest, json_digest, writing
+from jaxmt.io.writing import write_lines
 from jaxmt.runtime.hosts import gathered, on_first, this_host
 
 # A stage's version rises when a change to the code changes its result; tests/golden checks that.
-VERSIONS = {"vocabulary": 1, "encode": 1, "train": 2, "fuse": 2, "evaluate": 1, "names": 3}
+VERSIONS = {"vocabulary": 1, "encode": 1, "train": 3, "fuse": 3, "evaluate": 1, "names": 3}
 
-_SEAL = "stage.json"  # written last, with the key and the size of each file
+_SEAL = "stage.json"  # written last, with the key and a hash of each file
 _DISPENSABLE = ("lock", "tensorboard", _SEAL)
+_MAY_BE_DELETED = "checkpoints/"  # a finished training has its model beside them
 
 
 class Stages:
@@ -31,11 +32,27 @@ class Stages:
         self.root = self.mirror.local / "stages"
         self.built: set[Path] = set()
         self.reused: set[Path] = set()
+        check_folder(self.root)
         with writing(workdir):
             self.root.mkdir(parents=True, exist_ok=True)
 
-    def folder(self, kind: str, key: dict[str, Any]) -> Path:
-        return self.root / f"{kind}-{json_digest([VERSIONS[kind], key])[:16]}"
+    def folder(self, kind: str, key: dict[str, Any], variant: dict[str, Any] | None = None) -> Path:
+        """Name a stage. Those that differ only in their `variant` are relatives."""
+        suffix = f"-{json_digest(variant)[:8]}" if variant else ""
+        return self.root / f"{kind}-{json_digest([VERSIONS[kind], key])[:16]}{suffix}"
+
+    def relatives(self, folder: Path) -> list[Path]:
+        """Fetch the other variants of a stage."""
+        pattern = f"{folder.name.rpartition('-')[0]}-*"
+        others = [each for each in self.mirror.find(self.root, pattern) if each != folder]
+        for other in others:
+            self.mirror.pull(other)
+        return others
+
+    def share(self, folder: Path) -> None:
+        """Let every host see what the first has written in an unfinished stage."""
+        on_first(lambda: self.mirror.push(folder))
+        self._fetch(folder)
 
     def build(
         self,
@@ -44,12 +61,13 @@ class Stages:
         make: Callable[[Path], None],
         *,
         collective: bool = False,
+        variant: dict[str, Any] | None = None,
     ) -> Path:
         """Give the stage's folder, filled by `make`, which may find an unfinished attempt there.
 
         The first host makes a stage. All hosts call a collective `make`, and the first writes.
         """
-        folder = self.folder(kind, key)
+        folder = self.folder(kind, key, variant)
         if len(set(gathered(folder.name))) > 1:
             raise UserError("The hosts differ in their settings or their data.")
         guarded = writing(folder)
@@ -60,7 +78,7 @@ class Stages:
                     guarded(make)(folder)
                 else:
                     on_first(lambda: guarded(make)(folder))
-                on_first(lambda: self._seal(folder, key))
+                on_first(lambda: self._seal(folder, key | (variant or {})))
                 self.built.add(folder)
             elif folder not in self.built:
                 self.reused.add(folder)
@@ -80,14 +98,16 @@ class Stages:
         if not (folder / _SEAL).exists():
             return True
         with suppress(ValueError, KeyError):
-            if json.loads((folder / _SEAL).read_bytes())["files"].items() <= _sizes(folder).items():
+            sealed, found = json.loads((folder / _SEAL).read_bytes())["files"], _digests(folder)
+            deleted = {name for name in sealed.keys() - found if name.startswith(_MAY_BE_DELETED)}
+            if all(found.get(name) == sealed[name] for name in sealed.keys() - deleted):
                 return False
-        notice(f"Files in {folder} are missing or cut short, so it is made again.")
+        notice(f"Files in {folder} are missing or damaged, so it is made again.")
         (folder / _SEAL).unlink()
         return True
 
     def _seal(self, folder: Path, key: dict[str, Any]) -> None:
-        record = {"key": key, "files": _sizes(folder)}
+        record = {"key": key, "files": _digests(folder)}
         text = json.dumps(record, default=asdict, ensure_ascii=False, indent=1)
         write_lines(folder / _SEAL, [text])
         self.mirror.push(folder)
@@ -99,10 +119,10 @@ class Stages:
             raise UserError(f"Not every host sees {folder}; --workdir must be shared, or a URL.")
 
 
-def _sizes(folder: Path) -> dict[str, int]:
+def _digests(folder: Path) -> dict[str, str]:
     files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     return {
-        path.as_posix(): (folder / path).stat().st_size
+        path.as_posix(): file_digest(folder / path)
         for path in files
         if path.parts[0] not in _DISPENSABLE
     }

@@ -21,25 +21,28 @@ from jaxmt.console import notice
 from jaxmt.data.corpus import Parallel
 from jaxmt.data.sequences import Pairs
 from jaxmt.experiments.assessment import assess
+from jaxmt.experiments.extension import Extent, inherit, without_extent
 from jaxmt.experiments.parallel import run_parallel
 from jaxmt.experiments.stages import Stages
 from jaxmt.inference.translator import Translator
-from jaxmt.io.files import write_lines
-from jaxmt.io.folders import json_digest
+from jaxmt.io.folders import json_digest, remove_folder
+from jaxmt.io.writing import write_lines
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
 from jaxmt.runtime.hosts import on_first
-from jaxmt.runtime.startup import make_room_for_programs
-from jaxmt.store.checkpoints import load_model
+from jaxmt.runtime.startup import describe_machine, make_room_for_programs
+from jaxmt.store.checkpoints import Progress, checkpoint_folder, checkpoint_steps
 from jaxmt.store.model import Model, shared_pipelines
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.training.faults import explained_faults
+from jaxmt.training.faults import check_learnt, explained_faults
 from jaxmt.training.fresh_start import fresh_model, widened
 from jaxmt.training.fusing import fuse
 from jaxmt.training.glyph_features import GlyphFeatures
 from jaxmt.training.log import read_log
-from jaxmt.training.loop import train
+from jaxmt.training.loop import train, validate
 from jaxmt.training.trainer import Trainer
+
+Start = tuple[Model, dict[str, Any]]  # the model at step 0, and options for its `Trainer`
 
 
 class Trained(NamedTuple):
@@ -51,7 +54,7 @@ class Trained(NamedTuple):
 class TrainingData(Protocol):
     """Training, dev and test data: a corpus of sentences, or a list of names."""
 
-    key: dict[str, Any]  # all that decides what is learnt
+    key: dict[str, Any]  # all that decides what is learnt, apart from dev
     dev: Parallel
     test_sets: list[TestSet]
     test_digest: str
@@ -76,15 +79,14 @@ class TrainingStages:
         target = self.corpus.pipeline(self.config.target, is_source=False)
         glyphs = GlyphFeatures.of(config, source)
 
-        def start(folder: Path) -> Trainer:
+        def start(folder: Path) -> Start:
             pairs = self.corpus.pairs((source,), target)
             model = fresh_model(config.model, source, target, pairs, config.train)
             model = replace(model, right_to_left=right_to_left)
             if glyphs is None:
-                return self._trainer(model, key, config.train)
+                return model, {}
             on_first(lambda: glyphs.record(folder, name))
-            auxiliaries = glyphs.auxiliaries()
-            return self._trainer(glyphs.started(model), key, config.train, auxiliaries=auxiliaries)
+            return glyphs.started(model), {"auxiliaries": glyphs.auxiliaries()}
 
         key: dict[str, Any] = {"model": config.model, "pipelines": json_digest([source, target])}
         key |= {"glyphs": glyphs.key} if glyphs else {}
@@ -104,29 +106,29 @@ class TrainingStages:
     def continued(self, name: str, origin: Trained, settings: TrainConfig, group: str) -> Trained:
         """Train a model further, with a fresh optimiser and schedule."""
         key, settings = {"from": origin.model.digest}, replace(settings, init_from=None)
-
-        def start(folder: Path) -> Trainer:
-            return self._trainer(origin.model, key, settings)
-
-        return self._train("train", name, key, start, settings, group)
+        start: Start = origin.model, {}
+        return self._train("train", name, key, lambda _: start, settings, group, [origin.model])
 
     def fused(self, name: str, members: Sequence[Trained], config: FusionConfig) -> Trained:
         models = [member.model for member in members]
 
-        def start(folder: Path) -> Trainer:
+        def start(folder: Path) -> Start:
             pairs = self.corpus.pairs(shared_pipelines(models)[0], models[0].target)
-            model = fuse(models, config, pairs)
-            return self._trainer(model, key, config.train, freeze_members=config.freeze_members)
+            return fuse(models, config, pairs), {"freeze_members": config.freeze_members}
 
         # The members stand in the key by their digests, and the training settings apart.
         how = replace(config, members=len(models), models=(), train=TrainConfig())
         key = {"members": [model.digest for model in models], "fusion": how}
-        return self._train("fuse", name, key, start, config.train, "fusion.train")
+        return self._train("fuse", name, key, start, config.train, "fusion.train", models)
 
     def with_decoding(self, trained: Trained) -> Model:
         """Apply the config's decoding settings to a trained model. Training ignores them."""
         usual = asdict(DecodeConfig())
-        given = {k: value for k, value in asdict(self.config.decode).items() if value != usual[k]}
+        given = {
+            name: value
+            for name, value in asdict(self.config.decode).items()
+            if value != usual[name] or f"decode.{name}" in self.config.given
+        }
         return replace(trained.model, decode=replace(trained.model.decode, **given))
 
     def output(self, *parts: Trained, name: str = "", section: str = "") -> SystemOutput:
@@ -144,6 +146,7 @@ class TrainingStages:
             on_first(lambda: write_lines(folder / "output.json", [text]))
 
         key = {"models": [model.digest for model in models], "test": self.corpus.test_digest}
+        key["machine"] = on_first(describe_machine)  # rounding and speed depend on it
         stage = self.stages.build("evaluate", key, translate, collective=True)
         record = json.loads((stage / "output.json").read_bytes())
         traces = [
@@ -159,45 +162,99 @@ class TrainingStages:
         curve = [each | {"step": each["step"] + origin["earlier_updates"]} for each in log]
         return replace(output, facts={**output.facts, **facts}, curve=curve)
 
+    def dev_scores(self, trained: Trained) -> dict[str, float]:
+        """Give a model's dev "loss" and greedy "bleu". One trained here knows them already."""
+        if trained.stage:
+            return trained.model.provenance["dev"]
+
+        def measure(folder: Path) -> None:
+            loss, bleu = validate(trained.model, self.corpus.dev, self.config.train.precision)
+            text = json.dumps({"loss": loss, "bleu": bleu})
+            on_first(lambda: write_lines(folder / "dev.json", [text]))
+
+        key = {"model": trained.model.digest, "dev": json_digest(self.corpus.dev)}
+        key["precision"] = self.config.train.precision
+        stage = self.stages.build("evaluate", key, measure, collective=True)
+        return json.loads((stage / "dev.json").read_bytes())
+
+    def dev_loss(self, trained: Trained) -> float:
+        return self.dev_scores(trained)["loss"]
+
     def _is_partner(self, config: MemberConfig) -> bool:
         return self.config.partner is not None and config.model == self.config.partner.model
-
-    def _full_key(self, key: dict[str, Any], settings: TrainConfig) -> dict[str, Any]:
-        return key | {"data": self.corpus.key, "train": settings}
-
-    def _trainer(
-        self, model: Model, key: dict[str, Any], settings: TrainConfig, **options: Any
-    ) -> Trainer:
-        provenance = {
-            "config": json.loads(json.dumps(self._full_key(key, settings), default=asdict)),
-            "data_hash": json_digest(self.corpus.key),
-            "seed": settings.seed,
-            "earlier_updates": model.provenance.get("updates", 0),
-        }
-        pairs = self.corpus.pairs(model.sources, model.target)
-        # Hosts may round a warm start differently, and their weights must begin equal.
-        params = on_first(lambda: model.params)
-        model = replace(widened(model, pairs), provenance=provenance, params=params)
-        return Trainer(model, pairs, settings, **options)
 
     def _train(
         self,
         kind: str,
         name: str,
         key: dict[str, Any],
-        start: Callable[[Path], Trainer],
+        start: Callable[[Path], Start],
         settings: TrainConfig,
         group: str,
+        origins: Sequence[Model] = (),
     ) -> Trained:
+        """Build a training's stage, whose relatives differ only in their length or dev set."""
+        stages, dev = self.stages, json_digest(self.corpus.dev)
+        key = key | {"data": self.corpus.key, "train": without_extent(settings.essentials)}
+        variant: dict[str, Any] = {"train": settings.essentials, "dev": dev}
+        exact = not (self.config.extend and type(self.config) is Experiment)
+        provenance = {
+            "config": json.loads(json.dumps(key | {"train": settings, "dev": dev}, default=asdict)),
+            "data_hash": json_digest(self.corpus.key),
+            "seed": settings.seed,
+            "lineage": json_digest(key),
+            "ancestors": sorted(set().union(*(origin.ancestry for origin in origins))),
+        }
+
         def make(folder: Path) -> None:
             make_room_for_programs()
             with explained_faults(group):
-                trainer = start(folder)
-                size = f"{trainer.model.parameter_count:,} parameters"
-                notice(f"{name}: {size}, up to {trainer.total_steps:,} steps.")
-                train(trainer, self.corpus.dev, folder, name, lambda: mirror.push(folder))
+                trainer = self._trainer(*start(folder), settings, provenance)
+                size, steps = trainer.model.parameter_count, trainer.total_steps
+                notice(f"{name}: {size:,} parameters, up to {steps:,} steps.")
+                extent = Extent(steps, settings.patience, settings.min_learning_rate, dev)
+                on_first(lambda: prepare(folder, extent))
+                stages.share(folder)
+                last = train(trainer, self.corpus.dev, folder, name, lambda: push(folder))
+                if not origins:
+                    check_learnt(last, on_first(lambda: read_log(folder)))
+            on_first(lambda: _keep_best(folder, last, provenance))
 
-        key, mirror = self._full_key(key, settings.essentials), self.stages.mirror
-        on_first(lambda: self.on_training(self.stages.folder(kind, key)))
-        folder = self.stages.build(kind, key, make, collective=True)
-        return Trained(name, load_model(f"{folder}:best"), folder)
+        def prepare(folder: Path, extent: Extent) -> None:
+            if not checkpoint_steps(folder):
+                inherit(folder, stages.relatives(folder), extent, settings, name, exact=exact)
+
+        def is_inexact(folder: Path) -> bool:
+            stages.mirror.pull(folder)
+            return bool((extent := Extent.read(folder)) and not extent.exact)
+
+        push = stages.mirror.push
+        if exact and on_first(lambda: is_inexact(stages.folder(kind, key, variant))):
+            variant["exact"] = True
+        on_first(lambda: self.on_training(stages.folder(kind, key, variant)))
+        folder = stages.build(kind, key, make, collective=True, variant=variant)
+        return Trained(name, Model.load(folder / "model"), folder)
+
+    def _trainer(
+        self,
+        model: Model,
+        options: dict[str, Any],
+        settings: TrainConfig,
+        provenance: dict[str, Any],
+    ) -> Trainer:
+        provenance = provenance | {"earlier_updates": model.provenance.get("updates", 0)}
+        pairs = self.corpus.pairs(model.sources, model.target)
+        # Hosts may round a warm start differently, and their weights must begin equal.
+        params = on_first(lambda: model.params)
+        model = replace(widened(model, pairs), provenance=provenance, params=params)
+        return Trainer(model, pairs, settings, **options)
+
+
+def _keep_best(stage: Path, progress: Progress, provenance: dict[str, Any]) -> None:
+    """Save the best checkpoint's model in the stage itself, so that checkpoints can be deleted."""
+    model = Model.load(checkpoint_folder(stage, progress.best_step) / "model")
+    scores = {"loss": progress.best_loss, "bleu": progress.best_bleu}
+    if (stage / "model").exists():
+        remove_folder(stage / "model")
+    provenance = {**model.provenance, **provenance, "dev": scores}
+    replace(model, provenance=provenance).save(stage / "model")

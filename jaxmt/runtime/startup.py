@@ -1,20 +1,45 @@
 """Process-wide care of JAX's compiled programs."""
 
 import gc
+import platform
+import re
 from pathlib import Path
+from typing import Any
 
 import jax
-from platformdirs import user_cache_path
+from jax._src import compilation_cache
 
-_MAPS = Path("/proc/self/maps")
+from jaxmt.io.cache import cache_folder
+from jaxmt.runtime.devices import cores
+
+_MAPS, _CPUS = Path("/proc/self/maps"), Path("/proc/cpuinfo")
 _MANY_MAPS = 25_000  # Linux allows a process 65,530, and one network's programs take some 9,000
+_read_program = compilation_cache.get_executable_and_time
 
 
 def enable_compile_cache() -> None:
-    """Keep executables between runs, unless the user has chosen a folder for them already."""
+    """Keep compiled programs between runs, in jaxmt's cache unless the user has chosen a folder."""
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        jax.config.update("jax_compilation_cache_dir", str(user_cache_path("jaxmt") / "compiled"))
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+    compilation_cache.get_executable_and_time = _read_or_discard  # type: ignore[assignment]
+
+
+def _read_or_discard(cache_key: str, *arguments: Any, **options: Any) -> Any:
+    """Read a cached program, or delete a damaged one, which JAX would warn of and never replace."""
+    try:
+        return _read_program(cache_key, *arguments, **options)
+    except Exception:  # each compression library and back end has errors of its own
+        folder = jax.config.jax_compilation_cache_dir  # type: ignore[attr-defined]
+        Path(folder, f"{cache_key}-cache").unlink()
+        return None, None
+
+
+def describe_machine() -> list[str | int]:
+    """List what a model's speed, and its rounding, depend on."""
+    text = _CPUS.read_text() if _CPUS.exists() else ""
+    processor = re.findall(r"model name\s*: (.*)", text) or [platform.machine()]
+    return [jax.devices()[0].device_kind, jax.device_count(), processor[0], cores()]
 
 
 def make_room_for_programs() -> None:

@@ -17,11 +17,10 @@ import jax
 from jaxtyping import PyTree
 
 from jaxmt.config.validation import stored
-from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.io.folders import new_folder, remove_folder
+from jaxmt.io.folders import json_digest, move_aside, new_folder, remove_folder
 from jaxmt.store.arrays import array_digest, load_arrays, save_arrays
-from jaxmt.store.manifest import reading
+from jaxmt.store.manifest import DamagedError, reading
 from jaxmt.store.model import Model
 
 
@@ -38,6 +37,10 @@ class Progress:
     plateau_loss: float = math.inf
     rate_scale: float = 1
     recent_steps: tuple[int, ...] = ()  # of the checkpoints kept for being the newest
+    best_loss: float = math.inf  # the dev scores at `best_step`
+    best_bleu: float = 0
+    initial_loss: float = math.inf  # on dev, before the first step
+    dev: str = ""  # a digest of the set that these scores were taken on
 
 
 class Checkpoint(NamedTuple):
@@ -64,12 +67,12 @@ def save_checkpoint(run: Path, checkpoint: Checkpoint) -> None:
         model.save(draft / "model")
         save_arrays(draft / "trainer", trainer)
         record = asdict(progress) | {"trainer_sha256": array_digest(trainer)}
-        (draft / "progress.json").write_text(json.dumps(record))
+        (draft / "progress.json").write_text(json.dumps(record | {"sha256": json_digest(record)}))
     kept = {progress.step, progress.best_step, *progress.recent_steps}
     # Should this one be damaged later, the one before must still find its own best.
     for step in earlier[-1:]:
         with suppress(UserError):
-            kept |= {step, _read_progress(checkpoint_folder(run, step))[0].best_step}
+            kept |= {step, read_progress(run, step).best_step}
     for step in set(earlier) - kept:
         remove_folder(checkpoint_folder(run, step))
 
@@ -82,27 +85,27 @@ def load_checkpoint(run: Path, step: int) -> Checkpoint:
     return Checkpoint(Model.load(folder / "model"), trainer, progress)
 
 
-def last_progress(run: Path) -> Progress:
-    """The progress that a run's newest checkpoint records."""
-    return _read_progress(checkpoint_folder(run, checkpoint_steps(run)[-1]))[0]
+def read_progress(run: Path, step: int | None = None) -> Progress:
+    """Read the progress that a checkpoint records, by default the newest."""
+    return _read_progress(checkpoint_folder(run, step or _steps(run, "last")[0]))[0]
 
 
 def last_whole_step(run: Path) -> int | None:
     """Find the newest checkpoint that is whole, and whose best one is. Set damaged ones aside."""
     for draft in (run / "checkpoints").glob(".*"):  # left by a kill
         shutil.rmtree(draft, ignore_errors=True)
-    for step in reversed(checkpoint_steps(run)):
-        try:
-            if (best := load_checkpoint(run, step).progress.best_step) not in (0, step):
-                Model.load(checkpoint_folder(run, best) / "model")
-            return step
-        except UserError:
-            folder = checkpoint_folder(run, step)
-            aside = folder.with_name(f"damaged-{step}")
-            notice(f"The checkpoint {folder} is damaged; it is now {aside.name}.")
-            shutil.rmtree(aside, ignore_errors=True)
-            folder.rename(aside)
-    return None
+    whole = [0]
+    for step in checkpoint_steps(run):
+        with suppress(UserError):
+            load_checkpoint(run, step)
+            whole.append(step)
+    last = max(step for step in whole if not step or read_progress(run, step).best_step in whole)
+    for step in checkpoint_steps(run):
+        if step not in whole:
+            move_aside(checkpoint_folder(run, step), "is damaged")
+        elif step > last:
+            move_aside(checkpoint_folder(run, step), "has lost its best checkpoint")
+    return last or None
 
 
 def split_spec(spec: str | PathLike[str]) -> tuple[Path, str | None]:
@@ -113,10 +116,15 @@ def split_spec(spec: str | PathLike[str]) -> tuple[Path, str | None]:
 
 
 def load_model(spec: str | PathLike[str]) -> Model:
-    """Open a model's folder, a run's folder, or a checkpoint such as `RUN:best`."""
+    """Open a model's folder, a run's folder, or a checkpoint such as `RUN:last`.
+
+    `RUN:best` is the run's model, or until it has one, the best checkpoint so far.
+    """
     run, choice = split_spec(spec)
+    if choice in (None, "best") and (run / "model").is_dir():
+        return Model.load(run / "model")
     if choice is None:
-        return Model.load(run / "model" if (run / "model").is_dir() else run)
+        return Model.load(run)
     models = [Model.load(checkpoint_folder(run, step) / "model") for step in _steps(run, choice)]
     mean = jax.tree.map(lambda *each: sum(each) / len(each), *(one.params for one in models))
     return replace(models[-1], params=mean)
@@ -124,7 +132,7 @@ def load_model(spec: str | PathLike[str]) -> Model:
 
 def recent_models(run: Path) -> list[Model]:
     """Open the checkpoints that a run keeps for being its newest."""
-    return [load_model(f"{run}:{step}") for step in last_progress(run).recent_steps]
+    return [load_model(f"{run}:{step}") for step in read_progress(run).recent_steps]
 
 
 def _steps(run: Path, choice: str) -> list[int]:
@@ -136,10 +144,10 @@ def _steps(run: Path, choice: str) -> list[int]:
     if choice.isdecimal() and int(choice) in steps:
         return [int(choice)]
     if choice == "best":
-        return [last_progress(run).best_step or steps[-1]]
+        return [read_progress(run).best_step or steps[-1]]
     if match := re.fullmatch(r"avg([1-9]\d*)", choice):
         # The best checkpoint may be far older than the rest, and is then not among "the last".
-        recent = list(last_progress(run).recent_steps)
+        recent = [step for step in read_progress(run).recent_steps if step in steps]
         if int(match[1]) > len(recent):
             raise UserError(
                 f"{run} keeps only its last {len(recent)} checkpoints, too few for {choice}."
@@ -153,5 +161,7 @@ def _read_progress(folder: Path) -> tuple[Progress, str]:
     """A checkpoint's progress, and the digest of its trainer's arrays."""
     with reading(folder, "progress.json"):
         record = json.loads((folder / "progress.json").read_bytes())
+        if record.pop("sha256", None) not in (json_digest(record), None):  # format 1 has none
+            raise DamagedError("progress.json is not as it was saved")
         digest = record.pop("trainer_sha256")
         return stored(Progress, record), digest

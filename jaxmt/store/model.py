@@ -56,6 +56,16 @@ class Model:
         parts = [self.architecture, self.sources, self.target, array_digest(self.params)]
         return json_digest([*parts, self.decode, self.source_limit, self.right_to_left])
 
+    @property
+    def lineage(self) -> str:
+        """A hash that is shared by the checkpoints of one training, however long it ran."""
+        return self.provenance.get("lineage") or array_digest(self.params)
+
+    @property
+    def ancestry(self) -> set[str]:
+        """Its own lineage, and that of each model that it was fine-tuned or fused from."""
+        return {self.lineage, *self.provenance.get("ancestors", ())}
+
     def save(self, folder: Path) -> None:
         """Write the folder, which appears only when it is whole."""
         names = ["source", *(f"source-{n}" for n in range(2, len(self.sources) + 1)), "target"]

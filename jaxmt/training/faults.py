@@ -7,16 +7,32 @@ from contextlib import contextmanager
 import jax
 
 from jaxmt.errors import UserError
+from jaxmt.store.checkpoints import Progress
+from jaxmt.training.log import Record
+
+_CLEARLY = 1.1
 
 
 class DivergedError(ArithmeticError):
     pass
 
 
-def finite_loss(loss: float, step: int) -> float:
+def finite_loss(loss: float, step: int, limit: float = math.inf) -> float:
     if not math.isfinite(loss):
         raise DivergedError(f"The loss is not finite by step {step:,}")
+    if loss > limit:
+        raise DivergedError(f"The loss has diverged to {loss:.3g} by step {step:,}")
     return float(loss)
+
+
+def check_learnt(progress: Progress, log: list[Record]) -> None:
+    """Refuse a finished training that is clearly worse than its start, on train and on dev."""
+    losses = [record["loss"] for record in log if "loss" in record]
+    if losses and min(losses[-1], progress.best_loss) > _CLEARLY * progress.initial_loss:
+        raise DivergedError(
+            f"The dev loss has diverged from {progress.initial_loss:.3g} "
+            f"to {progress.best_loss:.3g} by step {progress.step:,}"
+        )
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 
 from tensorboardX import SummaryWriter
 
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.runtime.hosts import this_host
 
 Record = dict[str, Any]

@@ -1,33 +1,49 @@
 """The training loop: steps, logging, validation and checkpoints, for any network."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from jaxmt.config.settings import Precision
 from jaxmt.console import notice, progress_task
 from jaxmt.data.corpus import Parallel
 from jaxmt.inference.translator import Translator
+from jaxmt.io.folders import json_digest
 from jaxmt.metrics.scores import bleu
 from jaxmt.runtime.hosts import on_first
-from jaxmt.store.checkpoints import Checkpoint, last_whole_step, load_checkpoint, save_checkpoint
+from jaxmt.store.checkpoints import (
+    Checkpoint,
+    Progress,
+    checkpoint_folder,
+    last_whole_step,
+    load_checkpoint,
+    save_checkpoint,
+)
 from jaxmt.store.model import Model
 from jaxmt.training.faults import finite_loss
 from jaxmt.training.interrupts import Request, Stopped, deferred_signals, is_signalled
 from jaxmt.training.log import Log
-from jaxmt.training.schedule import after_validation, is_over
+from jaxmt.training.schedule import after_validation, is_over, with_best
 from jaxmt.training.trainer import Trainer
+
+_DIVERGED = 4
 
 
 def train(
     trainer: Trainer, dev: Parallel, run: Path, name: str, saved: Callable[[], None] = lambda: None
-) -> None:
+) -> Progress:
     """Train to the end, from `run`'s last checkpoint if it has one. Each save calls `saved`."""
     config, per_epoch = trainer.config, trainer.batches.per_epoch
     if last := on_first(lambda: last_whole_step(run)):
         trainer.restore(load_checkpoint(run, last))
         notice(f"{name}: resuming from step {last:,}.")
+    trainer.progress = _measured_on(dev, trainer, run)
+    # A loss far above both the first and that of guessing evenly has diverged, though it is finite.
+    guessing = math.log(len(trainer.model.target.vocabulary))
+    limit = _DIVERGED * max(trainer.progress.initial_loss, guessing)
     validate_every, saved_at = config.validate_every or per_epoch, time.monotonic()
 
     def save(checkpoint: Checkpoint) -> None:
@@ -55,12 +71,17 @@ def train(
             )
             step = trainer.progress.step
             log.write(step, epoch=step / per_epoch, **measures)
+            finite_loss(measures["loss"], step, limit)
             update(description=f"{name}: loss {measures['loss']:.2f}")
             if step == due:
                 checkpoint = trainer.checkpoint()
                 loss, score = validate(checkpoint.model, dev, config.precision)
                 progress = after_validation(
-                    config, trainer.progress, finite_loss(loss, step), score
+                    config,
+                    trainer.progress,
+                    finite_loss(loss, step, limit),
+                    score,
+                    regular=step % validate_every == 0,
                 )
                 trainer.progress = progress
                 log.write(step, epoch=step / per_epoch, dev_loss=loss, dev_bleu=score)
@@ -75,6 +96,21 @@ def train(
             if trainer.request == Request.STOP:
                 notice(f"{name}: saved step {step:,}.")
                 raise Stopped
+    return trainer.progress
+
+
+def _measured_on(dev: Parallel, trainer: Trainer, run: Path) -> Progress:
+    """Bring the progress's scores up to date, at the start or after a change of dev set."""
+    config, progress, digest = trainer.config, trainer.progress, json_digest(dev)
+    if progress.dev == digest:
+        return progress
+    translator = Translator([trainer.model], precision=config.precision)
+    initial_loss = finite_loss(translator.loss(dev.sources, dev.references[0]), 0)
+    if progress.best_step:
+        best = Model.load(checkpoint_folder(run, progress.best_step) / "model")
+        loss, score = validate(best, dev, config.precision)
+        progress = replace(with_best(config, progress, loss, score), plateau_loss=loss)
+    return replace(progress, dev=digest, initial_loss=initial_loss)
 
 
 def validate(model: Model, dev: Parallel, precision: Precision) -> tuple[float, float]:

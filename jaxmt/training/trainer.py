@@ -66,7 +66,7 @@ class Trainer:
 
     @property
     def learning_rate(self) -> float:
-        return learning_rate(self.config, self.progress, self.total_steps)
+        return learning_rate(self.config, self.progress, self.total_steps, self.batches.per_epoch)
 
     def advance(
         self, steps: int, tick: Callable[[], Request] = lambda: Request.GO_ON

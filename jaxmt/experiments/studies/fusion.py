@@ -5,7 +5,7 @@ from functools import partial
 
 from jaxmt.config.settings import FusionConfig, FusionStudy, fusion_named
 from jaxmt.experiments.parallel import run_parallel
-from jaxmt.experiments.plans import Outcome, dev_loss, fusion_members
+from jaxmt.experiments.plans import Outcome, best_or_origin, fusion_members
 from jaxmt.experiments.training_stages import TrainingStages
 
 
@@ -53,8 +53,10 @@ def fusion_study(training: TrainingStages, study: FusionStudy, fusion: FusionCon
     for name, models in ensembles.items():
         outputs.append(training.output(*models, name=name, section="Ensembles of two fused models"))
 
-    best = min((fused[name] for name in named), key=dev_loss, default=members[0])
-    return Outcome(best, outputs, [member.name for member in members])
+    best = min((fused[name] for name in named), key=training.dev_loss, default=members[0])
+    return Outcome(
+        best_or_origin(training, best, members), outputs, [member.name for member in members]
+    )
 
 
 def _reseeded(fusion: FusionConfig, offset: int) -> FusionConfig:

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from jaxmt.config.settings import GlyphMethod, GlyphStudy, MemberConfig
 from jaxmt.experiments.parallel import run_parallel
-from jaxmt.experiments.plans import Outcome, dev_loss
+from jaxmt.experiments.plans import Outcome
 from jaxmt.experiments.run_folder import Extras
 from jaxmt.experiments.training_stages import Trained, TrainingStages
 from jaxmt.glyphs.probes import neighbours, radical_of, radical_probe
@@ -22,7 +22,7 @@ from jaxmt.metrics.evaluation import Evaluation, SystemOutput
 from jaxmt.models.auxiliary import source_embedding
 from jaxmt.reports.plots import Plot, bitmap_plot
 from jaxmt.reports.tables import Cell, Column, Table, number_column
-from jaxmt.store.checkpoints import last_progress, load_checkpoint
+from jaxmt.store.checkpoints import load_checkpoint, read_progress
 
 _BASELINE, _AUXILIARY = "characters", "auxiliary"
 _SHOWN, _NEIGHBOURS = 12, 8
@@ -52,7 +52,7 @@ class Row(NamedTuple):
         """Load the auxiliary network's weights, which only checkpoints hold."""
         if self.config.glyphs.method != "auxiliary" or not (stage := self.trained.stage):
             return {}
-        best = last_progress(stage).best_step
+        best = read_progress(stage).best_step
         return load_checkpoint(stage, best).trainer["glyph_loss"]["params"]["drawing"]
 
 
@@ -87,7 +87,9 @@ def glyph_study(training: TrainingStages, study: GlyphStudy) -> Outcome:
         tables = [_shape_table(evaluation, rows, rare, study.rare_count)]
         return {"Glyphs": [*tables, *_exhibits(rows, seen)]}
 
-    best = min((row.trained for row in rows if not row.config.glyphs.shuffled), key=dev_loss)
+    best = min(
+        (row.trained for row in rows if not row.config.glyphs.shuffled), key=training.dev_loss
+    )
     return Outcome(best, outputs, [_BASELINE], extras)
 
 

@@ -1,0 +1,62 @@
+"""The recipe for training a saved model further, and the settings that such a run cannot use."""
+
+from dataclasses import replace
+from typing import Any
+
+from jaxmt.config import recipes
+from jaxmt.config.architecture import Architecture, FusedConfig
+from jaxmt.config.settings import Experiment, TrainConfig
+from jaxmt.console import notice
+from jaxmt.errors import UserError
+
+_OF_NEW_MODELS = "model", "source", "target", "glyphs", "partner", "data.placeholders"
+# Adam's rate times the model's width: a wider layer sums more updated weights into each output.
+_TRANSFORMER_RATE, _RECURRENT_RATE = 0.05, 0.25
+_EMBEDDING_RATE, _WARMUP_STEPS = 4, 100
+_OTHER_OPTIMIZERS = 0.2  # times the rate from scratch
+
+
+def fine_tuning_settings(config: Experiment, architecture: Architecture) -> TrainConfig:
+    """Give `config.train` rates that suit a trained model, in place of a preset's.
+
+    A rate that the user chose, with `--set` or in a config file, stays.
+    """
+    train = config.train
+    recipe: dict[str, Any] = {
+        "learning_rate": _rate(architecture),
+        "embedding_rate": min(train.embedding_rate, _EMBEDDING_RATE),
+        "warmup_steps": min(train.warmup_steps, _WARMUP_STEPS) or _WARMUP_STEPS,
+    }
+    if train.optimizer in ("nag", "adadelta"):
+        recipe["learning_rate"] = _OTHER_OPTIMIZERS * train.learning_rate
+    unset = [name for name in recipe if f"train.{name}" not in config.given]
+    if any(
+        all(getattr(train, name) == getattr(preset, name) for name in unset)
+        for preset in recipes.from_scratch()
+    ):
+        train = replace(train, **{name: recipe[name] for name in unset})
+    notice(f"Fine-tuning at a learning rate of {train.learning_rate:.2g}.")
+    return train
+
+
+def refuse_unused_settings(config: Experiment) -> None:
+    """Refuse each `--set` that a run from saved models would otherwise ignore."""
+    if config.train.init_from:
+        study = vars(config).keys() - vars(Experiment()).keys()
+        cause, unused = "train.init_from", [*_OF_NEW_MODELS, "fusion", "train.init", *study]
+    elif config.fusion and config.fusion.models and type(config) is Experiment:
+        cause, unused = "fusion.models", [*_OF_NEW_MODELS, "train", "fusion.members", "direction"]
+    else:
+        return
+    for key in config.given:
+        if any(f"{key}.".startswith(f"{group}.") for group in unused):
+            advice = f"set fusion.{key}" if unused.count("train") and "train." in key else "drop it"
+            raise UserError(f"{key} would have no effect, since {cause} gives the model; {advice}.")
+
+
+def _rate(architecture: Architecture) -> float:
+    if isinstance(architecture, FusedConfig):
+        return min(map(_rate, architecture.members))
+    width = getattr(architecture, "decoder_dim", architecture.feature_dim)
+    rate = _TRANSFORMER_RATE if architecture.kind == "transformer" else _RECURRENT_RATE
+    return rate / width
