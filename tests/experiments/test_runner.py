@@ -85,7 +85,7 @@ def test_the_baseline_is_the_first_member_and_new_decoding_settings_train_nothin
 
     assert stages(workdir, "train") == trained
     assert bleu(first, "baseline") == bleu(run(workdir, "nn_concat"), "member 1")
-    assert "which is now" in capsys.readouterr().err
+    assert "is now model-old-1" in capsys.readouterr().err
     beams = [
         Model.load(workdir / "baseline-smoke" / name).decode.beam
         for name in ("model", "model-old-1")
