@@ -1,8 +1,10 @@
 """The command table, and the one place where a user's mistake becomes exit status 2."""
 
 import gc
+import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 import typer
 
@@ -15,7 +17,7 @@ from jaxmt.cli.score import score
 from jaxmt.cli.serve import serve
 from jaxmt.cli.translate import translate
 from jaxmt.cli.transliterate import transliterate
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, cause_of
 
 app = typer.Typer(
     add_completion=False,
@@ -49,5 +51,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="jaxmt")
     except UserError as error:
-        print(f"jaxmt: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except OSError as error:  # a full disk or a lack of permission, wherever it is met
+        _fail(f"Cannot use {error.filename or 'a file'}: {cause_of(error)}.")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"jaxmt: {message}", file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again as it exits, and complain of it
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(2)

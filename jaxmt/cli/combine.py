@@ -1,5 +1,6 @@
 """`jaxmt combine`: one output from several systems' outputs."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -60,7 +61,8 @@ def combine(
     from jaxmt.combine.pool import count_lines, one_best
     from jaxmt.combine.tuning import tune, unit_for
     from jaxmt.console import notice
-    from jaxmt.io.files import read_lines, refuse_overwriting, write_lines
+    from jaxmt.io.files import read_lines
+    from jaxmt.io.folders import check_folder
     from jaxmt.io.nbest import nbest_rows
     from jaxmt.io.outputs import (
         find_outputs,
@@ -68,6 +70,8 @@ def combine(
         line_for_line,
         read_outputs,
     )
+    from jaxmt.io.owned import check_report_folder, updating
+    from jaxmt.io.writing import check_outputs, write_lines
     from jaxmt.nbest import first_choices
 
     if (dev is None) == bool(dev_ref):
@@ -78,14 +82,19 @@ def combine(
         )
     if report_line and not report:
         raise UserError("--report-line needs --report.")
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        report /= "report.html"
+    folder = report if report and report.suffix.lower() not in (".html", ".htm") else None
+    if folder:
+        check_report_folder(folder)
+        report = folder / "report.html"
+    elif report:
+        check_folder(report.parent)
 
     files = find_outputs(outputs)
     partners = find_partners(files, dev) if dev else {}
-    refuse_overwriting(
+    existing = report if report and report.parent.exists() else None
+    check_outputs(
+        [output, *filter(None, [save_weights, existing])],
         [*files.values(), *partners.values(), *(dev_ref or []), *filter(None, [weights])],
-        [*filter(None, [output, save_weights, report])],
     )
     lists = read_outputs(files, encoding)
     unit = unit or unit_for(metric)
@@ -134,12 +143,8 @@ def combine(
     if report:
         from jaxmt.reports.combination import write_report
 
-        write_report(
-            report,
-            combiner,
-            lists,
-            first_choices(answers),
-            decisions,
-            tuning,
-            draw_all=bool(report_line),
-        )
+        with updating(folder, "combination") if folder else nullcontext(report.parent) as place:
+            page, combined = place / report.name, first_choices(answers)
+            write_report(
+                page, combiner, lists, combined, decisions, tuning, draw_all=bool(report_line)
+            )

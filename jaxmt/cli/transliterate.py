@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from jaxmt.cli import options
-from jaxmt.io.files import iter_chunks, refuse_overwriting
+from jaxmt.io.files import iter_chunks
 from jaxmt.io.nbest import nbest_rows
-from jaxmt.io.writing import write_lines
+from jaxmt.io.writing import check_outputs, read_ahead, write_lines
 from jaxmt.loading import load_transliterator
 
 _BLOCK_LINES = 2048
@@ -35,14 +35,14 @@ def transliterate(
 
     from jaxmt.translit.transliterator import report_failures
 
-    refuse_overwriting(filter(None, [source]), filter(None, [output]))
+    check_outputs([output], [source])
     search = partial(load_transliterator(model).search, n=nbest or 1, look_up=look_up)
 
     def written() -> Iterator[str]:
         """Each block's rows, which are put together while the next blocks are searched."""
         first_line = 1
         with ThreadPoolExecutor(2) as threads:
-            for chunk in iter_chunks(source, encoding):
+            for chunk in read_ahead(iter_chunks(source, encoding), source, output):
                 blocks = [
                     chunk[at : at + _BLOCK_LINES] for at in range(0, len(chunk), _BLOCK_LINES)
                 ]

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from platformdirs import user_cache_path
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -21,6 +20,7 @@ from jaxmt.console import notice
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.generated_names import generate_names
 from jaxmt.errors import UserError
+from jaxmt.io.cache import cache_folder
 from jaxmt.io.folders import new_folder
 from jaxmt.io.writing import write_lines
 from jaxmt.text.normalize import simplify
@@ -40,7 +40,7 @@ def sample_folder(name: str) -> Path:
     """The sample as a folder of plain files, made on first use and then cached."""
     if name not in _SAMPLES:
         raise UserError(f"There is no sample corpus {name!r}; {nearest(name, _SAMPLES)}")
-    folder = user_cache_path("jaxmt") / "samples" / f"{name}-{_VERSION}"
+    folder = cache_folder() / "samples" / f"{name}-{_VERSION}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
+from jaxmt.io.cache import cache_folder
 from jaxmt.io.folders import json_digest, new_folder
 
 _SET_NAMES = {"validation": "dev"}
@@ -22,7 +22,7 @@ def tfds_folder(name: str, source: str, target: str) -> Path:
         sizes = {split: [i.num_examples, i.num_bytes] for split, i in builder.info.splits.items()}
         languages = sorted([source, target])
         key = json_digest([str(builder.data_dir), sizes, languages])[:16]
-        folder = user_cache_path("jaxmt", ensure_exists=True) / f"tfds-{builder.name}-{key}"
+        folder = cache_folder() / f"tfds-{builder.name}-{key}"
         with FileLock(f"{folder}.lock"):
             if not folder.exists():
                 notice(f"Writing tfds:{name} as text, in {folder}.")

@@ -47,7 +47,7 @@ def assess(
     options: Any = {"beam": beam, "batch_size": batch_size} if beam or batch_size else {}
     with _stopwatch() as first:
         output = SystemOutput.from_system(name, translator, test_sets, **options)
-    facts, last = dict(facts or {}), test_sets[-1]
+    facts, last = {**output.facts, **(facts or {})}, test_sets[-1]
     sources = last.sources or []
     if speed:
         timing, lines = first, sum(len(each.sources or []) for each in test_sets)

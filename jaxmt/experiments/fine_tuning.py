@@ -11,7 +11,7 @@ from jaxmt.errors import UserError
 
 _OF_NEW_MODELS = "model", "source", "target", "glyphs", "partner", "data.placeholders"
 # Adam's rate times the model's width: a wider layer sums more updated weights into each output.
-_TRANSFORMER_RATE, _RECURRENT_RATE = 0.05, 0.25
+_TRANSFORMER_RATE, _RECURRENT_RATE = 0.05, 0.5
 _EMBEDDING_RATE, _WARMUP_STEPS = 4, 100
 _OTHER_OPTIMIZERS = 0.2  # times the rate from scratch
 

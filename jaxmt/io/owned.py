@@ -2,12 +2,24 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from jaxmt.io.folders import file_digest, move_aside, writing
-from jaxmt.io.writing import write_lines
+from jaxmt.errors import UserError
+from jaxmt.io.folders import MANIFESTS, check_folder, file_digest, move_aside, writing
+from jaxmt.io.writing import check_outputs, write_lines
+
+
+def check_report_folder(
+    folder: Path, names: Iterable[str] = (), inputs: Iterable[Path | str | None] = ()
+) -> None:
+    """Refuse, before any work, a run's folder, or one where these files cannot be written."""
+    check_folder(folder)
+    if any((folder / "model" / name).exists() for name in MANIFESTS):
+        raise UserError(f"{folder} holds a run and its report; name another folder.")
+    if folder.exists():
+        check_outputs([folder / name for name in names], inputs)
 
 
 @contextmanager

@@ -1,17 +1,15 @@
 """An evaluation on disk: results.json, report.html, and each table in three formats."""
 
-import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from jaxmt.io.folders import writing
+from jaxmt.io.owned import check_report_folder, updating
 from jaxmt.io.writing import write_lines
 from jaxmt.metrics.evaluation import Evaluation
 from jaxmt.reports import figures, passages, records
 from jaxmt.reports.formats import as_csv, as_latex, as_markdown
-from jaxmt.reports.html import write_page
+from jaxmt.reports.html import render
 from jaxmt.reports.plots import Plot
 from jaxmt.reports.tables import Table, all_tables
 
@@ -28,18 +26,16 @@ def write_report(
     extras: Mapping[str, Sequence[Table | Plot]] | None = None,
     details: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write `results.json`, `report.html` and `tables/`.
+    """Write `results.json`, `report.html` and `tables/`, in place of an earlier report's only.
 
     `compare` names the two systems whose lines are set side by side. `extras` holds a study's
     own tables and plots, by heading, and `details` further keys for `results.json`.
     """
+    check_report_folder(Path(directory))
     tables = all_tables(evaluation)
     record = records.results_record(evaluation, title) | {"tables": list(tables), **(details or {})}
     pair = [evaluation[name] for name in compare] or passages.compared_systems(evaluation)
-    directory = Path(directory)
-    _prepare(directory)
-    write_page(
-        directory / "report.html",
+    page = render(
         "report.html",
         record=record,
         primary=evaluation.labels[evaluation.primary],
@@ -62,19 +58,10 @@ def write_report(
         extras=extras or {},
         as_json=records.as_json,
     )
-    write_lines(directory / "results.json", [records.as_json(record)])
+    files = {"report.html": page, "results.json": records.as_json(record)}
     for stem, table in tables.items():
-        for suffix, formatted in _FORMATS.items():
-            write_lines(directory / "tables" / f"{stem}.{suffix}", [formatted(table)])
-
-
-def _prepare(directory: Path) -> None:
-    """Make the folder, and remove the tables that an earlier report lists as its own."""
-    earlier = []
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        earlier = list(json.loads((directory / "results.json").read_bytes())["tables"])
-    with writing(directory):
-        (directory / "tables").mkdir(parents=True, exist_ok=True)
-        for path in (directory / "tables").iterdir():
-            if path.stem in earlier and path.suffix[1:] in _FORMATS:
-                path.unlink()
+        files |= {f"tables/{stem}.{suffix}": text(table) for suffix, text in _FORMATS.items()}
+    with updating(Path(directory), "report") as draft:
+        (draft / "tables").mkdir()
+        for name, content in files.items():
+            write_lines(draft / name, [content])

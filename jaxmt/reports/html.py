@@ -6,8 +6,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from jaxmt.io.files import write_lines
 from jaxmt.io.folders import writing
+from jaxmt.io.writing import write_lines
 from jaxmt.reports.tables import Table
 
 _TABLE_WIDTHS = (

@@ -47,7 +47,7 @@ class SpacedNames:
         self.encoded = Pairs((source,), target, np.arange(len(pairs)))
         sources, targets = zip(*dev[:: 1 + len(dev) // _VALIDATED_NAMES], strict=True)
         self.dev = Parallel([*map(spaced, sources)], [[*map(spaced, targets)]])
-        self.key: dict[str, Any] = {"names": json_digest([pairs, self.dev])}
+        self.key: dict[str, Any] = {"names": json_digest(pairs)}
         self.test_sets, self.test_digest = list[TestSet](), ""
 
     def pipeline(self, config: TextConfig, *, is_source: bool) -> Pipeline:
@@ -76,6 +76,8 @@ def train_networks(
         train=train,
         direction=config.direction,
     )
+    # The ensemble needs checkpoints that a training which kept fewer has deleted.
+    names.key["checkpoints"] = config.checkpoints
     training = TrainingStages(experiment, names, stages)
     training.train_group = f"{system}.train"
     label, member = SYSTEMS[system].label, experiment.member

@@ -14,8 +14,8 @@ from jaxmt.errors import UserError
 from jaxmt.experiments.run_folder import Finished, RunFolder
 from jaxmt.experiments.stages import Stages
 from jaxmt.io.files import write_lines
-from jaxmt.io.folders import writing
 from jaxmt.io.name_lists import grouped
+from jaxmt.io.owned import updating
 from jaxmt.metrics.evaluation import SystemOutput, TestSet, evaluate
 from jaxmt.reports.folder import write_report
 from jaxmt.reports.formats import spreadsheet_text
@@ -108,10 +108,9 @@ def _variants(
 
 
 def _list_skipped(skipped: Sequence[Sequence[str]], total: int, folder: Path) -> None:
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
     rows = ("\t".join(map(spreadsheet_text, pair)) for pair in skipped)
-    write_lines(folder / "skipped.tsv", rows)
+    with updating(folder, "skipped") as draft:
+        write_lines(draft / "skipped.tsv", rows)
     if skipped:
         notice(
             f"Skipped {len(skipped):,} of {total:,} training pairs that cannot be aligned, such as "

@@ -261,10 +261,10 @@ def test_a_decoding_setting_is_obeyed_though_it_is_the_default(here, base):
 @pytest.mark.parametrize(
     ("config", "assignments", "rates"),
     [
-        ("baseline", [], (0.25 / 256, 4)),
+        ("baseline", [], (0.5 / 256, 4)),
         ("baseline", ["train.learning_rate=5e-3"], (5e-3, 4)),
         ("baseline:paper", [], (0.04, 1)),
-        ("transformer", ["train.embedding_rate=12"], (0.25 / 256, 12)),
+        ("transformer", ["train.embedding_rate=12"], (0.5 / 256, 12)),
     ],
 )
 def test_fine_tuning_has_rates_of_its_own_unless_the_user_sets_them(config, assignments, rates):
