@@ -7,7 +7,7 @@ import typer
 
 import jaxmt
 from jaxmt.cli import options
-from jaxmt.io.files import refuse_overwriting, write_lines
+from jaxmt.io.writing import check_outputs, write_lines
 
 
 def score(
@@ -25,7 +25,7 @@ def score(
     """Print the total natural log-probability of each given translation."""
     from jaxmt.io.bitext import open_parallel
 
-    refuse_overwriting([source, target], filter(None, [output]))
+    check_outputs([output], [source, target, *models])
     entries = list(open_parallel([source, target], "", "", encoding).entries)
     sources, targets = [each.source for each in entries], [each.targets[0] for each in entries]
     translator = jaxmt.load_translator(

@@ -11,10 +11,10 @@ from jaxmt.cli import options
 from jaxmt.errors import UserError
 from jaxmt.io.documents.formats import Format, document_format
 from jaxmt.io.documents.translating import translate_file
-from jaxmt.io.files import iter_chunks, refuse_overwriting
+from jaxmt.io.files import iter_chunks
 from jaxmt.io.nbest import nbest_rows
 from jaxmt.io.testsets import source_chunks
-from jaxmt.io.writing import write_lines, write_text
+from jaxmt.io.writing import check_outputs, read_ahead, write_lines, write_text
 from jaxmt.nbest import NBest
 from jaxmt.runtime.memory import keep_freed_memory
 
@@ -56,7 +56,7 @@ def translate(
     encoding: options.Encoding = None,
 ) -> None:
     """Translate text, a line out for each line in, or a document such as a PO or SRT file."""
-    refuse_overwriting(filter(None, [source, glossary]), filter(None, [output]))
+    check_outputs([output], [source, *filter(None, [glossary]), *models])
 
     keep_freed_memory()
 
@@ -93,7 +93,8 @@ def translate(
 
     def translated() -> Iterator[NBest]:
         first_line = 1
-        for chunk in (iter_chunks if format else source_chunks)(source, encoding):
+        chunks = (iter_chunks if format else source_chunks)(source, encoding)
+        for chunk in read_ahead(chunks, source, output):
             translations = translator.search(chunk, n, batch_size=batch_size, **asdict(config))
             report_faults(translations, first_line)
             first_line += len(chunk)
