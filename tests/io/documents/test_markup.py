@@ -66,7 +66,7 @@ def test_html(source, expected):
         ("    code\n\n~~~\ncode\n~~~\n$$\nx\n$$\na", "    code\n\n~~~\ncode\n~~~\n$$\nx\n$$\nA"),
         ("---\ntitle: a\n---\nb", "---\ntitle: a\n---\nB"),
         ("+++\ntitle = 'a'\n+++\n\nb", "+++\ntitle = 'a'\n+++\n\nB"),
-        ("# a[[b-c]]\n# d {#e}", "# A[[b-c]]\n# D {#e}"),
+        ("# a[[b c]]\n# d {#e}", "# A[[b c]]\n# D {#e}"),
         (":::tip\na\n:::", ":::tip\nA\n:::"),
         (
             "import A from 'a'\n\n<Tip b={{c: 1}}\n\n d='e'>\n*f*\n</Tip>",
