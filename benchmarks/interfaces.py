@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jaxmt
 from benchmarks.measure import JAXMT, Measurement, Row, Setup, in_fresh_process, run, timed
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.metrics.scores import bleu
 
 

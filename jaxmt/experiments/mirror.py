@@ -59,6 +59,17 @@ class Mirror:
             if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
                 path.rmdir()
 
+    def pull_edits(self, folder: Path) -> None:
+        """Fetch what the user has changed by hand in a run's folder, which no index records."""
+        if not self._remote:
+            return
+        with self._reaching(folder) as remote:
+            for name in _index(remote):
+                if not name.startswith("model") and (remote / name).exists():
+                    content = (remote / name).read_bytes()
+                    if content != (folder / name).read_bytes():
+                        (folder / name).write_bytes(content)
+
     def push(self, folder: Path) -> None:
         if not self._remote:
             return

@@ -98,6 +98,7 @@ class RunFolder:
         mirror, built, reused = self._stages.mirror, self._stages.built, self._stages.reused
         with self._lock:
             mirror.pull(self.path)
+            mirror.pull_edits(self.path)
             self.save_model(model, "model")
             with updating(self.path, "run") as draft:
                 yield draft

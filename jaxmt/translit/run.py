@@ -13,9 +13,9 @@ from jaxmt.data.name_lists import read_lists
 from jaxmt.errors import UserError
 from jaxmt.experiments.run_folder import Finished, RunFolder
 from jaxmt.experiments.stages import Stages
-from jaxmt.io.files import write_lines
 from jaxmt.io.name_lists import grouped
 from jaxmt.io.owned import updating
+from jaxmt.io.writing import write_lines
 from jaxmt.metrics.evaluation import SystemOutput, TestSet, evaluate
 from jaxmt.reports.folder import write_report
 from jaxmt.reports.formats import spreadsheet_text

@@ -30,6 +30,8 @@ from jaxmt.translit.transliterator import Transliterator, list_depth
 if TYPE_CHECKING:
     from jaxmt.translit.networks import SpacedNames
 
+_BLIND_TO_DEV = "jscm", "crf"  # the others tune weights or choose checkpoints on it
+
 
 @dataclass(frozen=True, eq=False)
 class TrainedSystem:
@@ -64,7 +66,8 @@ class NameStages:
 
     def __init__(self, data: DataConfig, lists: NameLists, stages: Stages) -> None:
         self._data, self._lists, self._stages = data, lists, stages
-        self._digest = json_digest([data.source, data.target, lists.train, lists.dev])
+        self._digest = json_digest([data.source, data.target, lists.train])
+        self._dev_digest = json_digest(lists.dev)
         self._open = cache(lambda name, folder: _CachedSystem(SYSTEMS[name].load(folder)))
         self._corpora: dict[int, SpacedNames] = {}  # by the longest name that they hold
         _, aligned = self._build({"step": "align"}, self._align)
@@ -76,21 +79,23 @@ class NameStages:
         """Train one of `SYSTEMS`, and measure it on dev."""
         kind = SYSTEMS[name]
 
-        def train(folder: Path) -> float:
+        def train(folder: Path) -> None:
             notice(f"Training {label or kind.label}.")
             if kind.train:
                 kind.train(self._training, settings).save(folder)
             else:
                 self._networks(name, settings).save(folder)
+
+        def measure(_: Path) -> float:
             dev = self._training.dev
             found = zip(self._open(name, folder).nbest(list(dev), 1), dev.values(), strict=True)
             hits = sum(text in right for each, right in found for text, _ in each)
             return hits / max(len(dev), 1)
 
-        key = {"system": name, "settings": settings}
-        folder, dev_acc = self._build(
-            key if kind.train else key | {"train": VERSIONS["train"]}, train
-        )
+        key: dict[str, Any] = {"system": name, "settings": settings}
+        key |= {} if kind.train else {"train": VERSIONS["train"]}
+        folder, _ = self._build(key, train, uses_dev=name not in _BLIND_TO_DEV)
+        _, dev_acc = self._build({"accuracy": folder.name}, measure)
         model = self._model({name: self._open(name, folder)})
         return TrainedSystem(label or kind.label, folder, model, dev_acc)
 
@@ -164,11 +169,14 @@ class NameStages:
     ) -> Transliterator:
         return Transliterator(self._data.source, self._data.target, members, merger, self._symbols)
 
-    def _build(self, key: dict[str, Any], make: Callable[[Path], Any]) -> tuple[Path, Any]:
+    def _build(
+        self, key: dict[str, Any], make: Callable[[Path], Any], uses_dev: bool = True
+    ) -> tuple[Path, Any]:
         """The stage's folder, and what `make` returned when it filled it."""
 
         def fill(folder: Path) -> None:
             write_lines(folder / "result.json", [json.dumps(make(folder), ensure_ascii=False)])
 
-        folder = self._stages.build("names", {"lists": self._digest, **key}, fill)
+        lists = [self._digest, self._dev_digest] if uses_dev else [self._digest]
+        folder = self._stages.build("names", {"lists": lists, **key}, fill)
         return folder, json.loads((folder / "result.json").read_bytes())

@@ -5,7 +5,8 @@ import pytest
 import sacrebleu
 
 from jaxmt.cli.app import main
-from jaxmt.io.files import read_lines, write_lines
+from jaxmt.io.files import read_lines
+from jaxmt.io.writing import write_lines
 from tests.combine.noisy import corrupt, sentences
 
 TUNED = ["test", "--dev", "dev", "--dev-ref", "dev.ref"]

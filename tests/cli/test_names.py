@@ -11,7 +11,8 @@ from jaxmt.config.loading import load_config
 from jaxmt.data.generated_names import generate_names
 from jaxmt.data.name_lists import read_lists
 from jaxmt.experiments.stages import Stages
-from jaxmt.io.files import read_lines, write_lines
+from jaxmt.io.files import read_lines
+from jaxmt.io.writing import write_lines
 from jaxmt.translit.stages import NameStages
 from jaxmt.translit.training import train_transliterator
 from jaxmt.translit.transliterator import Transliterator

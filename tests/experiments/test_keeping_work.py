@@ -12,6 +12,7 @@ import jaxmt
 from jaxmt.config import recipes
 from jaxmt.config.loading import load_config
 from jaxmt.data.generated import generate_pairs
+from jaxmt.data.generated_names import generate_names
 from jaxmt.errors import UserError
 from jaxmt.experiments import training_stages
 from jaxmt.experiments.fine_tuning import fine_tuning_settings
@@ -143,6 +144,18 @@ def test_a_typo_mended_in_dev_keeps_the_model_and_scores_it_anew(here, base, ste
     loss = jaxmt.load(base).loss(*sides)
     assert before.provenance["dev"]["loss"] != pytest.approx(loss, abs=1e-4)
     assert after.provenance["dev"]["loss"] == pytest.approx(loss, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_typo_mended_in_the_dev_names_does_not_train_jscm_again(tmp_path, capsys):
+    settings = {"systems": "jscm", "compare_orders": ""}
+    for name, seed in ("train", 0), ("dev", 1), ("dev", 2):
+        write_lines(tmp_path / f"{name}.tsv", map("\t".join, generate_names(100, seed)))
+        if name == "dev":
+            jaxmt.run(
+                "translit_en_zh:smoke", data=tmp_path, workdir=tmp_path / "w", settings=settings
+            )
+    assert capsys.readouterr().err.count("Training JSCM") == 1
 
 
 def test_a_run_whose_checkpoints_were_deleted_builds_nothing(here, base, capsys):
