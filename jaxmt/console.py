@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from threading import Lock
 
 from rich import progress
@@ -25,6 +25,12 @@ _changing_bars = Lock()
 
 def notice(message: str) -> None:
     console.print(message)
+
+
+@cache
+def notice_once(message: str) -> None:
+    """A notice that is not repeated, for a file that is read several times."""
+    notice(message)
 
 
 @contextmanager

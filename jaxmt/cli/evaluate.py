@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from jaxmt.cli.options import Encoding
+from jaxmt.cli.options import Columns, Encoding, Separator
 from jaxmt.errors import UserError
+from jaxmt.io.options import ReadOptions
 from jaxmt.loading import load_translator, load_transliterator, transliterator_folder
 
 if TYPE_CHECKING:
@@ -67,6 +68,8 @@ def evaluate(
         bool, Option("--names", help="Score names, though the references are not a list of pairs.")
     ] = False,
     encoding: Encoding = None,
+    columns: Columns = None,
+    separator: Separator = None,
 ) -> None:
     """Score translations, names, models or checkpoints against references."""
     from jaxmt.console import notice
@@ -79,7 +82,8 @@ def evaluate(
     if compare and (len(compare) != 2 or report is None):
         raise UserError("Give --compare twice, once for each system, together with --report.")
     hypotheses, models = hypotheses or [], model or []
-    if names or any(map(transliterator_folder, models)) or is_name_list(ref[0], encoding):
+    options = ReadOptions.of(encoding, columns, separator)
+    if names or any(map(transliterator_folder, models)) or is_name_list(ref[0], options):
         for_sentences = {
             "--test-set": test_set,
             "--multi-bleu": multi_bleu,
@@ -89,7 +93,7 @@ def evaluate(
         }
         if given := [option for option, value in for_sentences.items() if value]:
             raise UserError(f"{given[0]} is for sentences, and {ref[0]} is scored as names.")
-        test_sets, systems = _names(ref, source, hypotheses, models, encoding)
+        test_sets, systems = _names(ref, source, hypotheses, models, options)
     else:
         from jaxmt.io.testsets import read_systems, read_test_files
 
@@ -137,7 +141,7 @@ def _names(
     source: Path | None,
     hypotheses: list[Path],
     specs: list[str],
-    encoding: str | None,
+    options: ReadOptions,
 ) -> tuple[list["TestSet"], list["SystemOutput"]]:
     """A test set of names, and the files' and models' answers, whose script gives the direction."""
     from jaxmt.io.name_answers import NameTest, read_answers
@@ -146,14 +150,14 @@ def _names(
     from jaxmt.text.script import means_chinese
 
     paths: list[Path | None] = [*hypotheses] if hypotheses or specs else [None]
-    files = [read_answers(path, encoding) for path in paths]
+    files = [read_answers(path, options) for path in paths]
     models = [load_transliterator(spec) for spec in specs]
     directions = {means_chinese(model.target) for model in models}
     directions |= {file.is_chinese for file in files if any(file.candidates)}
     if len(directions) != 1:
         fault = "are not all in one script" if directions else "are all empty"
         raise UserError(f"The answers {fault}, so the direction of {references[0]} is unclear.")
-    test = NameTest(references, source, encoding, to_chinese=directions.pop())
+    test = NameTest(references, source, options, to_chinese=directions.pop())
     unseen = [not any(model.is_listed(each) for model in models) for each in test.references]
     test_set = TestSet.from_names(references[0].name, test.references, unseen)
     test_set = test_set if test.has_sources else replace(test_set, sources=None)

@@ -15,6 +15,17 @@ Encoding = Annotated[
     str | None,
     typer.Option(help="Encoding of the input. By default a file's is detected; a pipe is UTF-8."),
 ]
+Columns = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SOURCE,TARGET",
+        help="A table's columns, by number or heading. By default, guessed.",
+    ),
+]
+Separator = Annotated[
+    str | None,
+    typer.Option(help="What separates a table's cells, such as ';' or tab. By default, guessed."),
+]
 BatchSize = Annotated[
     int | None, typer.Option(help="The most lines in a batch. By default it suits the device.")
 ]

@@ -32,6 +32,8 @@ def run(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")
     ] = None,
     encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    separator: options.Separator = None,
     pod: Annotated[
         bool, typer.Option("--pod", help="Join the other hosts of a Slurm job or a TPU pod.")
     ] = False,
@@ -46,7 +48,8 @@ def run(
     from jaxmt.running import run_config
     from jaxmt.runtime.hosts import this_host
 
-    given = {"data.corpus": data, "data.encoding": encoding}
+    given = {"data.corpus": data, "data.encoding": encoding, "data.columns": columns}
+    given["data.separator"] = {"\t": "tab", " ": "space"}.get(separator or "", separator)
     shorthands = [f"{key}={value}" for key, value in given.items() if value is not None]
     place = coordinator, hosts, host_index
     in_pod = pod or place != (None, None, None)

@@ -7,6 +7,7 @@ import typer
 
 import jaxmt
 from jaxmt.cli import options
+from jaxmt.io.options import ReadOptions
 from jaxmt.io.writing import check_outputs, write_lines
 
 
@@ -26,7 +27,7 @@ def score(
     from jaxmt.io.bitext import open_parallel
 
     check_outputs([output], [source, target, *models])
-    entries = list(open_parallel([source, target], "", "", encoding).entries)
+    entries = list(open_parallel([source, target], "", "", ReadOptions(encoding)).entries)
     sources, targets = [each.source for each in entries], [each.targets[0] for each in entries]
     translator = jaxmt.load_translator(
         *models, weights=weights, mixing=mixing, precision=precision, raw=raw

@@ -33,6 +33,8 @@ class DataConfig:
     max_target_length: PositiveInt | None = None  # a lower limit for the target side
     placeholders: bool = True  # hide numbers, code and the like from the model, and teach copying
     keep: tuple[str, ...] = ()  # regular expressions for further spans to copy
+    columns: str | None = None  # of a table, source first, such as "2,4"; by default, guessed
+    separator: str | None = None  # of a table's cells, such as ";" or "tab"; by default, guessed
 
     def __post_init__(self) -> None:
         if self.source == self.target:

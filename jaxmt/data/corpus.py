@@ -11,7 +11,10 @@ from jaxmt.config.settings import DataConfig
 from jaxmt.data.holdout import held_out
 from jaxmt.errors import UserError, cause_of
 from jaxmt.io.bitext import Bitext, Entry, open_parallel
-from jaxmt.io.corpus_folder import find_sets
+from jaxmt.io.corpus_folder import find_sets, has_training_set
+from jaxmt.io.formats import catalogues_in
+from jaxmt.io.options import ReadOptions
+from jaxmt.io.writing import write_lines
 
 
 class Parallel(NamedTuple):
@@ -28,14 +31,16 @@ class Corpus:
     # For each set, one file of both languages, or else its source and then its references.
     files: dict[str, list[Path]]
     config: DataConfig
-    is_split: bool = False  # every set comes from the same file
+    is_split: bool = False  # every set comes from the same file, or folder of catalogues
 
     @classmethod
     def find(cls, config: DataConfig) -> "Corpus":
         path = _located(config)
-        if path.is_dir():
-            return cls(find_sets(path, config.source, config.target, config.encoding), config)
-        if not path.is_file():
+        if path.is_dir() and (
+            has_training_set(path, config.source, config.target) or not catalogues_in(path)
+        ):
+            return cls(find_sets(path, config.source, config.target, read_options(config)), config)
+        if not (path.is_file() or path.is_dir()):
             raise UserError(f"The corpus {path} is neither a folder nor a file.")
         return cls({name: [path] for name in ("train", "dev", "test")}, config, is_split=True)
 
@@ -82,6 +87,14 @@ class Corpus:
             rows = [tuple(text or max(row, key=bool) for text in row) for row in rows]
         return Parallel([entry.source for entry in entries], [*map(list, zip(*rows, strict=True))])
 
+    def write(self, name: str, folder: Path) -> None:
+        """Write a dev or test set as plain files, which a folder given to `--data` may hold."""
+        sources, references = self.read(name)
+        write_lines(folder / f"{name}.{self.config.source}", sources)
+        for number, lines in enumerate(references):
+            suffix = number if len(references) > 1 else ""
+            write_lines(folder / f"{name}.{self.config.target}{suffix}", lines)
+
     def digest(self, names: Iterable[str]) -> str:
         """A hash of these sets' bytes and of how they are read, but not of their paths."""
         digest = hashlib.sha256(str(self.config.encoding).encode())
@@ -89,7 +102,8 @@ class Corpus:
             digest.update(name.encode(errors="surrogateescape"))
             if len(self.files[name]) == 1:
                 digest.update(f"{self.config.source} {self.config.target} {self.is_split}".encode())
-            for path in self.files[name]:
+                digest.update(f"{self.config.columns or ''}{self.config.separator or ''}".encode())
+            for path in catalogues_in(self.files[name][0]) or self.files[name]:
                 try:
                     with path.open("rb") as file:
                         digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -99,11 +113,15 @@ class Corpus:
 
     def _open_files(self, name: str) -> Bitext:
         config = self.config
-        return open_parallel(self.files[name], config.source, config.target, config.encoding)
+        return open_parallel(self.files[name], config.source, config.target, read_options(config))
 
     @cached_property
     def _held_out(self) -> dict[str, list[Entry]]:
         return held_out(self._open_files("train").entries)
+
+
+def read_options(config: DataConfig) -> ReadOptions:
+    return ReadOptions.of(config.encoding, config.columns, config.separator)
 
 
 def _located(config: DataConfig) -> Path:

@@ -1,15 +1,16 @@
 """A corpus of names as train, dev and test: from a folder of the three, or one file to split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jaxmt.config.settings import DataConfig
 from jaxmt.console import notice
-from jaxmt.data.corpus import Corpus
+from jaxmt.data.corpus import Corpus, read_options
 from jaxmt.data.holdout import held_out
 from jaxmt.errors import UserError
 from jaxmt.io.bitext import Entry
 from jaxmt.io.name_lists import read_name_pairs
+from jaxmt.io.writing import write_lines
 from jaxmt.text.names import Pair, name_key
 from jaxmt.text.script import means_chinese
 
@@ -20,6 +21,14 @@ class NameLists:
     dev: list[Pair]
     tests: dict[str, list[Pair]]
     listed: list[Pair]  # for the saved model to look up: the training list before any split
+    split_languages: tuple[str, ...] = ()  # source and target, if the sets were cut from one file
+
+    def write_split(self, folder: Path) -> None:
+        """Write dev and test as text, if they were cut from one file and so lie nowhere else."""
+        for side, language in enumerate(self.split_languages):
+            folder.mkdir(exist_ok=True)
+            for name, pairs in ({"dev": self.dev} | self.tests).items():
+                write_lines(folder / f"{name}.{language}", (pair[side] for pair in pairs))
 
 
 def read_lists(config: DataConfig) -> NameLists:
@@ -28,11 +37,14 @@ def read_lists(config: DataConfig) -> NameLists:
     corpus = Corpus.find(config)
 
     def read(name: str) -> list[Pair]:
-        return read_name_pairs(corpus.files[name], config.source, config.target, config.encoding)
+        return read_name_pairs(
+            corpus.files[name], config.source, config.target, read_options(config)
+        )
 
     train = read("train")
     if corpus.is_split:
-        return _split(train, corpus.files["train"][0])
+        lists = _split(train, corpus.files["train"][0])
+        return replace(lists, split_languages=(config.source, config.target))
     tests = {name: read(name) for name in corpus.test_names or ["dev"]}
     return NameLists(train, read("dev"), tests, train)
 

@@ -1,71 +1,77 @@
 """Which of a table's columns is the source and which the target, and where its pairs begin."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from jaxmt.errors import UserError
-from jaxmt.io.tables import Row
-from jaxmt.text.script import has_han, is_chinese, means_chinese, primary_code
+from jaxmt.io.languages import in_script_of, is_language_code, meaning_of
+from jaxmt.io.tables import KEYS_LINE, Row
+from jaxmt.text.script import has_han, is_chinese, means_chinese
 
 _HEADER_WITHIN = 20  # rows; those above a header are titles
-_LABELS = {
-    "zh": "chinese mandarin 中文 汉语 漢語 汉字 漢字 中 汉",
-    "en": "english 英文 英语 英語 英",
-    "de": "german 德文 德语",
-    "es": "spanish 西班牙语",
-    "fr": "french 法文 法语",
-    "ja": "japanese 日文 日语",
-    "ko": "korean 韩文 韩语",
-    "ru": "russian 俄文 俄语",
-    "source": "src original 原文 源文 源语言",
-    "target": "tgt trg translation transliteration ref reference 译文 譯文 翻译 译名 目标语言",
-}
-_MEANING = {word: meaning for meaning, words in _LABELS.items() for word in words.split()}
-_FILLER = re.compile(
-    r"(?<![a-z])(?:text|sentence|segment|string|term|name|word|simplified|traditional"
-    r"|(?<=\w[-_ (])\(?(?:hans|hant|cn|tw|hk|us|gb|uk))s?(?![a-z])"
-    r"|简体|繁體|繁体|句子|文本|术语|名称|姓名|(?<=文)名|[\W\d_]"
-)
 _LETTER = re.compile(r"[^\W\d_]")
+_IDENTIFIER = re.compile(r"[!-~]*?(?:\d|\w[_./:]\w)[!-~]*", re.ASCII)
+_PINYIN = re.compile("[āēīōūǎěǐǒǔ]")
 
 
 class Columns(NamedTuple):
     source: int
-    targets: tuple[int, ...]  # several references need a header that names them
-    width: int
+    targets: tuple[int, ...]  # several references need a header that names them, or --columns
+    width: int  # of the header, or else of the narrowest row that holds a pair
     first_line: int  # of the pairs
     header: list[str] | None = None
 
+    def cut(self, row: Row, one_is_chinese: bool) -> bool:
+        """Whether the cells after a row's pair are no notes, but a cell that a separator cut."""
+        is_wider, last = len(row.cells) > self.width, max(self.source, *self.targets)
+        if row.spaced_unevenly and (is_wider or not self.header):
+            return True
+        if not is_wider:
+            return False
+        around = row.cell(last)[-1:], row.cell(last + 1)[:1]
+        if row.punctuation and (all(map(has_han, around)) or all(map(str.isdigit, around))):
+            return True
+        return one_is_chinese and all(
+            has_han(row.cell(at)) for at in (self.source, self.targets[0])
+        )
 
-def find_columns(head: Sequence[Row], source: str, target: str, path: Path) -> Columns:
-    """Tell the columns by the header, else by their scripts, else by their order."""
-    for index, row in enumerate(head[:_HEADER_WITHIN]):
-        if found := _by_header(row.cells, head[index + 1 :], source, target, path):
-            return Columns(*found, len(row.cells), row.line + 1, row.cells)
 
+def find_columns(
+    head: Sequence[Row], source: str, target: str, given: Sequence[str], name: str
+) -> Columns:
+    """The columns that are given; else tell them by the header, their scripts or their order."""
     full = [row for row in head if sum(map(bool, row.cells)) > 1]
     if not full:
-        fault = "has no two columns; separate them by a tab or a comma" if head else "holds no text"
-        raise UserError(f"{path} {fault}.")
+        fault = "has no two columns; name their --separator" if head else "holds no text"
+        raise UserError(f"{name} {fault}.")
     [(width, _)] = Counter(len(row.cells) for row in reversed(full)).most_common(1)
-    body = full[1:] or full
-    texts = [at for at in range(width) if _mostly_words(_column(body, at))]
-    if len(texts) != 2 and (width > 2 or _are_numbers(body)):
+    header = None
+    for index, row in enumerate(full[:_HEADER_WITHIN]):
+        if not all(map(str.isdecimal, given)):
+            chosen = _by_headings(_headings(row), row.cells, given)
+        else:
+            chosen = _by_header(_headings(row), full[index + 1 :], source, target, name)
+        if chosen:
+            header = row
+            break
+    if given and all(map(str.isdecimal, given)):
+        chosen = [int(number) - 1 for number in given]
+    if given and not (chosen and 0 <= min(chosen) <= max(chosen) < max(len(r.cells) for r in full)):
         raise UserError(
-            f"{path} has text in {len(texts)} of its columns, not 2; "
-            f"add a first row that names the two to use {source} and {target}."
+            f"{name} has no columns {','.join(given)}; its first row has "
+            f"{len(full[0].cells)}: {', '.join(cell[:30] for cell in full[0].cells)}."
         )
-    first, second = texts if width > 2 else (0, 1)
-    if is_swapped(_column(body, first), _column(body, second), source, target):
-        first, second = second, first
-    sides = (first, second) if means_chinese(source) else (second, first)
-    if (means_chinese(source) or means_chinese(target)) and _starts_with_labels(full, *sides):
-        return Columns(first, (second,), width, full[0].line + 1, full[0].cells)
-    return Columns(first, (second,), width, full[0].line)
+    first, *others = chosen or _by_text(full[1:] or full, width, source, target, name)
+    sides = (first, others[0]) if means_chinese(source) else (others[0], first)
+    one_is_chinese = means_chinese(source) != means_chinese(target)
+    if not header and (full[0].line == KEYS_LINE or (one_is_chinese and _has_labels(full, *sides))):
+        header = full[0]
+    if header:
+        return Columns(first, tuple(others), len(header.cells), header.line + 1, header.cells)
+    widths = (len(row.cells) for row in full if len(row.cells) > max(first, *others))
+    return Columns(first, tuple(others), min(widths), full[0].line)
 
 
 def is_swapped(first: Sequence[str], second: Sequence[str], source: str, target: str) -> bool:
@@ -74,44 +80,72 @@ def is_swapped(first: Sequence[str], second: Sequence[str], source: str, target:
     return expected[0] != expected[1] and (is_chinese(second), is_chinese(first)) == expected
 
 
+def _headings(row: Row) -> list[str]:
+    """A row's cells. Of a nested key, such as `translation.zh`, the last part."""
+    return [key.rpartition(".")[2] for key in row.cells] if row.line == KEYS_LINE else row.cells
+
+
+def _by_headings(short: Sequence[str], whole: Sequence[str], given: Sequence[str]) -> list[int]:
+    """The given columns, if this row has all their headings."""
+    places = {cell.lower(): at for cells in (short, whole) for at, cell in enumerate(cells)}
+    found = [int(each) - 1 if each.isdecimal() else places.get(each.lower()) for each in given]
+    return [] if None in found else [at for at in found if at is not None]
+
+
 def _by_header(
-    cells: Sequence[str], body: Sequence[Row], source: str, target: str, path: Path
-) -> tuple[int, tuple[int, ...]] | None:
+    cells: Sequence[str], body: Sequence[Row], source: str, target: str, name: str
+) -> list[int]:
     """The source and target columns, if `cells` is a header that names them both."""
-    meanings = [_meaning(cell) for cell in cells]
+    meanings = [*map(meaning_of, cells)]
 
-    def named(*labels: str) -> list[int]:
-        found = ([at for at, meaning in enumerate(meanings) if meaning == one] for one in labels)
-        return next(filter(None, found), [])
+    def named(language: str, role: str) -> list[int]:
+        """Above a column of language codes, or none, `ZH` is only another code."""
+        own = [cell for at, cell in enumerate(cells) if meanings[at] == meaning_of(language)]
+        exact = [cell for cell in own if cell.lower() == language.lower()]
+        own = exact if meaning_of(source) == meaning_of(target) else in_script_of(language, own)
+        for headings in own, [cell for at, cell in enumerate(cells) if meanings[at] == role]:
+            places = [at for at, cell in enumerate(cells) if cell in headings]
+            if found := [at for at in places if not _holds_codes(_column(body, at))]:
+                return found
+        return []
 
-    codes = [_meaning(code) for code in (source, target)]
-    if codes[0] == codes[1]:  # such as zh-CN and zh-TW
-        meanings, codes = [cell.lower() for cell in cells], [source.lower(), target.lower()]
-    sources, targets = named(codes[0], "source"), named(codes[1], "target")
-    if not (sources and targets):
-        return None
+    sources, targets = named(source, "source"), named(target, "target")
+    if not (sources and targets) or (not body and len(cells) > 3):
+        return []
     if is_swapped(_column(body, sources[0]), _column(body, targets[0]), source, target):
-        if meanings[sources[0]] == codes[0] != "source":
+        if meanings[sources[0]] != "source":
             raise UserError(
-                f"The header of {path} says that column {sources[0] + 1} is {source}, "
+                f"The header of {name} says that column {sources[0] + 1} is {source}, "
                 f"but its text is {target}; mend the header."
             )
         sources, targets = targets, sources
-    return sources[0], tuple(targets)
+    return [sources[0], *targets]
 
 
-def _meaning(cell: str) -> str:
-    word = _FILLER.sub("", unicodedata.normalize("NFKC", cell[:60]).lower())
-    return _MEANING.get(word) or primary_code(word)
+def _by_text(body: Sequence[Row], width: int, source: str, target: str, name: str) -> list[int]:
+    """The first two columns of text. Later ones are notes, if the scripts bear that out."""
+    columns = [_column(body, at) for at in range(width)]
+    texts = [at for at, cells in enumerate(columns) if _holds_text(cells)]
+    if width == 2 and not (len(body) > 2 and any(all(map(str.isdigit, c)) for c in columns)):
+        texts = [0, 1]
+    for pair in texts[:2], texts[1::-1]:
+        if len(pair) == 2 and is_swapped(columns[pair[1]], columns[pair[0]], source, target):
+            return pair
+    if len(texts) != 2:
+        raise UserError(
+            f"{name} has text in {len(texts)} of its columns, and does not show which two are "
+            f"{source} and {target}; name them, as in --columns 1,2."
+        )
+    return texts
 
 
-def _starts_with_labels(rows: Sequence[Row], chinese: int, other: int) -> bool:
+def _has_labels(rows: Sequence[Row], chinese: int, other: int) -> bool:
     """Whether the first row is two short labels in one script, unlike the pairs below it."""
 
     def fits(row: Row) -> bool:
-        return has_han(_cell(row, chinese)) and not has_han(_cell(row, other))
+        return has_han(row.cell(chinese)) and not has_han(row.cell(other))
 
-    labels = _cell(rows[0], chinese), _cell(rows[0], other)
+    labels = rows[0].cell(chinese), rows[0].cell(other)
     short = all(_LETTER.search(label) and len(label) < 30 for label in labels)
     differ = labels[0].lower() not in labels[1].lower()  # as a product's name does not
     acronym = labels[0].isupper() and " " in labels[1]  # a glossary's entry, spelt out
@@ -120,20 +154,20 @@ def _starts_with_labels(rows: Sequence[Row], chinese: int, other: int) -> bool:
     return short and differ and usual and not (acronym or spoken) and not fits(rows[0])
 
 
-def _cell(row: Row, at: int) -> str:
-    return row.cells[at] if at < len(row.cells) else ""
-
-
 def _column(rows: Sequence[Row], at: int) -> list[str]:
-    return [_cell(row, at) for row in rows]
+    return [row.cell(at) for row in rows]
 
 
-def _are_numbers(rows: Sequence[Row]) -> bool:
-    """Whether one of two columns only counts the rows."""
-    return len(rows) > 2 and any(all(map(str.isdigit, _column(rows, at))) for at in (0, 1))
+def _holds_codes(cells: Sequence[str]) -> bool:
+    return sum(map(is_language_code, cells)) > len(cells) / 2
 
 
-def _mostly_words(cells: Sequence[str]) -> bool:
-    """Numbers, dates and a column of one repeated tag are not text."""
-    worded = [cell for cell in cells if _LETTER.search(cell)]
-    return len(worded) > len(cells) / 2 and (len(cells) < 5 or len(set(worded)) > 1)
+def _holds_text(cells: Sequence[str]) -> bool:
+    """Whether a column is no numbers, identifiers, language codes, pinyin or few repeated tags."""
+    words = [
+        cell
+        for cell in cells
+        if _LETTER.search(cell) and not (_IDENTIFIER.fullmatch(cell[:200]) or _PINYIN.search(cell))
+    ]
+    varied = len(cells) < 5 or len(set(words)) > max(1, len(cells) / 10)
+    return len(words) > len(cells) / 2 and varied and not _holds_codes(cells)

@@ -8,10 +8,17 @@ from jaxmt.console import notice
 from jaxmt.errors import UserError, cause_of
 from jaxmt.io.bitext import open_bitext
 from jaxmt.io.files import plain_suffix
+from jaxmt.io.options import ReadOptions
 
 _MAIN_SETS = ("train", "dev", "test")
 _BOTH = "both"
-_TABLES = (".tsv", ".csv", ".tab", ".txt")
+# These often lie beside the files that were exported from them, which then take precedence.
+_ORIGINAL, _ORIGINALS = (
+    "original",
+    (".xlsx", ".xls", ".ods", ".jsonl", ".json", ".tbx", ".po", ".mo", ".xlf", ".xliff"),
+)
+_TABLES = (".tsv", ".csv", ".tab", ".txt", *_ORIGINALS)
+_FORMATS = (*_TABLES, ".tmx", ".xml", ".sgm", ".sgml")
 _NO_TEST_SET = re.compile(
     r"train|(?:dict|vocab|gloss|term|mono)|~\$"
     r"|.*[._-](?:tok|detok|bpe\d*|spm?|seg|tc|lc|clean|norm|raw|bak|orig|old)(?:$|[._-])",
@@ -23,14 +30,10 @@ Sides = dict[str, dict[str, Path]]  # by language, or `_BOTH`; then by the refer
 
 
 def find_sets(
-    folder: Path, source: str, target: str, encoding: str | None
+    folder: Path, source: str, target: str, options: ReadOptions
 ) -> dict[str, list[Path]]:
     """For each set, one file of both languages, or else its source and then its references."""
-    try:
-        found = _group(sorted(folder.iterdir()), source, target)
-    except OSError as error:
-        raise UserError(f"Cannot read {folder}: {cause_of(error)}.") from error
-
+    found = _group(_listing(folder), source, target)
     sets: dict[str, list[Path]] = {}
     skipped: list[Path] = []
     for name in ["train", "dev", *sorted(found.keys() - {"train", "dev"})]:
@@ -39,7 +42,7 @@ def find_sets(
             files = _files_of(sides, folder / name, source, target)
             if name in _MAIN_SETS or _is_test_set(name, files, sets["train"]):
                 if name not in _MAIN_SETS and len(files) == 1 and plain_suffix(*files) in _TABLES:
-                    open_bitext(files[0], source, target, encoding)
+                    open_bitext(files[0], source, target, options)
                 sets[name] = files
                 continue
         except UserError:
@@ -52,13 +55,24 @@ def find_sets(
     return sets
 
 
+def has_training_set(folder: Path, source: str, target: str) -> bool:
+    return "train" in _group(_listing(folder), source, target)
+
+
+def _listing(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError as error:
+        raise UserError(f"Cannot read {folder}: {cause_of(error)}.") from error
+
+
 def _group(paths: list[Path], source: str, target: str) -> dict[str, Sides]:
     languages = f"{re.escape(source)}|{re.escape(target)}"
     direction = re.compile(rf"[._-](?:{languages})[-_2]?(?:{languages})$", re.IGNORECASE)
     pattern = re.compile(
         r"(?P<name>[^.].*?)(?:[._-](?P<role>src|ref)(?P<rank>\d*)(?=(?:\.\w+)?\.(?:sgm|xml)))?"
         rf"(?:\.(?P<language>{languages})(?P<number>\d*))?"
-        r"(?P<format>\.(?:tsv|csv|tab|tmx|xml|sgml?|txt))?(?:\.(?:gz|xz|bz2))?",
+        rf"(?P<format>{'|'.join(map(re.escape, _FORMATS))})?(?:\.(?:gz|xz|bz2))?",
         re.IGNORECASE,
     )
     found: dict[str, Sides] = defaultdict(lambda: defaultdict(dict))
@@ -69,21 +83,31 @@ def _group(paths: list[Path], source: str, target: str) -> dict[str, Sides]:
         name = "dev" if name in ("valid", "validation", "val") else name
         name = name if name in _MAIN_SETS else match["name"]
         if label := (match["language"] or "").lower():
+            if (match["format"] or "").lower() in _ORIGINALS:
+                continue
             side = source if label == source.lower() else target
         elif match["role"]:
             side = source if match["role"].lower() == "src" else target
         elif match["format"] and (name in _MAIN_SETS or match["format"].lower() != ".txt"):
-            side = _BOTH
+            side = _ORIGINAL if match["format"].lower() in _ORIGINALS else _BOTH
         else:
             continue
         number = match["number"] or match["rank"] or ""
+        if side == _ORIGINAL:
+            number = path.name
         if (other := found[name][side].setdefault(number, path)) != path:
             raise UserError(f"{other} and {path} name the same set; keep one.")
     return found
 
 
 def _files_of(sides: Sides, stem: Path, source: str, target: str) -> list[Path]:
-    both, sources, targets = ([*sides.get(side, {}).values()] for side in (_BOTH, source, target))
+    both, sources, targets, originals = (
+        [*sides.get(side, {}).values()] for side in (_BOTH, source, target, _ORIGINAL)
+    )
+    if originals and not (both or (sources and targets)):
+        if len(originals) > 1:
+            raise UserError(f"{originals[0]} and {originals[1]} name the same set; keep one.")
+        return originals
     if both and sources and targets:
         raise UserError(f"{both[0]} and {sources[0]} name the same set; keep one.")
     if both:

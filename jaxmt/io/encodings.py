@@ -1,4 +1,4 @@
-"""From a stream's bytes to text, in whichever of the usual encodings chardet finds."""
+"""From a stream's bytes to text: the encoding that is given or detected, decoded strictly."""
 
 import codecs
 import re
@@ -10,62 +10,115 @@ import chardet
 from jaxmt.errors import UserError
 
 _BLOCK_BYTES = 1 << 18
-_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-_CHINESE_BYTES = re.compile(
-    rb"[\x80-\xff]{4}|(?:[\xa1-\xf9][\x40-\xfe]){4}"  # Han characters in a row, in any encoding
-    rb"|(?<![A-z\x80-\xff])[\xb0-\xf7][\xa1-\xfe](?![A-z])"  # one of GB2312's on its own
-)
-# The quotation marks, dashes and accents of English text; UTF-8's also with a byte damaged.
-_GB_BYTES = re.compile(rb"\xa1[\xaa\xad-\xb1]|\xa3\xac|\xa8[\xa1-\xba]")
-_UTF8_BYTES = re.compile(
-    rb"\xe2\x80|(?:\xe2.?|\x80)[\x93\x94\x98\x99\x9c\x9d]|[a-z]\xc3|\xc3[\x80-\xbf][a-z]"
-)
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_SURE, _CLUELESS = 0.05, 0.005  # chardet's confidence
+_MOSTLY = 0.5
+_ESCAPE = "surrogateescape"  # bad bytes are kept, so that their line can be named
+_UNDECODABLE = re.compile("[\udc80-\udcff\0]")
+_WORD_OF_ANOTHER_ALPHABET = re.compile("[\u0100-\u07ff]{2}|^[\u0100-\u07ff]\r?$", re.MULTILINE)
 
 
-def decoded(
-    stream: Any, name: str, encoding: str | None, *, is_file: bool
-) -> Iterator[tuple[str, str]]:
-    """Pieces of text, with the encoding. Bad bytes are escaped, so that their line can be named."""
-    guessing = is_file and encoding is None
-    decoder = None if guessing else _decoder(encoding := encoding or "utf-8")
-    while block := (stream.read if is_file else stream.read1)(_BLOCK_BYTES):
-        # ASCII says nothing of the encoding, so detection waits for the first other byte.
-        if decoder is None and block.isascii() and b"\0" not in block:
-            yield block.decode(), "ascii"
-            continue
-        if decoder is None:
-            if block.startswith(_ARCHIVES):
-                raise UserError(f"{name} is a workbook or an archive; save it as CSV or text.")
-            block += stream.readline(_BLOCK_BYTES)
-            guess = chardet.detect(
-                block,
-                max_bytes=len(block),
-                include_encodings=_possible_encodings(block),
-                no_match_encoding="utf-8",
-            )
-            decoder = _decoder(encoding := guess["encoding"] or "utf-8")
-        elif guessing and _is_cp1252(encoding) and "cp1252" not in _possible_encodings(block):
+def decoded(stream: Any, name: str, given: str | None, *, is_file: bool) -> Iterator[str]:
+    """A stream's text, in pieces. Unless an encoding is given, a pipe is UTF-8."""
+    encoding, settled, line = given or "utf-8", False, 1
+    decoder = _decoder(encoding)
+    while True:
+        block = (stream.read if is_file else stream.read1)(_BLOCK_BYTES)
+        # ASCII says nothing of the encoding, so the choice waits for the first other byte.
+        if not settled and (not block.isascii() or b"\0" in block):
+            if is_file and not given:
+                block += stream.readline(_BLOCK_BYTES)
+                encoding = _detect(block, name)
+            elif _is_plainly_utf8(block):  # so that one command may read files of both kinds
+                encoding = "utf-8"
+            decoder, settled = _decoder(encoding), True
+        elif encoding == "cp1252" and not given and _share_damaged(block, "utf-8") < _MOSTLY:
             raise UserError(f"{name} seems to mix encodings; mend it, or give --encoding.")
-        yield decoder.decode(block), str(encoding)
-    if decoder:
-        yield decoder.decode(b"", final=True), str(encoding)
+        text = decoder.decode(block) if block else decoder.getstate()[0].decode(encoding, _ESCAPE)
+        if codecs.lookup(encoding).name.startswith("gb"):
+            text = text.replace("\udc80", "€")  # which Windows's GBK has and Python's lacks
+        if damage := _UNDECODABLE.search(text):
+            line += text.count("\n", 0, damage.start())
+            fault = "holds a NUL character" if damage[0] == "\0" else f"is not valid {encoding}"
+            raise UserError(
+                f"{name}, line {line}, {fault}: the text is damaged, or needs another --encoding."
+            )
+        line += text.count("\n")
+        if text:
+            yield text
+        if not block:
+            return
 
 
-def _possible_encodings(block: bytes) -> list[str]:
-    """Any bytes at all pass for cp1252, so it is not offered for what may be damaged UTF-8."""
-    chinese = [*_UNICODE, "gb18030", "big5hkscs"]
-    if _CHINESE_BYTES.search(_GB_BYTES.sub(b" ", block)):
-        return chinese
-    if _UTF8_BYTES.search(block):
-        return _UNICODE
-    return [*_UNICODE, "gb18030"] if _GB_BYTES.search(block) else [*chinese, "cp1252"]
+def _detect(block: bytes, name: str) -> str:
+    """chardet's choice, where it has enough to go on."""
+    # Any bytes pass for cp1252, so it is not offered for those that mostly fit a stricter encoding.
+    damage = {each: _share_damaged(block, each) for each in ("utf-8", "gb2312")}
+    western = ["cp1252"] if min(damage.values()) > _MOSTLY else []
+    # English words would drown the Chinese ones, if there are any. The first may mark a format.
+    first, *rest = block.split()
+    dense = [word for word in rest if len(word) - len(word.decode("ascii", "ignore")) > 2]
+    guess = chardet.detect(
+        b" ".join([first, *dense]) if dense and b"\0" not in block else block,
+        max_bytes=len(block),
+        include_encodings=[*_UNICODE, "gb18030", "cp950", *western],
+        no_match_encoding=None,
+        compat_names=False,
+    )
+    encoding, confidence = guess["encoding"], guess["confidence"]
+    if encoding is None and confidence and guess["mime_type"] != "application/octet-stream":
+        raise UserError(f"{name} is not text, but {guess['mime_type']}.")
+    if encoding == "utf-8":
+        _refuse_if_also_gbk(block, name)
+    if encoding in _UNICODE and confidence >= _SURE:
+        return encoding
+    # English that Chinese Windows saved has only quotation marks and accents to judge by.
+    if b"\0" not in block and max(block.decode("gb18030", "replace")) < "\u3000":
+        return "gb18030"
+    if encoding and encoding != "cp1252" and confidence >= _SURE:
+        is_windows_big5 = encoding == "big5hkscs" and not _share_damaged(block, "cp950")
+        return "cp950" if is_windows_big5 else encoding
+    # One bad byte, or Big5's €, makes chardet rule out the right encoding. The one that most bytes
+    # fit is then likelier, and decoding it finds the damaged line.
+    if encoding in (None, "big5hkscs") or (
+        encoding == "gb18030" and _share_damaged(block, "big5hkscs")
+    ):
+        damage["cp950"] = _share_damaged(block, "cp950")
+    best = min(damage, key=damage.__getitem__)
+    if damage[best] <= _MOSTLY:
+        return "gb18030" if best == "gb2312" else best
+    if encoding and confidence >= _CLUELESS:
+        return encoding
+    raise UserError(
+        f"{name} is damaged, or not in UTF-8, GB18030, Big5 or cp1252; give its --encoding, "
+        "such as utf-16-le for UTF-16 with no byte-order mark."
+    )
 
 
-def _is_cp1252(encoding: str | None) -> bool:
-    return codecs.lookup(str(encoding)).name == "cp1252"
+def _refuse_if_also_gbk(block: bytes, name: str) -> None:
+    """谢谢 in GBK is лл in UTF-8."""
+    if _share_damaged(block, "gb2312") or _is_plainly_utf8(block):
+        return
+    if word := _WORD_OF_ANOTHER_ALPHABET.search(block.decode(errors="ignore")):
+        raise UserError(
+            f"{name} is too short to tell {word[0].encode().decode('gbk', 'replace')!r} in GBK "
+            f"from {word[0]!r} in UTF-8; give --encoding gbk or --encoding utf-8."
+        )
+
+
+def _share_damaged(block: bytes, encoding: str) -> float:
+    """The share of the characters beyond ASCII that cannot be decoded; 1 if there is none."""
+    text = block.decode(encoding, "replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    return text.count("\ufffd") / beyond_ascii if beyond_ascii else 1
+
+
+def _is_plainly_utf8(block: bytes) -> bool:
+    """Whether it is valid, with a character of three bytes, which other text never is by chance."""
+    text = _decoder("utf-8").decode(block)
+    return not _UNDECODABLE.search(text) and max(text, default="") >= "\u0800"
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     b"x".decode(encoding, "ignore")  # refuses codecs that are not for text, such as hex
-    return codecs.getincrementaldecoder(encoding)("surrogateescape")
+    return codecs.getincrementaldecoder(encoding)(_ESCAPE)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.io.bitext import read_rows
+from jaxmt.io.bitext import iter_cells
 from jaxmt.io.files import file_name, read_lines
 from jaxmt.io.name_lists import (
     Entry,
@@ -18,10 +18,11 @@ from jaxmt.io.name_lists import (
     read_entries,
 )
 from jaxmt.io.nbest import read_nbest
+from jaxmt.io.options import ReadOptions
 from jaxmt.io.parallel import Length, iter_aligned, mismatch
 from jaxmt.nbest import first_choices
 from jaxmt.text.names import closed_up, name_key
-from jaxmt.text.script import is_chinese
+from jaxmt.text.script import has_han, is_chinese
 
 
 class Output(NamedTuple):
@@ -36,13 +37,13 @@ class Output(NamedTuple):
         return is_chinese(each[0] for each in self.candidates if each)
 
 
-def read_answers(path: Path | None, encoding: str | None) -> Output:
+def read_answers(path: Path | None, options: ReadOptions) -> Output:
     """Plain lines, n-best rows, NEWS XML, or rows of a name and then its candidates."""
-    if path and is_name_list(path, encoding):
-        rows = [cells for _, cells in read_rows(path, encoding)]
-        candidates = [[*filter(None, map(closed_up, cells[1:]))] for cells in rows]
+    if path and is_name_list(path, options):
+        rows = list(iter_cells(path, options))
+        candidates = [_in_one_script([*filter(None, map(closed_up, cells[1:]))]) for cells in rows]
         return Output(str(path), candidates, [cells[0] for cells in rows])
-    lists = read_nbest(path, encoding)
+    lists = read_nbest(path, options.encoding)
     texts = [[closed_up(cell) for text, _ in each for cell in text.split("\t")] for each in lists]
     if holds_pairs(first_choices(lists[:200])):  # a table that came through a pipe
         names = [each[0] if each else "" for each in texts]
@@ -50,23 +51,30 @@ def read_answers(path: Path | None, encoding: str | None) -> Output:
     return Output(file_name(path), [[*filter(None, each)] for each in texts], None)
 
 
+def _in_one_script(cells: list[str]) -> list[str]:
+    """The cells in the script of the first. The others are scores or notes."""
+    return [
+        cell for cell in cells if any(map(str.isalpha, cell)) and has_han(cell) == has_han(cells[0])
+    ]
+
+
 class NameTest:
     """A test set of names: lists of pairs, or plain files with a name's answers on its line."""
 
     def __init__(
-        self, paths: Sequence[Path], source: Path | None, encoding: str | None, *, to_chinese: bool
+        self, paths: Sequence[Path], source: Path | None, options: ReadOptions, *, to_chinese: bool
     ) -> None:
         self._path, self._source = paths[0], source
-        given = [*map(closed_up, read_lines(source, encoding))] if source else []
+        given = [*map(closed_up, read_lines(source, options.encoding))] if source else []
         self.has_sources = bool(source)
-        if is_name_list(paths[0], encoding):
+        if is_name_list(paths[0], options):
             self.has_sources = True
             languages = ("en", "zh") if to_chinese else ("zh", "en")
-            tables = [read_entries(path, *languages, encoding) for path in paths]
+            tables = [read_entries(path, *languages, options) for path in paths]
             self._entries = [entry for table in tables for entry in table]
             rows = [name for name, _ in tables[0]]
         else:
-            self._entries = self._plain_entries(paths, given, encoding)
+            self._entries = self._plain_entries(paths, given, options.encoding)
             rows = [name if answers else "" for name, answers in self._entries]
         self._orders = [given] if source else [rows, list(self.references)]
         if not self.references:

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
 from itertools import islice
 from pathlib import Path
 
-from jaxmt.console import notice
+from jaxmt.console import notice, notice_once
 from jaxmt.errors import UserError
 from jaxmt.io import bitext
 from jaxmt.io.files import iter_lines
-from jaxmt.io.news import NEWS_ROOTS
-from jaxmt.io.xml import root_element
+from jaxmt.io.formats import TEXT, format_of
+from jaxmt.io.options import ReadOptions
 from jaxmt.text.names import Pair, closed_up, name_key, split_name
 from jaxmt.text.script import HAN, has_han, means_chinese
 
@@ -25,13 +26,16 @@ _CHINESE_NAME = re.compile(f"[{HAN}][{HAN}·•・ /、；-]{{0,30}}").fullmatch
 _OTHER_NAME = re.compile(f"(?:[^\\W\\d_{HAN}]|[ '’/-]|(?<!\\w\\w)\\.){{1,60}}").fullmatch
 
 
-def is_name_list(path: Path, encoding: str | None) -> bool:
+def is_name_list(path: Path, options: ReadOptions) -> bool:
     """NEWS XML, or a table in which most rows pair a Chinese name with an alphabetic one."""
     if not path.is_file():  # a pipe can be read only once
         return False
-    if root_element(path, encoding) in NEWS_ROOTS:
-        return True
-    return holds_pairs([*islice(iter_lines(path, encoding), 200)])
+    kind = format_of(path, options.encoding)
+    if kind == TEXT and not options.separator:
+        return holds_pairs([*islice(iter_lines(path, options.encoding, cr_ends_lines=True), 200)])
+    if kind in (TEXT, "a workbook", "JSON Lines"):
+        return holds_pairs([*map("\t".join, islice(bitext.iter_cells(path, options), 200))])
+    return kind == "NEWS XML"
 
 
 def holds_pairs(lines: Sequence[str]) -> bool:
@@ -40,14 +44,23 @@ def holds_pairs(lines: Sequence[str]) -> bool:
     return 2 * pairs >= max(sum(map(bool, rows)), 1)
 
 
-def read_entries(path: Path, source: str, target: str, encoding: str | None = None) -> list[Entry]:
+def read_entries(path: Path, source: str, target: str, options: ReadOptions) -> list[Entry]:
     """An entry for each row, even one with a blank side."""
-    rows = [[*filter(None, cells)] for _, cells in bitext.read_rows(path, encoding)]
+    may_be_ragged = (
+        format_of(path, options.encoding) in (TEXT, "a workbook") and not options.columns
+    )
+    rows = (
+        [[*filter(None, cells)] for cells in bitext.iter_cells(path, options)]
+        if may_be_ragged
+        else []
+    )
     if ragged := _ragged(rows):
         if has_han(ragged[0][0]) == means_chinese(source):
             return [_entry(name, answers) for name, *answers in ragged]
         return [_entry(answer, [name]) for name, *answers in ragged for answer in answers]
-    entries = bitext.open_bitext(path, source, target, encoding).entries
+    entries, layout = bitext.open_bitext(path, source, target, options)
+    if "ignored" in layout and not options.columns:
+        notice_once(f"{path}: {layout}; --columns can name further columns of answers.")
     return [_entry(name, answers) for _, name, answers in entries]
 
 
@@ -74,15 +87,15 @@ def _entry(name: str, answers: Sequence[str]) -> Entry:
 
 
 def read_name_pairs(
-    paths: Sequence[Path], source: str, target: str, encoding: str | None
+    paths: Sequence[Path], source: str, target: str, options: ReadOptions
 ) -> list[Pair]:
     """A pair for each answer of each name, from one list or from a file for each language."""
     path, *others = paths
     if others:
-        rows = bitext.open_parallel(paths, source, target, encoding).entries
+        rows = bitext.open_parallel(paths, source, target, options).entries
         entries = [_entry(name, answers) for _, name, answers in rows]
     else:
-        entries = read_entries(path, source, target, encoding)
+        entries = read_entries(path, source, target, options)
     if blank := sum(bool(name) != bool(answers) for name, answers in entries):
         notice(f"{path} has {blank:,} rows with a blank side, which are left out.")
     pairs = [
@@ -113,11 +126,16 @@ def _ragged(rows: list[list[str]]) -> list[list[str]]:
         return scripts == {not has_han(cells[0])} and all(map(_has_letter, cells))
 
     body = rows[1:] if rows and len(rows[0]) < 3 and not fits(rows[0]) else rows
-    further = [cell for cells in body for cell in cells[2:]]
-    # A column of genders or countries repeats itself.
-    if 2 * len(set(further)) <= len(further) or not fits(body[0]):
+    further = [_resembles(cell, cells[1]) for cells in body for cell in cells[2:]]
+    if not further or 2 * sum(further) < len(further) or not fits(body[0]):
         return []
     return body if sum(map(fits, body)) >= 0.9 * len(body) else []
+
+
+def _resembles(cell: str, answer: str) -> bool:
+    """Whether a cell is spelt like a name's first answer, as answers are and notes are not."""
+    similarity = SequenceMatcher(None, cell[:100].lower(), answer[:100].lower()).ratio()
+    return similarity >= (0.25 if has_han(answer) else 0.5) and len(cell) <= 1.5 * len(answer) + 1
 
 
 def _has_letter(cell: str) -> bool:

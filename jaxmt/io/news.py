@@ -7,8 +7,6 @@ from xml.etree.ElementTree import Element
 from jaxmt.io.tables import Row
 from jaxmt.io.xml import iter_elements, text_of
 
-NEWS_ROOTS = ("transliterationcorpus", "transliterationtaskresults")
-
 
 def news_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
     """Each name, then its answers in the order of their IDs."""
@@ -17,6 +15,6 @@ def news_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
         number = answer.get("ID", "").strip()
         return len(number), number
 
-    for line, name in iter_elements(path, "Name", encoding):
+    for line, name in iter_elements(path, ["Name"], encoding):
         answers = sorted(name.iter("TargetName"), key=rank)
         yield Row(line, [text_of(each) for each in (name.find("SourceName"), *answers)])

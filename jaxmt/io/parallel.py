@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from jaxmt.errors import UserError
 from jaxmt.io.files import iter_chunks
+from jaxmt.io.formats import require_lines
 
 Line = TypeVar("Line")
 
@@ -49,8 +50,10 @@ def check_line_counts(counts: Mapping[Any, int]) -> None:
 def mismatch(
     model: object, expected: int, name: object, found: int, unit: str = "lines"
 ) -> UserError:
+    cause = " (a carriage return, CR, does not end a line)" if 1 in (expected, found) else ""
     return UserError(
-        f"{model} has {expected:,} {unit} but {name} has {found:,}; they must match line for line."
+        f"{model} has {expected:,} {unit} but {name} has {found:,}; "
+        f"they must match line for line{cause}."
     )
 
 
@@ -63,6 +66,7 @@ def iter_aligned(paths: Sequence[Path], encoding: str | None = None) -> Iterator
     lengths = dict.fromkeys(paths, Length(0, 0))
 
     def lines(path: Path) -> Iterator[str]:
+        require_lines(path, encoding)
         count = last_text = 0
         for chunk in iter_chunks(path, encoding):
             if last := Length.of(chunk).last_text:

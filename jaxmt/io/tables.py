@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 from jaxmt.errors import UserError
 from jaxmt.io.files import iter_lines, plain_suffix
+from jaxmt.io.options import ReadOptions
+
+HEAD_ROWS = 500  # that the columns are judged by
+KEYS_LINE = 0  # of a header that is no line of its file
 
 _HEAD_LINES = 2000  # that the dialect is judged by
-_UNQUOTED_SEPARATORS = ["\t", "|||", "→", "->", "=>"]
-_QUOTED_SEPARATORS = [",", ";", "|", "，", "="]
+_UNQUOTED_SEPARATORS = ["\t", "|||", "→", "->"]
+_QUOTED_SEPARATORS = [",", ";", "|", "，"]
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*')  # a first line that Excel reads and writes
 _QUOTED = r'"(?:[^"]|"")*+"'
 _QUOTED_CELL = re.compile(_QUOTED)
@@ -24,23 +28,33 @@ _RULE = re.compile(r"[-=_:+| ]{3,}|```\w*")  # drawn between rows, or around the
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    punctuation: str = ""  # the separator, if prose has it too, so that it may have cut a cell
+    spaced_unevenly: bool = False  # as in `你好,Hello, world`
+
+    def cell(self, at: int) -> str:
+        return self.cells[at] if at < len(self.cells) else ""
 
 
-def iter_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
-    """The rows that hold anything. A cell is one line, with no space at its ends."""
-    lines = iter_lines(path, encoding)
+def iter_rows(path: Path, options: ReadOptions) -> Iterator[Row]:
+    """The rows of a file. A cell is one line, with no space at its ends."""
+    lines = iter_lines(path, options.encoding, cr_ends_lines=True)
+    return split_rows(lines, options.separator, path)
+
+
+def split_rows(lines: Iterator[str], separator: str | None, path: Path) -> Iterator[Row]:
+    """The rows that hold anything but a rule or a comment."""
     head, first_line = list(islice(lines, _HEAD_LINES)), 1
-    if len(head) == 1:  # Excel's "CSV (Macintosh)" ends its rows with a carriage return
-        head = head[0].split("\r")
     if head and (declared := _DECLARED.fullmatch(head[0])):
-        separator, head, first_line = declared[1], head[1:], 2
+        separator, head, first_line = separator or declared[1], head[1:], 2
+    separator = separator or _separator(head, plain_suffix(path))
+    is_csv = len(separator) == 1 and separator not in _UNQUOTED_SEPARATORS
+    if is_csv or (separator == "\t" and _is_quoted_tsv(head)):
+        rows = _quoted_rows(chain(head, lines), separator, first_line, path)
     else:
-        separator = _separator(head, plain_suffix(path))
-    quoted = _is_quoted_tsv(head) if separator == "\t" else separator not in _UNQUOTED_SEPARATORS
-    lines = chain(head, lines)
-    rows = _quoted_rows(lines, separator, first_line, path) if quoted else None
-    for row in rows or _bare_rows(lines, separator, first_line):
-        if any(cell and not _RULE.fullmatch(cell) for cell in row.cells):
+        rows = _bare_rows(chain(head, lines), separator, first_line)
+    for row in rows:
+        is_comment = len(row.cells) == 1 and row.cells[0].startswith("#")
+        if not is_comment and any(cell and not _RULE.fullmatch(cell) for cell in row.cells):
             yield row
 
 
@@ -83,21 +97,31 @@ def _bare_rows(lines: Iterable[str], separator: str, first_line: int) -> Iterato
     for number, line in enumerate(lines, first_line):
         cells = [cell.strip() for cell in line.split(separator)]
         if '""' in line:  # a spreadsheet's first quotation may come late
-            cells = [_unquoted(cell) if '""' in cell[1:-1] else cell for cell in cells]
+            cells = [*map(unquoted, cells)]
         yield Row(number, cells)
 
 
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(cell) else cell
+def unquoted(cell: str) -> str:
+    """Undo a spreadsheet's quoting, where a doubled quotation mark inside proves it."""
+    quoted = '""' in cell[1:-1] and _QUOTED_CELL.fullmatch(cell)
+    return cell[1:-1].replace('""', '"') if quoted else cell
 
 
 def _quoted_rows(lines: Iterable[str], separator: str, first: int, path: Path) -> Iterator[Row]:
-    ended = (line.replace("\r", " ").rstrip(" ") + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
-    number = first
+    latest = ""
+
+    def ended() -> Iterator[str]:
+        nonlocal latest
+        for latest in lines:
+            yield latest.replace("\r", " ").rstrip(" ") + "\n"
+
+    reader = csv.reader(ended(), delimiter=separator, skipinitialspace=True, strict=True)
+    number, punctuation = first, "" if separator in "\t|" else separator
     try:
         for cells in reader:
-            yield Row(number, [one_line(cell).strip() for cell in cells])
+            spaced = _QUOTED_CELL.sub("x", latest.rstrip()).count(f"{separator} ")
+            uneven = bool(punctuation) and (0 < spaced < len(cells) - 1 or separator == " ")
+            yield Row(number, [one_line(cell).strip() for cell in cells], punctuation, uneven)
             number = first + reader.line_num
     except csv.Error as error:
         raise UserError(

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.io.files import iter_chunks, read_lines
+from jaxmt.io.formats import TEST_SET, require_lines
+from jaxmt.io.nbest import parse_nbest
 from jaxmt.io.outputs import short_names
 from jaxmt.io.parallel import Length, mismatch, resized
-from jaxmt.io.wmt_nist import TEST_SET_ROOTS, Markup, Segment, Texts, parse_markup
-from jaxmt.io.xml import root_element
+from jaxmt.io.wmt_nist import Markup, Segment, Texts, parse_markup
+from jaxmt.nbest import first_choices
 
 _SET = "{set}"
 
@@ -67,24 +69,19 @@ class TestFiles:
         columns = [lines for path, content in files for lines in self._references(content, path)]
         self.sources = None if texts is None else self._lines(texts, source or self._first)
         self.references = columns
-        filled = ({bool(text.strip()) for text in row} for row in zip(*columns, strict=True))
-        if gaps := [number for number, kinds in enumerate(filled, 1) if len(kinds) > 1]:
-            notice(
-                f"{len(gaps):,} lines, the first {gaps[0]}, are blank in some references. As in "
-                "sacrebleu, a blank counts as a reference of no words, which flatters short output."
-            )
 
     def hypotheses(self, path: Path | None) -> dict[str, list[str]]:
         """The outputs that a file holds, by system. The one output of a plain file has no name."""
         content = self._read(path)
         name = path or "standard input"
         if not isinstance(content, Markup):
-            return {"": self._lines(content, name)}
+            return {"": self._lines(first_choices(parse_nbest(content, str(name))), name)}
         if not content.hypotheses:
             raise UserError(f"{name} holds no system's output.")
         return {system: self._lines(texts, name) for system, texts in content.hypotheses.items()}
 
     def _read(self, path: Path | None) -> Markup | list[str]:
+        require_lines(path, self._encoding, TEST_SET)
         lines = read_lines(path, self._encoding)
         return parse_markup(lines, path or "standard input") or lines
 
@@ -96,9 +93,6 @@ class TestFiles:
         covered = self._referenced(content, path)
         _require(self._segments, self._first, set(covered), path)
         _require(covered, path, set(self._segments), self._first)
-        for translator, texts in content.references.items():
-            if skipped := sum(segment not in texts for segment in self._segments):
-                notice(f"{path}: {translator} skips {skipped:,} segments, which others translate.")
         return content.reference_lines(self._segments)
 
     def _lines(self, texts: Texts | list[str], path: Path | str) -> list[str]:
@@ -122,7 +116,7 @@ class TestFiles:
 
 def source_chunks(path: Path | None, encoding: str | None = None) -> Iterator[list[str]]:
     """What to translate: a file's lines in chunks, or a marked-up test set's source segments."""
-    marked_up = path and root_element(path, encoding) in TEST_SET_ROOTS
+    marked_up = path and require_lines(path, encoding, TEST_SET) == TEST_SET
     markup = parse_markup(read_lines(path, encoding), path) if path and marked_up else None
     if markup and not markup.sources:
         raise UserError(f"{path} holds no source segments.")

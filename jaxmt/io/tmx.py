@@ -1,39 +1,51 @@
 """Translation memories in TMX."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
-from jaxmt.errors import UserError
-from jaxmt.io.tables import Row
-from jaxmt.io.xml import iter_elements, text_of
-from jaxmt.text.script import primary_code
+from jaxmt.io.languages import in_languages
+from jaxmt.io.tables import Row, one_line
+from jaxmt.io.xml import iter_elements, language_of
+
+_CODE_ELEMENTS = ("bpt", "ept", "it", "ph", "ut")
+_TAGS_OR_PLACEHOLDER = re.compile(r"(?:\s*<[^<>]+>)*\s*|\{\w*\}|%(?:\d\$)?\w|&#?\w+;")
 
 
 def tmx_rows(path: Path, source: str, target: str, encoding: str | None = None) -> Iterator[Row]:
-    """Each unit's source and target. A side that the unit lacks is blank."""
-    seen: set[str] = set()
-    matched = False
-    for line, unit in iter_elements(path, "tu", encoding):
-        variants = {
-            (variant.get("xml:lang") or variant.get("lang") or ""): text_of(variant.find("seg"))
-            for variant in unit.iter("tuv")
-        }
-        seen.update(variants)
-        cells = [_variant(variants, language) for language in (source, target)]
-        matched |= all(cells)
-        yield Row(line, cells)
-    if not matched:
-        held = f"; its languages are {', '.join(sorted(seen))}" if seen else ""
-        raise UserError(f"{path} has no unit in both {source} and {target}{held}.")
+    """Each unit's source and target."""
+    units = ((line, _texts(unit)) for line, unit in iter_elements(path, ["tu"], encoding))
+    return in_languages(units, source, target, path)
 
 
-def _variant(variants: dict[str, str], language: str) -> str:
-    """The text in `language`. Plain `zh` prefers the mainland's variant to Taiwan's."""
+def _texts(unit: Element) -> dict[str, str]:
+    """A unit's segments by language.
 
-    def distance(code: str) -> tuple[bool, bool]:
-        code = code.lower().replace("_", "-")
-        traditional = code[3:5] in ("tw", "hk") or "hant" in code
-        return code != language.lower().replace("_", "-"), traditional
+    An inline element holds a code of the original file. An HTML tag comes back as it was. Another
+    code, such as RTF's, becomes `<g1>`, `</g1>` or `<x1/>`, which a translator copies and never
+    reads. Equal codes get one number in every language.
+    """
+    numbers: dict[str, int] = {}
+    opened: dict[str | None, int] = {}
 
-    codes = [code for code in variants if primary_code(code) == primary_code(language)]
-    return variants[min(codes, key=distance)] if codes else ""
+    def inline(element: Element) -> str:
+        if element.tag not in _CODE_ELEMENTS:
+            return content(element)
+        if _TAGS_OR_PLACEHOLDER.fullmatch(code := "".join(element.itertext())):
+            return code
+        if element.tag == "ept" and element.get("i") in opened:
+            return f"</g{opened[element.get('i')]}>"
+        number = numbers.setdefault(element.text or "", len(numbers) + 1)
+        if element.tag != "bpt":
+            return f"<x{number}/>"
+        opened[element.get("i")] = number
+        return f"<g{number}>"
+
+    def content(element: Element) -> str:
+        return (element.text or "") + "".join(inline(each) + (each.tail or "") for each in element)
+
+    return {
+        language_of(variant): one_line("".join(map(content, variant.findall("seg"))))
+        for variant in unit.iter("tuv")
+    }

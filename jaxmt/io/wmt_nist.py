@@ -9,10 +9,9 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from jaxmt.errors import UserError
+from jaxmt.io.formats import TEST_SET, format_of_text
 from jaxmt.io.tables import one_line
-from jaxmt.io.xml import root_of
-
-TEST_SET_ROOTS = ("dataset", "mteval", "srcset", "refset", "tstset", "doc")
+from jaxmt.io.xml import legal_xml, root_of
 
 _NIST_KINDS = {"srcset": "src", "refset": "ref", "tstset": "hyp"}
 _NIST_TAG = re.compile(r"<(/?)(srcset|refset|tstset|doc|seg)(\s[^<>]*)?/?>", re.IGNORECASE)
@@ -46,27 +45,18 @@ class Markup:
         return [segment for segment in self.sources | covered if segment in covered]
 
     def reference_lines(self, segments: Sequence[Segment]) -> list[list[str]]:
-        """A list of lines for each translator.
-
-        Where one skipped a segment another's text stands in, which leaves BLEU and chrF as they
-        would be without it. A blank would count as a reference of no words.
-        """
-        anyones = {key: text for texts in self.references.values() for key, text in texts.items()}
-        return [
-            [texts.get(segment, anyones[segment]) for segment in segments]
-            for texts in self.references.values()
-        ]
+        """A list of lines for each translator, blank where one skipped a segment."""
+        return [[texts.get(each, "") for each in segments] for texts in self.references.values()]
 
 
 def parse_markup(lines: Sequence[str], path: Path | str) -> Markup | None:
     """The test set that a file's lines hold, or None if they are plain text."""
     text = "\n".join(lines).lstrip()
-    root = root_of(text, path)
-    if root not in TEST_SET_ROOTS:
+    if (name := format_of_text(text, path)) != TEST_SET:
         if text.startswith("<?xml"):
-            raise UserError(f"{path} is XML, but neither a WMT <dataset> nor a NIST <mteval>.")
+            raise UserError(f"{path} is {name}, but neither a WMT <dataset> nor a NIST <mteval>.")
         return None
-    entries = _wmt_entries(text, path) if root == "dataset" else _nist_entries(text, path)
+    entries = (_wmt_entries if root_of(text, path) == "dataset" else _nist_entries)(text, path)
 
     markup = Markup()
     for kind, author, segment, content in entries:
@@ -87,7 +77,7 @@ class _Entry(NamedTuple):
 
 def _wmt_entries(text: str, path: Path | str) -> Iterator[_Entry]:
     try:
-        dataset = ElementTree.fromstring(text)
+        dataset = ElementTree.fromstringlist([*legal_xml([text], path)])
     except ElementTree.ParseError as error:
         raise UserError(f"{path} is not well-formed XML: {error}.") from error
     languages = {part.get("lang", "").lower() for part in dataset.iter("ref")} - {""}

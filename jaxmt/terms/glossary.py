@@ -11,6 +11,7 @@ from unicodedata import normalize
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.io.bitext import open_bitext
+from jaxmt.io.options import GUESS, ReadOptions
 from jaxmt.terms.spans import Span
 from jaxmt.text.normalize import fold, tidy_source
 from jaxmt.text.script import HAN, has_han
@@ -59,14 +60,14 @@ class Glossary:
 
     @classmethod
     def of(
-        cls, given: "GlossaryLike", source: str, target: str, encoding: str | None = None
+        cls, given: "GlossaryLike", source: str, target: str, options: ReadOptions = GUESS
     ) -> "Glossary":
         """From a mapping, or from a table or TMX file of the two languages."""
         if isinstance(given, Glossary):
             return given
         if isinstance(given, Mapping):
             return cls((line, *entry) for line, entry in enumerate(given.items(), 1))
-        entries, layout = open_bitext(Path(given).expanduser(), source, target, encoding)
+        entries, layout = open_bitext(Path(given).expanduser(), source, target, options)
         rows = [(line, term, targets[0]) for line, term, targets in entries]
         if not rows:
             raise UserError(f"{given} holds no terms.")

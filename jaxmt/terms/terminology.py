@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from jaxmt.config.settings import DecodeConfig
+from jaxmt.io.options import GUESS, ReadOptions
 from jaxmt.terms.glossary import Glossary, GlossaryLike
 from jaxmt.terms.names import NameModel, NameSpeller, Translate
 from jaxmt.terms.spans import Span
@@ -19,6 +20,7 @@ class Terminology:
     glossary: Glossary | None = None
     names: NameSpeller | None = None
     replace_unknown: bool | None = None
+    read_options: ReadOptions = GUESS  # for a glossary's file
 
     @classmethod
     def of(
@@ -28,9 +30,10 @@ class Terminology:
         glossary: GlossaryLike | None,
         names: NameModel | None,
         replace_unknown: bool | None,
+        read_options: ReadOptions = GUESS,
     ) -> "Terminology":
         speller = None if names is None else NameSpeller(names, source)
-        terminology = cls(source, target, None, speller, replace_unknown)
+        terminology = cls(source, target, None, speller, replace_unknown, read_options)
         return terminology if glossary is None else terminology.with_glossary(glossary)
 
     @property
@@ -42,9 +45,13 @@ class Terminology:
         """Whether the model writes whole words, and so may write an unknown one."""
         return self.target.units in ("words", "tokens")
 
+    @property
+    def languages(self) -> tuple[str, str]:
+        """The codes to read users' files by. An imported model knows only which side is Chinese."""
+        return self.source.language or "en", self.target.language or "en"
+
     def with_glossary(self, glossary: GlossaryLike) -> "Terminology":
-        source, target = (side.language or "en" for side in (self.source, self.target))
-        return replace(self, glossary=Glossary.of(glossary, source, target))
+        return replace(self, glossary=Glossary.of(glossary, *self.languages, self.read_options))
 
     def find(self, lines: Sequence[str], translate: Translate) -> list[list[Span]]:
         """Each line's glossary terms and then its names, overlapping ones included.

@@ -1,5 +1,7 @@
 import csv
 import io
+import json
+import zipfile
 from xml.sax.saxutils import escape
 
 import pytest
@@ -7,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxmt.errors import UserError
-from jaxmt.io.bitext import open_bitext, read_rows
+from jaxmt.io.bitext import iter_cells, open_bitext
+from jaxmt.io.options import ReadOptions
 
 PAIRS = [
     ("你好，世界！", "Hello, world!"),
@@ -56,11 +59,59 @@ def news(rows):
     return f"<TransliterationCorpus>{names}</TransliterationCorpus>"
 
 
+def jsonl(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def tbx(concepts):
+    """A term that begins with "old" is deprecated."""
+
+    def group(term):
+        note = '<termNote type="administrativeStatus">deprecatedTerm-admn-sts</termNote>'
+        return f"<tig><term>{escape(term)}</term>{note * term.startswith('old')}</tig>"
+
+    entries = "".join(
+        "<termEntry><descrip>x</descrip>"
+        + "".join(
+            f'<langSet xml:lang="{code}">{"".join(map(group, terms))}</langSet>'
+            for code, terms in concept.items()
+        )
+        + "</termEntry>"
+        for concept in concepts
+    )
+    return f"<martif><text><body>{entries}</body></text></martif>"
+
+
+def workbook(**sheets):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<c t="inlineStr"><is><t>{escape(value)}</t></is></c>'
+        return f"<c><v>{value}</v></c>"
+
+    listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    link = '<Relationship Id="{}" Type="' + kind + '/{}" Target="{}.xml"/>'
+    links = "".join(link.format(name, "worksheet", f"worksheets/{name}") for name in sheets)
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as book:
+        main = link.format("main", "officeDocument", "xl/workbook")
+        book.writestr("_rels/.rels", f"<Relationships>{main}</Relationships>")
+        book.writestr(
+            "xl/workbook.xml", f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets></workbook>'
+        )
+        book.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        for name, rows in sheets.items():
+            data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            book.writestr(
+                f"xl/worksheets/{name}.xml", f"<worksheet><sheetData>{data}</sheetData></worksheet>"
+            )
+    return content.getvalue()
+
+
 @pytest.fixture
 def read(tmp_path):
-    def pairs(text, name="a.txt", encoding="utf-8", languages=("zh", "en")):
-        (tmp_path / name).write_bytes(text.encode(encoding))
-        entries = open_bitext(tmp_path / name, *languages).entries
+    def pairs(text, name="a.txt", encoding="utf-8", languages=("zh", "en"), **told):
+        (tmp_path / name).write_bytes(text.encode(encoding) if isinstance(text, str) else text)
+        entries = open_bitext(tmp_path / name, *languages, ReadOptions.of(**told)).entries
         return [(entry.source, *entry.targets) for entry in entries]
 
     return pairs
@@ -93,6 +144,28 @@ FORMS = {
     "spare columns": saved(("", *pair, "") for pair in PAIRS),
     "tmx": tmx(PAIRS, '<!DOCTYPE tmx SYSTEM "tmx14.dtd">'),
     "news": news(SWAPPED),
+    "language codes": saved(((*pair, "ZH", "EN") for pair in PAIRS), quoting=csv.QUOTE_ALL),
+    "camel case": saved(
+        [
+            ("SourceTerm", "TargetTerm", "SourceLanguage", "TargetLanguage"),
+            *((*pair, "ZH", "EN") for pair in PAIRS),
+        ]
+    ),
+    "notes on every row": typed(
+        (en, zh, f"By user {n} of a site") for n, (zh, en) in enumerate(PAIRS)
+    ),
+    "notes on some rows": "# A glossary\n"
+    + typed([*SWAPPED[:3], (*SWAPPED[3], "注"), ["# more"], SWAPPED[4]]),
+    "notes in a csv": saved([*PAIRS[:4], (*PAIRS[4], "about weather")]),
+    "keys": typed((f"app.menu_{n}", *pair) for n, pair in enumerate(PAIRS)),
+    "pinyin": typed((zh, f"nǐ hǎo {en}", en) for zh, en in PAIRS),
+    "both scripts": saved([("zh-TW", "zh-CN", "en"), *(("舊", *pair) for pair in PAIRS)]),
+    "json lines": jsonl({"id": n, "en": en, "zh": zh} for n, (zh, en) in enumerate(PAIRS)),
+    "nested json lines": jsonl({"translation": {"zh": zh, "en": en}} for zh, en in PAIRS),
+    "json lines with other keys": jsonl({"a": en, "b": zh} for zh, en in PAIRS),
+    "tbx": tbx(
+        [{"zh-CN": [zh], "de": ["x"], "en": [en]} for zh, en in PAIRS] + [{"en": ["alone"]}]
+    ),
 }
 
 
@@ -137,7 +210,7 @@ def test_a_header_may_name_several_references_and_a_missing_cell_is_blank(read):
 
 def test_a_news_file_gives_each_names_answers_by_rank(tmp_path):
     (tmp_path / "a.xml").write_text(news([("史密斯", "Smith", "Smyth")]))
-    assert [row.cells for row in read_rows(tmp_path / "a.xml")] == [["史密斯", "Smith", "Smyth"]]
+    assert list(iter_cells(tmp_path / "a.xml")) == [["史密斯", "Smith", "Smyth"]]
 
 
 @pytest.mark.parametrize(
@@ -145,7 +218,16 @@ def test_a_news_file_gives_each_names_answers_by_rank(tmp_path):
     [
         ("", "holds no text"),
         ("你好\n再见\n", "no two columns"),
-        (typed((*pair, f"note {pair[1]}") for pair in PAIRS), "text in 3 of its columns"),
+        (
+            typed((f"Note on {en}", en, zh) for zh, en in PAIRS),
+            "text in 3 of its columns.*--columns",
+        ),
+        ("你好,Hello, world\n", "line 1, has 3 cells"),
+        ("Good,好\nBad,坏\nHello,你好,世界\n", "line 3, has 3 cells.*--columns 2,1"),
+        ("好,Good\n坏,Bad\n一千,1,000\n", "line 3, has 3 cells"),
+        ("好\tGood\n坏\tBad\n你\t好\tHello\n", "line 3, has 3 cells"),
+        ("苏州=Suzhou\n", "--separator"),
+        ('{"zh": "好", "en": "Good"}\n{"zh": "坏"', "line 2, is not one JSON object"),
         (typed((str(n), zh) for n, (zh, _) in enumerate(PAIRS)), "text in 1 of its columns"),
         (typed([("zh", "en"), *SWAPPED]), "says that column 1 is zh"),
         ("好,Good\n坏,Bad\n你好,Hello, world\n", "line 3, has 3 cells"),
@@ -158,3 +240,99 @@ def test_a_news_file_gives_each_names_answers_by_rank(tmp_path):
 def test_an_ambiguous_or_broken_file_is_refused_with_its_cause(read, text, message):
     with pytest.raises(UserError, match=message):
         read(text)
+
+
+def test_a_workbook_gives_the_pairs_of_all_its_tables(read):
+    book = workbook(
+        about=[["Ask before you edit."]],
+        first=[["Terms"], [], ["English", "中文"], *SWAPPED[:3]],
+        second=[*PAIRS[3:], ("五", 5)],
+    )
+    assert read(book, "a.XLSX") == [*PAIRS, ("五", "5")]
+    with pytest.raises(UserError, match="as a workbook"):
+        read(book[:-40], "a.xlsx")
+
+
+@pytest.mark.parametrize("text", ['"苏州","Suzhou","ZH","EN"', "苏州\tSuzhou\tzh-CN\ten-US"])
+def test_language_codes_beside_one_term_are_no_header(read, text):
+    assert read(text) == [("苏州", "Suzhou")]
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        (typed((f"Note on {en}", en, zh) for zh, en in PAIRS), {"columns": "3,2"}),
+        (
+            saved([("zh", "draft", "Final"), *((z, "x", e) for z, e in PAIRS)]),
+            {"columns": "zh, final"},
+        ),
+        (saved([("zh", "en", "Final"), *((z, "x", e) for z, e in PAIRS)]), {"columns": [1, 3]}),
+        (
+            jsonl({"a": {"t": z}, "en": "x", "b": {"t": e}} for z, e in PAIRS),
+            {"columns": "a.t,b.t"},
+        ),
+        (typed(PAIRS, " => "), {"separator": "=>"}),
+        (typed(PAIRS), {"separator": "tab"}),
+        (saved(PAIRS, delimiter="^"), {"separator": "^"}),
+    ],
+)
+def test_the_user_settles_what_is_ambiguous(read, text, told):
+    assert read(text, **told) == PAIRS
+
+
+@pytest.mark.parametrize("columns", ["1", "1,1", "1,", "0,1", "1,3", "zh,en"])
+def test_columns_that_do_not_exist_are_refused(read, columns):
+    with pytest.raises(UserError, match="columns"):
+        read(typed(PAIRS), columns=columns)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "called"),
+    [
+        ("a.json", '[{"zh": "好", "en": "Good"}]', "is JSON,"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\n好\n", "is subtitles"),
+        ("a.txt", "<!DOCTYPE html><html><p>a,b</p></html>", "is HTML"),
+        ("a.xml", '<?xml version="1.0"?><resources/>', "XML with the root <resources>"),
+        ("a.pdf", b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "application/pdf"),
+    ],
+)
+def test_another_format_is_refused_by_its_name(read, name, content, called):
+    with pytest.raises(UserError, match=called):
+        read(content, name)
+
+
+def test_a_term_base_gives_every_synonym_its_preferred_translation(read):
+    base = tbx([{"zh": ["电脑", "计算机"], "en": ["old machine", "computer"]}])
+    assert read(base) == [("电脑", "computer"), ("计算机", "computer")]
+
+
+@pytest.mark.parametrize(
+    ("asked", "text"),
+    [("zh", "书"), ("zh-Hans", "书"), ("zh_CN", "书"), ("zh-Hant", "書"), ("zh-HK", "書")],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_memory_gives_the_script_that_is_asked_for(read, asked, text, order):
+    memory = tmx([("book", "书", "書")[::order]], codes=("en", "zh-CN", "zh-TW")[::order])
+    assert read(memory, languages=("en", asked)) == [("book", text)]
+
+
+def test_a_memory_in_the_other_script_is_not_passed_off(read):
+    with pytest.raises(UserError, match="its languages are EN-us, zh-CN"):
+        read(tmx(PAIRS), languages=("en", "zh-Hant"))
+
+
+def test_a_word_processors_codes_become_tags_that_correspond(read):
+    bold = r'<bpt i="1">{\b </bpt>%s<ept i="1">}</ept>'
+    italic = r'<bpt i="2">{\i </bpt>%s<ept i="2">}</ept>'
+    memory = tmx([("ZH", "EN")], codes=("zh", "en"))
+    memory = memory.replace("EN", rf"{bold % 'Save'} the {italic % 'file'}<ph>\line </ph>")
+    memory = memory.replace("ZH", rf"把{italic % '文件'}{bold % '保存'}<ph>\line </ph>")
+    assert read(memory) == [
+        ("把<g2>文件</g2><g1>保存</g1><x3/>", "<g1>Save</g1> the <g2>file</g2><x3/>")
+    ]
+
+
+@pytest.mark.parametrize("control", ["\v", "&#xB;", "&#11;", "\x1f"])
+def test_a_control_character_is_dropped_from_xml_with_a_notice(read, control, capsys):
+    assert read(tmx(PAIRS).replace("cold", f"cold{control}")) == PAIRS
+    assert "1 control characters" in capsys.readouterr().err

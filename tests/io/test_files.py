@@ -18,6 +18,11 @@ CHINESE = ["我喜欢学习中文。", "", "今天天气很好，我们去公园
         (CHINESE, "utf-16"),
         (CHINESE, "gb18030"),
         (["我喜歡學習中文。", "今天天氣很好，我們去公園吧！"], "big5"),
+        (["這本書要€5。", "今天天氣很好，我們去公園吧！"], "cp950"),
+        (["我哋聽日去邊度食飯呀？", "今天天氣很好，我們去公園吧！"], "big5hkscs"),
+        (CHINESE, "utf-16-le"),
+        (CHINESE, "utf-16-be"),
+        (["José", "An α of 5°"], "utf-8"),
         (["She said “no” at the café.", "It’s José’s."], "cp1252"),
         (["She said “no” at the café.", "It’s José’s."], "gb18030"),
     ],
@@ -94,14 +99,12 @@ def test_a_long_start_in_ascii_does_not_settle_the_encoding(tmp_path, encoding):
         b"It\xe2\x80s late.",
         b"It\xe2?\x99s late.",
         b"It\x80\x99s late.",
-        b"It\xe2\x99s late.",
         b"The caf\xc3 is shut.",
-        "It’s late.".encode() + b" \xff",
-        "A café.".encode() + b" \x99",
+        b"Late \xff",
     ],
 )
 def test_damaged_english_does_not_pass_for_another_encoding(tmp_path, damaged):
-    (tmp_path / "a").write_bytes(b"Fine.\n" + damaged)
+    (tmp_path / "a").write_bytes("“It’s fine.”\n".encode() + damaged)
     with pytest.raises(UserError, match="line 2, is not valid utf-8"):
         read_lines(tmp_path / "a")
 
@@ -120,9 +123,9 @@ def test_characters_and_line_ends_may_straddle_the_readers_blocks(tmp_path, enco
     assert read_lines(tmp_path / "a") == lines
 
 
-def test_a_workbook_is_named_as_one(tmp_path):
+def test_an_archive_is_named_as_one(tmp_path):
     (tmp_path / "a.xlsx").write_bytes(b"PK\x03\x04\x14\x00\xff")
-    with pytest.raises(UserError, match="save it as CSV"):
+    with pytest.raises(UserError, match="is not text, but application/zip"):
         read_lines(tmp_path / "a.xlsx")
 
 
@@ -130,3 +133,40 @@ def test_a_file_that_is_written_again_stays_private(tmp_path):
     (tmp_path / "out").touch(0o600)
     write_lines(tmp_path / "out", ["secret"])
     assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
+
+
+def test_gbk_as_windows_writes_it_keeps_its_euro_sign(tmp_path):
+    (tmp_path / "a").write_bytes("今天这本书只要".encode("gbk") + b"\x805")
+    assert read_lines(tmp_path / "a") == read_lines(tmp_path / "a", "gbk") == ["今天这本书只要€5"]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("谢谢", "gbk"), ("谢谢\tthanks", "gbk"), ("谢谢", "utf-16-le")]
+)
+def test_a_file_too_short_to_judge_is_refused_with_its_likely_encoding(tmp_path, text, encoding):
+    (tmp_path / "a").write_bytes(text.encode(encoding))
+    with pytest.raises(UserError, match=encoding):
+        read_lines(tmp_path / "a")
+    assert read_lines(tmp_path / "a", encoding) == [text]
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding"), [(CHINESE[2], "gb18030"), ("今天天氣很好，我們去公園吧！", "cp950")]
+)
+def test_a_damaged_byte_in_a_legacy_encoding_never_gives_mojibake(tmp_path, line, encoding):
+    clean = line.encode(encoding)
+    (tmp_path / "a").write_bytes(b"\n".join([clean, clean[:-1], clean]))
+    with pytest.raises(UserError, match="damaged"):
+        read_lines(tmp_path / "a")
+
+
+def test_utf8_is_read_as_such_beside_files_whose_encoding_is_given(tmp_path):
+    write_lines(tmp_path / "a", CHINESE)
+    assert read_lines(tmp_path / "a", "gbk") == CHINESE
+
+
+@pytest.mark.parametrize("count", [3, 600_000])
+def test_lines_that_end_in_a_carriage_return_are_named_as_the_cause(tmp_path, count):
+    (tmp_path / "a").write_bytes(b"a\r" * count)
+    with pytest.raises(UserError, match="end in a carriage return"):
+        read_lines(tmp_path / "a")

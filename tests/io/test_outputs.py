@@ -20,8 +20,23 @@ def test_nbest_rows_are_read_back_in_any_order(tmp_path_factory, lists, last, rn
     assert read_nbest(path) == [*lists, [last]]
 
 
-def test_a_moses_list_counts_its_lines_from_zero(tmp_path):
-    rows = ["0 ||| a b ||| lm= -1 ||| -2.5", "0 ||| a ||| lm= -2 ||| -3", "1 ||| c ||| x ||| -1e-1"]
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["0 ||| a b ||| lm= -1 ||| -2.5", "0 ||| a ||| lm= -2 ||| -3", "1 ||| c ||| x ||| -1e-1"],
+        [
+            "0||| a b |||f|||-2.5||| 0-0 1-1 ||| 7",
+            "0||| a |||f|||-3||| 0-0",
+            "1||| c |||f|||-.1|||",
+        ],
+        ["0 ||| a b ||| -2.5", "0 ||| a ||| -3", "1 ||| c ||| -0.1"],
+        ["line;rank;score;text", "1;1;-2,5;a b", "1;2;-3;a", '2;1;-0,1;"c"'],
+        ['"1"\t"1"\t"-2.5"\t"a b"', '"1"\t"2"\t"-3"\t"a"', '"2"\t"1"\t"-0.1"\t"c"'],
+        ["1.0\t1.0\t−2.5\ta b", "1.0\t2.0\t−3\ta", "2.0\t1.0\t−0.1\tc"],
+        ["1\t1\t-2,5\ta b", "1\t2\t-3\ta", "2\t1\t-0,1\tc"],
+    ],
+)
+def test_moses_rows_and_rows_from_a_spreadsheet_give_the_same_lists(tmp_path, rows):
     write_lines(tmp_path / "list", rows)
     assert read_nbest(tmp_path / "list") == [[("a b", -2.5), ("a", -3)], [("c", -0.1)]]
 
@@ -30,8 +45,7 @@ def test_a_moses_list_counts_its_lines_from_zero(tmp_path):
     ("rows", "message"),
     [
         (["1\t1\t-1\ta", "plain"], "line 2, is not an n-best row"),
-        (["1;1;-0,5;a"], "saved by a spreadsheet"),
-        (["1\t1\t-0,5\ta"], "saved by a spreadsheet"),
+        (["1\t1\t(0.5)\ta"], "score is no number"),
         (["0\t1\t-1\ta"], "count their lines from 1"),
         (["999999999\t1\t-1\ta"], "out of range"),
         (["1\t1\t-1\ta", "1\t1\t-2\tb"], "line 2, repeats rank 1"),

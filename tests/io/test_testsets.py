@@ -41,7 +41,7 @@ def test_one_wmt_file_gives_sources_references_and_systems(save):
     files = TestFiles("t", [path])
 
     assert files.sources == ["一", "二"]
-    assert files.references == [["one", "two"], ["One", "two"]]
+    assert files.references == [["one", "two"], ["One", ""]]
     assert files.hypotheses(path) == {"S": ["1", "2"]}
 
 
@@ -127,8 +127,12 @@ def test_no_two_systems_get_one_name():
     assert len(set(short_names([Path("a"), Path("a"), Path("a (2)")]))) == 3
 
 
-def test_a_blank_among_several_references_is_pointed_out(tmp_path, capsys):
-    (tmp_path / "a").write_text("one\ntwo\nthree\n")
-    (tmp_path / "b").write_text("one\n\nthree\n")
-    TestFiles("test", [tmp_path / "a", tmp_path / "b"], None, None)
-    assert "the first 2" in capsys.readouterr().err
+def test_of_nbest_rows_the_first_choices_are_scored(save):
+    files = TestFiles("t", [save("ref", "one\ntwo\nthree\n")])
+    rows = "1\t1\t-1\ta\n1\t2\t-2\tb\n2\t1\t-1\tc\n3\t1\t-1\td\n"
+    assert files.hypotheses(save("hyp", rows)) == {"": ["a", "c", "d"]}
+
+
+def test_records_are_not_scored_as_sentences(save):
+    with pytest.raises(UserError, match="hyp is JSON Lines"):
+        TestFiles("t", [save("ref", "one\n")]).hypotheses(save("hyp", '{"mt": "one"}\n'))
