@@ -59,16 +59,29 @@ def run(
 
 
 def check(
-    corpus: Location, *, source: str = "zh", target: str = "en", encoding: str | None = None
+    corpus: Location,
+    *,
+    source: str = "zh",
+    target: str = "en",
+    encoding: str | None = None,
+    columns: str | None = None,
+    separator: str | None = None,
+    clean: Location | None = None,
 ) -> dict[str, "SetAudit"]:
-    """Audit each set of a corpus."""
+    """Audit each set of a corpus. `clean` is a new folder for the corpus without its faults."""
     from jaxmt.config.loading import checked
     from jaxmt.config.settings import DataConfig
     from jaxmt.data.audit import audit
     from jaxmt.data.corpus import Corpus
 
-    fields = {"corpus": str(corpus), "source": source, "target": target, "encoding": encoding}
-    return audit(Corpus.find(checked(DataConfig, fields)))
+    fields = {"corpus": str(corpus), "source": source, "target": target}
+    told = {"encoding": encoding, "columns": columns, "separator": separator}
+    found = Corpus.find(checked(DataConfig, fields | told))
+    if clean:
+        from jaxmt.data.cleaning import write_cleaned
+
+        write_cleaned(found, Path(clean).expanduser())
+    return audit(found)
 
 
 def evaluate(

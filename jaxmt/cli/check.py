@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,10 +19,24 @@ def check(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print JSON, with every line's number.")
     ] = False,
+    clean: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the corpus here, without its faulty pairs."),
+    ] = None,
     encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    separator: options.Separator = None,
 ) -> None:
     """Audit a corpus: its sizes, its doubtful pairs, and test lines found in training."""
-    audits = jaxmt.check(path, source=source, target=target, encoding=encoding)
+    audits = jaxmt.check(
+        path,
+        source=source,
+        target=target,
+        encoding=encoding,
+        columns=columns,
+        separator=separator,
+        clean=clean,
+    )
     if as_json:
         records = {name: asdict(each) for name, each in audits.items()}
         write_lines(None, [json.dumps(records, ensure_ascii=False)])

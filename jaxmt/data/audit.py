@@ -96,6 +96,16 @@ def audit(corpus: Corpus, most_pairs: int | None = None) -> dict[str, SetAudit]:
     return {name: tally.audit(corpus, name, tallies["train"]) for name, tally in tallies.items()}
 
 
+def faults_by_position(corpus: Corpus, name: str) -> dict[int, str]:
+    """The fault of each of a set's entries that is unfit to train on, counted from 0."""
+    tally = _Tally(corpus.config.source, corpus.config.target)
+    for position, (_, source, targets) in enumerate(corpus.entries(name)):
+        tally.add(position, source, targets)
+    found = tally.audit(corpus, name, tally).lines
+    kinds = ["duplicate", "ratio", "language", "swapped", "untranslated", "blank"]  # the last wins
+    return {position: kind for kind in kinds for position in found[kind]}
+
+
 def announce_audit(corpus: Corpus) -> None:
     """Print the summary that a run begins with, and refuse a set that runs the wrong way."""
     audits = audit(corpus, RUN_PAIRS).values()
@@ -168,7 +178,8 @@ class _Tally:
         if not (texts[0].strip() and texts[1].strip()):
             return "blank"
         if texts[0].strip() == texts[1].strip():
-            return "untranslated" if sum(counts[0]) >= _FEW_WORDS else None
+            is_copy = sum(counts[0]) >= _FEW_WORDS or (counts[0][0] and not all(self._chinese))
+            return "untranslated" if is_copy else None
         if self._chinese[0] != self._chinese[1]:
             (han, words), (stray_han, other_words) = counts if self._chinese[0] else counts[::-1]
             if stray_han > other_words:

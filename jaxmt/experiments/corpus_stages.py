@@ -55,6 +55,13 @@ class PreparedCorpus:
         self._sample, self._augmented = cache(self._read_sample), cache(self._augment)
         self._pairs, self._lock = cache(self._encode_pairs), RLock()
 
+    def write_split(self, folder: Path) -> None:
+        """Write dev and test as text, if they were cut from one file and so lie nowhere else."""
+        if self._corpus.is_split:
+            folder.mkdir()
+            for name in "dev", "test":
+                self._corpus.write(name, folder)
+
     def pipeline(self, config: TextConfig, *, is_source: bool) -> Pipeline:
         language = self._config.source if is_source else self._config.target
         placeholders = self._config.placeholders

@@ -30,7 +30,8 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     _check_fusions(config)
     enable_compile_cache()
     stages = Stages(workdir)
-    training = TrainingStages(config, PreparedCorpus(config.data, stages), stages)
+    corpus = PreparedCorpus(config.data, stages)
+    training = TrainingStages(config, corpus, stages)
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
     folder = RunFolder(stages, name, [spec for spec in origins if spec])
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
@@ -45,6 +46,7 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
             second = outcome.right_to_left and training.with_decoding(outcome.right_to_left)
             folder.save_model(second, _RIGHT_TO_LEFT)
             write_translations(path, outcome.outputs)
+            corpus.write_split(path / "split")
             write_report(evaluation, path, name, extras=extras)
 
     on_first(publish)

@@ -72,6 +72,7 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
     details = {"model": best.label, "skipped": len(stages.skipped), "settings": asdict(config)}
     model = replace(best.model, listed=listed_answers(lists.listed, chinese=to_chinese))
     with folder.publishing(best.label, model) as path:
+        lists.write_split(path / "split")
         write_report(evaluation, path, name, details=details)
     return Finished(evaluation, {}, folder.path)
 

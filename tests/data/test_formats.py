@@ -7,7 +7,9 @@ from jaxmt.data import holdout
 from jaxmt.data.corpus import Corpus
 from jaxmt.data.generated import generate_pairs
 from jaxmt.errors import UserError
-from jaxmt.io.files import write_lines
+from jaxmt.experiments.corpus_stages import PreparedCorpus
+from jaxmt.experiments.stages import Stages
+from jaxmt.io.files import read_lines, write_lines
 
 SOURCES = ["你好。", "再见。"]
 REFERENCES = [[f"Hello {n}.", f"Bye {n}."] for n in range(4)]
@@ -119,3 +121,32 @@ def test_a_growing_file_keeps_its_training_lines_and_a_bounded_test(tmp_path, mo
 def test_a_file_too_small_to_split_says_so(tmp_path):
     with pytest.raises(UserError, match="too few pairs"):
         split(tmp_path / "a.tsv", [("书", "book")])
+
+
+def test_an_original_gives_way_to_the_files_exported_from_it(tmp_path):
+    record = ['{"zh": "书", "en": "book"}']
+    corpus = corpus_of(tmp_path, {"train.jsonl": record, "test.jsonl": record})
+    assert (list(corpus.pairs("train")), list(corpus.pairs("test"))) == (
+        [("a", "a")],
+        [("书", "book")],
+    )
+
+
+def test_columns_that_are_set_are_read_and_change_the_digest(tmp_path):
+    write_lines(tmp_path / "a.txt", (f"{zh}^{en}^{en.upper()}" for zh, en in generate_pairs(50)))
+    plain, upper = (
+        Corpus.find(DataConfig(str(tmp_path / "a.txt"), columns=columns, separator="^"))
+        for columns in ("1,2", "1,3")
+    )
+    assert [(zh, en.upper()) for zh, en in plain.pairs("train")] == list(upper.pairs("train"))
+    assert plain.digest(["train"]) != upper.digest(["train"])
+
+
+def test_a_run_can_save_the_split_that_it_made(tmp_path):
+    sets = split(tmp_path / "a.tsv", generate_pairs(200))
+    PreparedCorpus(DataConfig(str(tmp_path / "a.tsv")), Stages(tmp_path)).write_split(
+        tmp_path / "s"
+    )
+    for name in "dev", "test":
+        sides = (read_lines(tmp_path / f"s/{name}.{language}") for language in ("zh", "en"))
+        assert sorted(zip(*sides, strict=True)) == sets[name]

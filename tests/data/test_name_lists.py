@@ -4,7 +4,7 @@ from jaxmt.config.settings import DataConfig
 from jaxmt.data.generated_names import generate_names
 from jaxmt.data.name_lists import read_lists
 from jaxmt.errors import UserError
-from jaxmt.io.files import write_lines
+from jaxmt.io.files import read_lines, write_lines
 
 PAIRS = [("Smith", "史密斯"), ("Smith", "史密思"), ("Reed", "里德"), ("Kate", "凯特")]
 NEWS = """<?xml version="1.0" encoding="UTF-8"?>
@@ -26,6 +26,13 @@ NEWS = """<?xml version="1.0" encoding="UTF-8"?>
         ("csv", "中文,英文\r\n史密斯,Smith\r\n史密思,Smith\r\n里德,Reed\r\n凯特,Kate\r\n"),
         ("csv", 'id,en,zh,note\n1,Smith,"史密斯,史密思",常见\n2,Reed,里德,\n3,Kate,凯特,女名'),
         ("xml", NEWS),
+        ("tsv", "Smith\t史密斯\t男\nSmith\t史密思\t男\nReed\t里德\t男\nKate\t凯特\t女"),
+        ("tsv", "Smith\t史密斯\t常见姓氏\nSmith\t史密思\nReed\t里德\nKate\t凯特\t英国"),
+        (
+            "jsonl",
+            '{"en": "Smith", "zh": "史密斯/史密思"}\n'
+            '{"en": "Reed", "zh": "里德"}\n{"en": "Kate", "zh": "凯特"}',
+        ),
     ],
 )
 def test_lists_as_people_save_them_give_the_same_pairs_either_way(tmp_path, suffix, text):
@@ -50,6 +57,8 @@ def test_one_file_is_split_by_name_and_all_of_it_is_listed(tmp_path):
     assert all(sets)
     assert sum(len({name.lower() for name, _ in each}) for each in sets) == len(pairs)
     assert sorted(pair for each in sets for pair in each) == sorted(lists.listed) == sorted(rows)
+    lists.write_split(tmp_path / "split")
+    assert read_lines(tmp_path / "split/test.zh") == [answer for _, answer in lists.tests["test"]]
 
 
 @pytest.mark.parametrize(
@@ -58,11 +67,6 @@ def test_one_file_is_split_by_name_and_all_of_it_is_listed(tmp_path):
         ("Smith\tSmyth\nReed\tReid", "zh", "no list of names"),
         ("Smith\t史密斯", "zh", "too few names"),
         ("Smith\t史密斯", "fr", "must be zh"),
-        (
-            "Smith\t史密斯\t男\nReed\t里德\t男\nKate\t凯特\t女\nAnn\t安\t女",
-            "zh",
-            "text in 3 of its columns",
-        ),
     ],
 )
 def test_what_is_not_a_usable_list_is_refused(tmp_path, text, target, message):
