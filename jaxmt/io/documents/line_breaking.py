@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
-from unicodedata import east_asian_width
+from unicodedata import combining, east_asian_width
 
 from jaxmt.io.documents.document import Code, Piece, Pieces, merged, partners, plain_text
 from jaxmt.text.script import has_han
@@ -18,7 +18,7 @@ _PULL_OF_A_PAUSE = 0.35  # of a part's length: how far a cut moves to fall at pu
 
 def width(text: str) -> int:
     """The columns that text takes on a screen."""
-    return len(text) + sum(east_asian_width(character) in "WF" for character in text)
+    return sum(2 if east_asian_width(each) in "WF" else not combining(each) for each in text)
 
 
 def share_out(pieces: Pieces, weights: Sequence[int]) -> list[list[Piece]]:

@@ -22,7 +22,8 @@ COMPONENT = regex.compile(
 # What sites add to CommonMark, and would no longer recognise if it were translated or escaped.
 _EXTENSIONS = {
     "own line": r"(?m:^) *(?:\[![A-Za-z]+\][+-]?|:::.*|!!! .*)",  # alerts and admonitions
-    "edge": r"\A\[[ xX]\] |(?:\[\[[^\[\]\n]+\]\]|\{[:#.][^{}\n]*\}|\{/\*.*\*/\})\Z",  # tasks, anchors
+    # A task's box and a heading's anchor.
+    "edge": r"\A\[[ xX]\] |(?:\[\[[^\[\]\n]+\]\]|\{[:#.][^{}\n]*\}|\{/\*.*\*/\})\Z",
     "literal": (
         r"\[\[[^\[\]\n]+\]\]|\[\^[^\[\]\s]+\]|:[a-z][a-z0-9_+-]*:(?![A-Za-z0-9])"
         r"|\$\$[^$]+\$\$|\$(?=\S)[^$\n]+(?<=\S)\$(?!\d)|\\\\?\(.{1,500}?\\\\?\)"

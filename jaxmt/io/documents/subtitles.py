@@ -29,7 +29,7 @@ from jaxmt.io.documents.document import (
     trimmed,
 )
 from jaxmt.io.documents.line_breaking import share_out, width
-from jaxmt.text.script import has_han, means_chinese
+from jaxmt.text.script import has_han, is_chinese, means_chinese
 
 _LINE_COLUMNS = 42
 _LONGEST_PAUSE = 2000  # milliseconds, within a sentence
@@ -81,7 +81,7 @@ class _Subtitles(Document):
         """Whether a block with no times is more text of the last cue. Raises if it is damaged."""
 
     def parse(self) -> None:
-        runs = [run for cue in self._cues() for run in self._runs(cue)]
+        runs = [run for cue in self._in_source_language([*self._cues()]) for run in self._runs(cue)]
         ended = sum(bool(_SENTENCE_END.search(plain_text(run.pieces))) for run in runs)
         punctuated = ended >= len(runs) / 5
         sentences: list[list[_Run]] = []
@@ -148,15 +148,24 @@ class _Subtitles(Document):
             raise self.damaged(number, f"should hold a cue's times, as in {example}")
         return times[0], times[1]
 
+    def _in_source_language(self, cues: list[_Cue]) -> list[_Cue]:
+        """The cues, but if most are bilingual, without their lines in the other language."""
+        chinese = {line: has_han(self.text[slice(*line)]) for cue in cues for line in cue.lines}
+        bilingual = sum(len({chinese[line] for line in cue.lines}) == 2 for cue in cues)
+        if not self.languages.source or 2 * bilingual <= len(cues):
+            return cues
+        wanted = means_chinese(self.languages.source)
+        return [
+            cue._replace(lines=[line for line in cue.lines if chinese[line] == wanted])
+            for cue in cues
+        ]
+
     def _runs(self, cue: _Cue) -> list[_Run]:
         """The cue's text, cut where a line has styling or a speaker of its own."""
         runs: list[_Run] = []
-        source = self.languages.source
         for start, end in cue.lines:
             run = self._run(cue, start, end)
-            text = plain_text(run.pieces)
-            # Bilingual subtitles have lines in the other language already.
-            if not has_letters(text) or (source and has_han(text) != means_chinese(source)):
+            if not has_letters(plain_text(run.pieces)):
                 continue
             if runs and not run.new_turn and self.text[runs[-1].end : run.start].isspace():
                 last = runs.pop()
@@ -258,5 +267,5 @@ def _has_unpartnered_codes(pieces: Pieces) -> bool:
 
 def _joined(runs: list[_Run]) -> list[Piece]:
     """The runs as one line. Chinese takes no space at a line break."""
-    gap = "" if has_han(plain_text(runs[0].pieces)) else " "
+    gap = "" if is_chinese(plain_text(run.pieces) for run in runs) else " "
     return merged([piece for run in runs for piece in (gap, *run.pieces)][1:])

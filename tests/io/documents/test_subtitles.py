@@ -33,6 +33,7 @@ def srt(*cues, pause=0):
         (["你好", "如果下雨，", "我就不去"], "zh", ["你好", "如果下雨，我就不去"]),
         (["我想\nI think", "他在 Rome。\nhe is in Rome."], "en", ["I think he is in Rome."]),
         (["我想\nI think", "他在 Rome。\nhe is in Rome."], "zh", ["我想他在 Rome。"]),
+        (["His name is 王伟\nin full.", "Oh."], "en", ["His name is 王伟 in full.", "Oh."]),
         (["Blank lines\n\nare common."], "en", ["Blank lines are common."]),
     ],
 )
