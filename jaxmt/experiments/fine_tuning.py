@@ -49,8 +49,9 @@ def refuse_unused_settings(config: Experiment) -> None:
     else:
         return
     for key in config.given:
-        if any(f"{key}.".startswith(f"{group}.") for group in unused):
-            advice = f"set fusion.{key}" if unused.count("train") and "train." in key else "drop it"
+        if key != "fusion" and any(f"{key}.".startswith(f"{group}.") for group in unused):
+            is_misplaced = cause == "fusion.models" and key.startswith("train.")
+            advice = f"set fusion.{key}" if is_misplaced else "drop it"
             raise UserError(f"{key} would have no effect, since {cause} gives the model; {advice}.")
 
 

@@ -69,7 +69,7 @@ class RunFolder:
                 return Model.load(path / "model").lineage in ancestors
             return False
 
-        while origins and on_first(partial(holds_ancestor, path)):
+        while bool(origins) and on_first(partial(holds_ancestor, path)):
             notice(f"This run descends from the model in {path}, so it leaves that folder alone.")
             path = path.with_name(f"{path.name}-continued")
         check_folder(path)

@@ -21,7 +21,6 @@ VERSIONS = {"vocabulary": 2, "encode": 2, "train": 3, "fuse": 3, "evaluate": 2, 
 
 _SEAL = "stage.json"  # written last, with the key and a hash of each file
 _DISPENSABLE = ("lock", "tensorboard", _SEAL)
-_MAY_BE_DELETED = "checkpoints/"  # a finished training has its model beside them
 
 
 class Stages:
@@ -62,17 +61,19 @@ class Stages:
         *,
         collective: bool = False,
         variant: dict[str, Any] | None = None,
+        optional: tuple[str, ...] = (),
     ) -> Path:
         """Give the stage's folder, filled by `make`, which may find an unfinished attempt there.
 
         The first host makes a stage. All hosts call a collective `make`, and the first writes.
+        A finished stage stays finished if files whose paths begin as in `optional` are deleted.
         """
         folder = self.folder(kind, key, variant)
         if len(set(gathered(folder.name))) > 1:
             raise UserError("The hosts differ in their settings or their data.")
         guarded = writing(folder)
         with ExitStack() as held:
-            if on_first(lambda: guarded(self._claim)(folder, held)):
+            if on_first(lambda: guarded(self._claim)(folder, held, optional)):
                 if collective:
                     self._fetch(folder)
                     guarded(make)(folder)
@@ -85,7 +86,7 @@ class Stages:
             self._fetch(folder)
         return folder
 
-    def _claim(self, folder: Path, held: ExitStack) -> bool:
+    def _claim(self, folder: Path, held: ExitStack, optional: tuple[str, ...]) -> bool:
         """Lock the stage, and say whether it needs making."""
         folder.mkdir(exist_ok=True)
         lock = FileLock(folder / "lock")
@@ -99,7 +100,7 @@ class Stages:
             return True
         with suppress(ValueError, KeyError):
             sealed, found = json.loads((folder / _SEAL).read_bytes())["files"], _digests(folder)
-            deleted = {name for name in sealed.keys() - found if name.startswith(_MAY_BE_DELETED)}
+            deleted = {name for name in sealed.keys() - found if name.startswith(optional)}
             if all(found.get(name) == sealed[name] for name in sealed.keys() - deleted):
                 return False
         notice(f"Files in {folder} are missing or damaged, so it is made again.")

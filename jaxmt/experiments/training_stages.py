@@ -71,6 +71,7 @@ class TrainingStages:
         self.config, self.corpus, self.stages = config, corpus, stages
         self.on_training: Callable[[Path], None] = lambda stage: None
         self.train_group = "train"  # where the user finds `config.train`
+        self.reads_checkpoints = False  # if not, those of a finished training may be deleted
 
     def member(self, name: str, config: MemberConfig, right_to_left: bool = False) -> Trained:
         """Train a translator from a random initialisation."""
@@ -145,8 +146,9 @@ class TrainingStages:
             text = json.dumps(record, default=np.ndarray.tolist)
             on_first(lambda: write_lines(folder / "output.json", [text]))
 
-        key = {"models": [model.digest for model in models], "test": self.corpus.test_digest}
-        key["machine"] = on_first(describe_machine)  # rounding and speed depend on it
+        machine = on_first(describe_machine)  # rounding and speed depend on it
+        digests = [model.digest for model in models]
+        key = {"models": digests, "test": self.corpus.test_digest, "machine": machine}
         stage = self.stages.build("evaluate", key, translate, collective=True)
         record = json.loads((stage / "output.json").read_bytes())
         traces = [
@@ -232,7 +234,8 @@ class TrainingStages:
         if exact and on_first(lambda: is_inexact(stages.folder(kind, key, variant))):
             variant["exact"] = True
         on_first(lambda: self.on_training(stages.folder(kind, key, variant)))
-        folder = stages.build(kind, key, make, collective=True, variant=variant)
+        optional = () if self.reads_checkpoints else ("checkpoints/",)
+        folder = stages.build(kind, key, make, collective=True, variant=variant, optional=optional)
         return Trained(name, Model.load(folder / "model"), folder)
 
     def _trainer(

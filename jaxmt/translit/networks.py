@@ -79,6 +79,7 @@ def train_networks(
     # The ensemble needs checkpoints that a training which kept fewer has deleted.
     names.key["checkpoints"] = config.checkpoints
     training = TrainingStages(experiment, names, stages)
+    training.reads_checkpoints = config.checkpoints > 1
     training.train_group = f"{system}.train"
     label, member = SYSTEMS[system].label, experiment.member
     trained = [

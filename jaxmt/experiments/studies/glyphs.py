@@ -57,6 +57,7 @@ class Row(NamedTuple):
 
 
 def glyph_study(training: TrainingStages, study: GlyphStudy) -> Outcome:
+    training.reads_checkpoints = True  # for the auxiliary network
     plan = [
         (recipe, f"{recipe}, seed {config.train.seed + offset}", config.reseeded(offset))
         for recipe, config, seeds in _recipes(study)
