@@ -1,9 +1,9 @@
 """The shape of a network. A saved model stores one of these beside its weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 Topology = Literal["N-1", "N-N", "1-N"]
 
@@ -78,10 +78,33 @@ class TransformerConfig:
     feedforward_dim: PositiveInt = 2048
     norm: Literal["pre", "post"] = "post"  # before each sublayer, or after its residual sum
     tied: bool = False  # the output layer is the target embedding
+    encoder_heads: PositiveInt | None = None  # where the encoder differs from the decoder
+    encoder_feedforward_dim: PositiveInt | None = None
+    activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = "relu"
+    # The two kinds of sinusoids differ in their rates and their first position.
+    positions: Literal["fairseq", "marian", "learned"] = "fairseq"
+    max_positions: PositiveInt = 1024  # of learned positions
+    scale_embedding: bool = True  # by the square root of dim
+    embedding_norm: bool = False  # a layer norm follows the embedding and its position
+    tied_bias: bool = False  # a tied output layer has a bias too
+    # What follows suits a pretrained model's vocabulary, so only its importer sets it.
+    shared_embedding: bool = False  # the target embedding is the source's
+    start_vector: bool = False  # the decoder starts from a frozen vector, not from </s>
+    forced_token: NonNegativeInt | None = None  # the id that precedes every target: its language
 
     def __post_init__(self) -> None:
-        if self.dim % self.heads:
+        if self.dim % self.heads or self.dim % (self.encoder_heads or 1):
             raise ValueError("dim must be a multiple of heads")
+
+    @property
+    def encoder(self) -> "TransformerConfig":
+        """These settings, with the encoder's heads and feed-forward width."""
+        width = self.encoder_feedforward_dim or self.feedforward_dim
+        return replace(self, heads=self.encoder_heads or self.heads, feedforward_dim=width)
+
+    @property
+    def embedding_scale(self) -> float:
+        return self.dim**0.5 if self.scale_embedding else 1
 
     @property
     def source_embedding_dim(self) -> int:
@@ -117,3 +140,12 @@ _BY_KIND = Field(discriminator="kind")
 _Single = LSTMConfig | SutskeverConfig | RNNSearchConfig | TransformerConfig
 SingleConfig = Annotated[_Single, _BY_KIND]
 Architecture = Annotated[_Single | FusedConfig, _BY_KIND]
+
+
+def position_limits(shape: Architecture) -> list[int]:
+    """How many tokens each table of learned positions has room for."""
+    if isinstance(shape, FusedConfig):
+        return [limit for member in shape.members for limit in position_limits(member)]
+    if isinstance(shape, TransformerConfig) and shape.positions == "learned":
+        return [shape.max_positions - (shape.forced_token is not None)]
+    return []

@@ -156,10 +156,31 @@ class DecodeConfig:
     temperature: PositiveFloat | None = None
     top_k: PositiveInt | None = None  # sample from only this many likeliest tokens
     seed: Seed = 1  # of the sampling
+    # The rest are transformers' rules, which a pretrained model brings with it.
+    # "first" and "early" stop at `beam` finished hypotheses, and keep the first or the best of
+    # them. The others go on while a live one could win at its present length, or at the cap.
+    stopping: Literal["first", "early", "heuristic", "never"] = "first"
+    min_length: NonNegativeInt = 1  # tokens of an output
+    max_length: Annotated[int, Field(gt=0, le=MAX_TOKENS)] | None = None  # whatever the source
+    # At the cap, the end costs its log-probability, or nothing; "cut" does not count it either.
+    at_cap: Literal["scored", "forced", "cut"] = "scored"
+    prefix: tuple[int, ...] = ()  # ids that the network forces, which count in length and n-grams
+    no_repeat_ngram: NonNegativeInt = 0  # no output has an n-gram of this size twice
+    renormalize: bool = False  # the tokens that are not banned share all the probability
 
     @property
     def samples(self) -> bool:
         return self.temperature is not None or self.top_k is not None
+
+    @property
+    def guarded(self) -> "DecodeConfig":
+        """A pretrained model's settings, barring empty output, <unk> and loops of 500 tokens."""
+        if self.max_length is None:
+            return self
+        a, b = self.max_len_a, self.max_len_b
+        a, b = (3, 10) if a is None and b is None else (a, b)
+        least = max(self.min_length, 1)
+        return replace(self, max_len_a=a, max_len_b=b, min_length=least, print_unknown=False)
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,6 @@ class Decoder:
         precision: Precision,
     ) -> None:
         self.sources, reads = shared_pipelines(models)
-        self._vocabulary_size = len(models[0].target.vocabulary)
         self._longest = models[0].source_limit or _USUAL_LONGEST
         shares, dtype = _shares(weights, len(models)), decoding_dtype(checked(Precision, precision))
         scorers = tuple(
@@ -57,8 +56,7 @@ class Decoder:
         self, sources: tuple[Sequences, ...], config: DecodeConfig, batch_size: int | None, n: int
     ) -> list[list[Candidate]]:
         """Each line's n best candidates. `sources` holds the lines by each source pipeline."""
-        size = self._vocabulary_size
-        return search_jointly(self._directions, sources, size, config, batch_size, n)
+        return search_jointly(self._directions, sources, config, batch_size, n)
 
     def score(self, sides: Sequence[Sequences], batch_size: int | None) -> list[float]:
         """Each target's total log-probability. The targets are the last side."""

@@ -19,6 +19,7 @@ from jaxmt.terms.soundness import unsoundness
 from jaxmt.terms.terminology import Terminology
 from jaxmt.terms.words import Word, capitalise_term
 from jaxmt.text.pipeline import Pipeline
+from jaxmt.text.punctuation import full_width_punctuation
 from jaxmt.text.vocabulary import BOS, EOS, PLACEHOLDERS, SPECIALS, UNK
 
 _NO_PLACEHOLDERS = dict.fromkeys(map(ord, PLACEHOLDERS))
@@ -105,7 +106,12 @@ class Postprocessor:
 
     def _decode(self, ids: list[int], replacements: dict[int, str]) -> str:
         if not replacements:
-            return self.target.decode([token for token in ids if token != BOS])
+            text = self.target.decode([token for token in ids if token != BOS])
+            return (
+                full_width_punctuation(text)
+                if self.target.folds_punctuation and not self.raw
+                else text
+            )
         tokens = enumerate(self.target.vocabulary.tokens(ids))
         return self.target.join([replacements.get(*each) for each in tokens if ids[each[0]] != BOS])
 

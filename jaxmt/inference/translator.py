@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from jaxmt.config.loading import checked, nearest
-from jaxmt.config.settings import MAX_TOKENS, DecodeConfig, Mixing, Precision
+from jaxmt.config.settings import DecodeConfig, Mixing, Precision
 from jaxmt.console import notice
 from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Sequences, longest
@@ -60,6 +60,7 @@ class Translator:
     ) -> None:
         self.models = tuple(models)
         self.raw = models[0].source_limit is None if raw is None else raw
+        self._max_tokens = min(model.max_tokens for model in models)
         self._decoder = Decoder(models, weights, mixing, precision)
         self._source, self._target = self._decoder.sources[0], models[0].target
         self._finder = SpanFinder.of(self.source, self.target, self._source.keep).keeping(keep)
@@ -126,22 +127,22 @@ class Translator:
     ) -> list[float]:
         """The total natural log-probability of each target, its end included."""
         sides = self._encode_pairs(sources, targets)
-        _refuse_overlong(sides, range(1, len(sources) + 1))
+        _refuse_overlong(sides, range(1, len(sources) + 1), self._max_tokens)
         return self._decoder.score(sides, _positive(batch_size))
 
     def loss(self, sources: Sequence[str], targets: Sequence[str]) -> float:
         """The cross-entropy of the targets, in nats a token, apart from any over-long pair."""
         sides = self._encode_pairs(sources, targets)
-        fitting = np.flatnonzero(longest(sides) <= MAX_TOKENS).tolist()
+        fitting = np.flatnonzero(longest(sides) <= self._max_tokens).tolist()
         if not fitting:
-            raise UserError(f"No pair is within the limit of {MAX_TOKENS - 1:,} tokens.")
+            raise UserError(f"No pair is within the limit of {self._max_tokens - 1:,} tokens.")
         kept = [Sequences.of([side[line] for line in fitting]) for side in sides]
         return -sum(self._decoder.score(kept, None)) / int(kept[-1].lengths.sum())
 
     def trace(self, sources: Sequence[str], targets: Sequence[str]) -> list[Trace]:
         """The attention, and any weights of fused members, along a few given translations."""
         sides = self._encode_pairs(sources, targets)
-        _refuse_overlong(sides, range(1, len(sources) + 1))
+        _refuse_overlong(sides, range(1, len(sources) + 1), self._max_tokens)
         *read, written = ([side[line] for line in range(len(sources))] for side in sides)
         tokens = self._source.vocabulary.tokens, self._target.vocabulary.tokens
         return [
@@ -158,7 +159,7 @@ class Translator:
 
     def decode_config(self, n: int = 1, **settings: Any) -> DecodeConfig:
         """The model's decoding settings, changed by those that are not None."""
-        stored = self.models[0].decode
+        stored = self.models[0].decode if self.raw else self.models[0].decode.guarded
         given = {key: value for key, value in settings.items() if value is not None}
         if unknown := given.keys() - asdict(stored).keys():
             key = unknown.pop()
@@ -232,7 +233,7 @@ class Translator:
             Sequences.of([part.ids for _, part in numbered]),
             *(encode_lines(side, texts) for side in self._decoder.sources[1:]),
         )
-        _refuse_overlong(encoded, [number for number, _ in numbered])
+        _refuse_overlong(encoded, [number for number, _ in numbered], self._max_tokens)
 
         replacing = terminology.replaces_unknown(config, self.raw)
         searched = replace(config, print_unknown=config.print_unknown or replacing)
@@ -301,6 +302,6 @@ def _positive(batch_size: int | None) -> int | None:
     return batch_size
 
 
-def _refuse_overlong(sides: Sequence[Sequences], numbers: Sequence[int]) -> None:
-    for index in np.flatnonzero(longest(sides) > MAX_TOKENS)[:1]:
-        raise UserError(f"Line {numbers[index]} is over the limit of {MAX_TOKENS - 1:,} tokens.")
+def _refuse_overlong(sides: Sequence[Sequences], numbers: Sequence[int], limit: int) -> None:
+    for index in np.flatnonzero(longest(sides) > limit)[:1]:
+        raise UserError(f"Line {numbers[index]} is over the limit of {limit - 1:,} tokens.")

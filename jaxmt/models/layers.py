@@ -5,6 +5,7 @@ from collections.abc import Callable
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
@@ -20,6 +21,12 @@ Initializer = Callable[[Array, tuple[int, ...]], Array]
 def padded_size(vocabulary_size: int) -> int:
     """The size rounded up to whole blocks, which suits matmuls and the search's top-k."""
     return -(-vocabulary_size // VOCABULARY_BLOCK) * VOCABULARY_BLOCK
+
+
+def padded_rows(table: np.ndarray) -> np.ndarray:
+    """A table with a row for each token, grown with zeros to whole blocks."""
+    spare = np.zeros((padded_size(len(table)) - len(table), *table.shape[1:]), np.float32)
+    return np.concatenate([table, spare])
 
 
 def uniform(key: Array, shape: tuple[int, ...]) -> Array:

@@ -1,4 +1,4 @@
-"""The Transformer (Vaswani et al. 2017), as fairseq builds it."""
+"""The Transformer (Vaswani et al. 2017), as fairseq, Marian, M2M100 and BART build it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,6 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax.linen.initializers import normal, xavier_uniform, zeros
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int, PyTree
@@ -16,9 +15,10 @@ from jaxmt.config.architecture import TransformerConfig
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size
 from jaxmt.models.logits import IMPOSSIBLE, Features, Logits
+from jaxmt.models.positions import PositionalEncoding
 from jaxmt.models.roles import Role, roles_of
 from jaxmt.models.seq2seq import Decoded, EncoderDecoder, KVCache, Side, Sources, Tokens, shifted
-from jaxmt.text.vocabulary import PAD
+from jaxmt.text.vocabulary import EOS, PAD
 
 Vectors = Float[Array, "batch length dim"]
 Mask = Bool[Array, "#batch #length keys"]
@@ -26,7 +26,12 @@ KeysAndValues = tuple[Float[Array, "batch heads keys head"], ...]  # as matmuls 
 
 # The sublayers, as stored models name their weights.
 SELF_ATTENTION, CROSS_ATTENTION, FEEDFORWARD = "own", "source", "feedforward"
-_FIRST_POSITION = 2  # fairseq counts from one past its padding id
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": nn.relu,
+    "swish": nn.swish,
+    "gelu": partial(nn.gelu, approximate=False),
+    "gelu_tanh": nn.gelu,
+}
 
 _Linear = partial(Linear, kernel_init=xavier_uniform(), bias_init=zeros)
 _LayerNorm = partial(nn.LayerNorm, epsilon=1e-5, use_fast_variance=False)
@@ -35,6 +40,8 @@ _LayerNorm = partial(nn.LayerNorm, epsilon=1e-5, use_fast_variance=False)
 class Memory(NamedTuple):
     layers: tuple[KeysAndValues, ...]
     mask: Bool[Array, "batch 1 source"]
+    # Before a forced token, the start's own keys and values, which the whole beam shares.
+    start: tuple[KeysAndValues, ...] = ()
 
 
 class DecoderState(NamedTuple):
@@ -118,8 +125,8 @@ class Layer(nn.Module):
         if source is not None:
             output, weights = self.cross_attention(pre_norm(x, CROSS_ATTENTION), *source)
             x = residual(x, output, CROSS_ATTENTION)
-        output = self.feedforward_out(nn.relu(self.feedforward_in(pre_norm(x, FEEDFORWARD))))
-        return residual(x, output, FEEDFORWARD), weights
+        hidden = _ACTIVATIONS[self.config.activation](self.feedforward_in(pre_norm(x, FEEDFORWARD)))
+        return residual(x, self.feedforward_out(hidden), FEEDFORWARD), weights
 
 
 class Stack(Side):
@@ -131,14 +138,15 @@ class Stack(Side):
         dim = self.config.dim
         self.embedding = Embedding(self.vocabulary_size, dim, table_init=normal(dim**-0.5))
         self.layers = [Layer(self.config, self.dtype) for _ in range(self.depth)]
-        self.norm = _LayerNorm()
+        self.positions = PositionalEncoding(self.config)
+        self.embedding_norm, self.norm = _LayerNorm(), _LayerNorm()
 
-    def embed(self, tokens: Tokens, positions: Int[Array, "..."], dropout: Dropout) -> Vectors:
-        half = self.config.dim // 2
-        angles = (positions[..., None] + _FIRST_POSITION) * np.geomspace(1, 1e-4, half)
-        positional_encoding = jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], -1)
-        x = self.embedding(tokens) * self.config.dim**0.5 + positional_encoding
-        return dropout.drop(x, "embedding")
+    def embed(self, vectors: Vectors, positions: Int[Array, "..."], dropout: Dropout) -> Vectors:
+        """The first layer's input, from the tokens' vectors."""
+        x = vectors * self.config.embedding_scale + self.positions(positions)
+        return dropout.drop(
+            self.embedding_norm(x) if self.config.embedding_norm else x, "embedding"
+        )
 
     def finish(self, x: Vectors) -> Vectors:
         return self.norm(x) if self.config.norm == "pre" else x
@@ -151,22 +159,26 @@ class Transformer(EncoderDecoder):
 
     def setup(self) -> None:
         config = self.config
-        self.encoder = Stack(config, self.source_size, self.dtype, config.encoder_layers)
+        self.encoder = Stack(config.encoder, self.source_size, self.dtype, config.encoder_layers)
         self.decoder = Stack(config, self.target_size, self.dtype, config.decoder_layers)
         self.output = _Linear(config.dim, padded_size(self.target_size), self.dtype)
+        if config.tied_bias:
+            self.bias = self.param("bias", zeros, (padded_size(self.target_size),))
+        if config.start_vector:
+            self.start_vector = self.param("start_vector", zeros, (config.dim,))
 
     @property
     def embedding_scale(self) -> float:
-        return self.config.dim**0.5
+        return self.config.embedding_scale
 
     @nn.nowrap
     def roles(self, params: PyTree) -> PyTree:
-        return roles_of(params, table=Role.SCALED_EMBEDDING)
+        return roles_of(params, table=Role.SCALED_EMBEDDING, start_vector=Role.FROZEN)
 
     def encode(self, tokens: Tokens, dropout: Dropout) -> Memory:
         mask, length = (tokens != PAD)[:, None], tokens.shape[1]
         dropout = dropout.fork("encoder").over_time(length, axis=1)
-        x = self.encoder.embed(tokens, jnp.arange(length), dropout)
+        x = self.encoder.embed(self.encoder.embedding(tokens), jnp.arange(length), dropout)
         for index, layer in enumerate(self.encoder.layers):
             x, _ = layer(x, mask, dropout.fork(f"layer {index}"))
         x = self.encoder.finish(x)
@@ -174,21 +186,30 @@ class Transformer(EncoderDecoder):
         return Memory(tuple(layers), mask)
 
     def decode(self, sources: Sources, targets: Tokens, dropout: Dropout = NO_DROPOUT) -> Decoded:
-        memory, length = self.encode(sources[0], dropout), targets.shape[1]
+        memory, forced = self.encode(sources[0], dropout), self._forced
+        inputs = jnp.pad(shifted(targets), ((0, 0), (forced, 0)), constant_values=EOS)
+        length = inputs.shape[1]
         dropout = dropout.fork("decoder").over_time(length, axis=1)
-        causal = jnp.tri(length, dtype=bool)
-        x = self.decoder.embed(shifted(targets), jnp.arange(length), dropout)
-        for index, layer in enumerate(self.decoder.layers):
-            source = memory.layers[index], memory.mask
-            x, attention = layer(x, causal[None], dropout.fork(f"layer {index}"), source)
-        return Decoded(self.decoder.finish(x), x, attention)
+        causal = jnp.tri(length, dtype=bool)[None]
+        decoded = self._run_decoder(memory, inputs, jnp.arange(length), causal, dropout)
+        return jax.tree.map(lambda x: x[:, forced:], decoded)
 
     def start(self, sources: Sources, steps: int) -> tuple[Memory, DecoderState]:
-        config, batch = self.config, len(sources[0])
+        config, batch, steps = self.config, len(sources[0]), steps + self._forced
+        memory, start = self.encode(sources[0], NO_DROPOUT), []
+
+        def noted(index: int, new: KeysAndValues) -> KeysAndValues:
+            start.append(new)
+            return new
+
+        if self._forced:
+            tokens, visible = jnp.full((batch, 1), EOS), jnp.ones((1, 1, 1), bool)
+            self._run_decoder(memory, tokens, jnp.arange(1), visible, NO_DROPOUT, noted)
         blank = jnp.zeros((batch, config.heads, steps, config.dim // config.heads), self.dtype)
+        ancestors = jnp.full((batch, steps), -1).at[:, : self._forced].set(0)
         cache = KVCache([(blank, blank)] * config.decoder_layers)
-        state = DecoderState(jnp.zeros(batch, jnp.int32), jnp.full((batch, steps), -1), cache)
-        return self.encode(sources[0], NO_DROPOUT), state
+        state = DecoderState(jnp.full(batch, self._forced), ancestors, cache)
+        return memory._replace(start=tuple(start)), state
 
     def step(
         self, memory: Memory, state: DecoderState, tokens: Tokens
@@ -199,20 +220,53 @@ class Transformer(EncoderDecoder):
         visible = (ancestors[:, :, None] == slots).reshape(batch, beam, -1)
 
         def with_cached(index: int, new: KeysAndValues) -> KeysAndValues:
-            cache[index] = tuple(
+            parts = [
                 earlier.at[jnp.arange(batch), :, :, state.position[:, 0]].set(latest)
                 for earlier, latest in zip(cache[index], new, strict=True)
-            )
-            return tuple(part.reshape(*part.shape[:2], beam * steps, -1) for part in cache[index])
+            ]
+            # Written at every step, since a lane's cache stays when its sentence changes.
+            for at, start in enumerate(memory.start[index] if memory.start else ()):
+                parts[at] = parts[at].at[:, :, 0, :1].set(start)
+            cache[index] = tuple(parts)
+            return tuple(part.reshape(*part.shape[:2], beam * steps, -1) for part in parts)
 
-        x = self.decoder.embed(tokens, state.position, NO_DROPOUT)
-        for index, layer in enumerate(self.decoder.layers):
-            source = memory.layers[index], memory.mask
-            x, attention = layer(x, visible, NO_DROPOUT, source, partial(with_cached, index))
-        state = DecoderState(state.position + 1, ancestors, KVCache(cache))
-        return state, Decoded(self.decoder.finish(x), x, attention)
+        decoded = self._run_decoder(
+            memory, tokens, state.position, visible, NO_DROPOUT, with_cached
+        )
+        return DecoderState(state.position + 1, ancestors, KVCache(cache)), decoded
 
     def logits(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Logits:
-        if self.config.tied:
-            return Logits.tied(self.decoder.embedding, features, self.dtype)
-        return super().logits(features)
+        if not self.config.tied:
+            return super().logits(features)
+        logits = Logits.tied(self._target_embedding, features, self.dtype)
+        return logits.replace(bias=self.bias) if self.config.tied_bias else logits
+
+    @property
+    def _forced(self) -> int:
+        """How many tokens the network itself puts before a target. Callers never see them."""
+        return int(self.config.forced_token is not None)
+
+    @property
+    def _target_embedding(self) -> Embedding:
+        return (self.encoder if self.config.shared_embedding else self.decoder).embedding
+
+    @nn.nowrap
+    def _run_decoder(
+        self,
+        memory: Memory,
+        tokens: Tokens,
+        positions: Int[Array, "..."],
+        mask: Mask,
+        dropout: Dropout,
+        with_cached: Callable[[int, KeysAndValues], KeysAndValues] = lambda index, new: new,
+    ) -> Decoded:
+        if self.config.forced_token is not None:
+            tokens = jnp.where(positions == 1, self.config.forced_token, tokens)
+        vectors = self._target_embedding(tokens)
+        if self.config.start_vector:
+            vectors = jnp.where(positions[..., None] == 0, self.start_vector, vectors)
+        x = self.decoder.embed(vectors, positions, dropout)
+        for index, layer in enumerate(self.decoder.layers):
+            own, source = dropout.fork(f"layer {index}"), (memory.layers[index], memory.mask)
+            x, attention = layer(x, mask, own, source, partial(with_cached, index))
+        return Decoded(self.decoder.finish(x), x, attention)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import cycle
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
@@ -14,19 +15,20 @@ from jaxtyping import Array, Float, Int, PyTree
 
 from jaxmt.config.settings import MAX_TOKENS, DecodeConfig
 from jaxmt.data.sequences import Sequences, longest
-from jaxmt.models.layers import padded_size
 from jaxmt.models.seq2seq import Decoded, Sources, Tokens, with_beam
 from jaxmt.runtime.devices import cores, on_cpu
 from jaxmt.runtime.hosts import gathered, this_host
 from jaxmt.search.beam import beam_search
 from jaxmt.search.choices import Best, Sampled
+from jaxmt.search.rules import Rules
 from jaxmt.search.scorers import Scorer
-from jaxmt.text.vocabulary import BOS, EOS, PAD, UNK
+from jaxmt.text.vocabulary import EOS, PAD
 
 Result = TypeVar("Result")
 
 _SHORTEST = 16
-_SMALL_BATCH, _FEW_HYPOTHESES = 32, 40
+_SMALL_BATCH, _FEW_HYPOTHESES, _SMALL_MODEL_BYTES = 32, 40, 128 << 20
+_WIDE_ROWS = 2  # searched at once with room for the whole cap
 
 
 class _Limits(NamedTuple):
@@ -47,7 +49,6 @@ class Candidate(NamedTuple):
 def search_lines(
     scorer: Scorer,
     sources: tuple[Sequences, ...],
-    vocabulary_size: int,
     config: DecodeConfig,
     batch_size: int | None,
     keep: int,
@@ -55,12 +56,6 @@ def search_lines(
     """Each line's `keep` best candidates. Caps follow the first source's lengths."""
     limits = _CPU if on_cpu() else _ACCELERATOR
     beam = keep if config.samples else config.beam  # the best of more samples would be no sample
-    allowed = np.arange(padded_size(vocabulary_size)) < vocabulary_size
-    allowed[[PAD] if config.print_unknown else [BOS, PAD, UNK]] = False
-
-    def cap(lengths: np.ndarray) -> np.ndarray:
-        tokens = (config.max_len_a or 0) * (lengths - 1) + (config.max_len_b or 0)
-        return np.clip(tokens, 1, MAX_TOKENS).astype(np.int32)
 
     def chooser(lines: np.ndarray, rows: int) -> Best | Sampled:
         if not config.samples:
@@ -69,33 +64,60 @@ def search_lines(
         padded = np.pad(np.array(seeds, np.uint32), (0, rows - len(lines)))
         return Sampled(jnp.asarray(padded), config.temperature or 1.0, config.top_k)
 
-    def search(scorer: Scorer, lines: np.ndarray, rows: int, length: int) -> list[list[Candidate]]:
-        caps = np.pad(cap(sources[0].lengths[lines]), (0, rows - len(lines)))
+    def search_within(
+        scorer: Scorer, lines: np.ndarray, rows: int, length: int, width: int
+    ) -> tuple[list[list[Candidate]], np.ndarray]:
+        """The lines' candidates, and which of the lines need more room than `width`."""
+        caps = _caps(config, sources[0].lengths[lines])
         found = beam_search(
             scorer,
             tuple(side.pad(lines, rows, length) for side in sources),
-            caps,
-            allowed,
-            float(config.length_penalty),
+            np.pad(np.minimum(caps, width), (0, rows - len(lines))),
+            Rules.of(config),
             chooser(lines, rows),
             beam=beam,
-            width=int(cap(np.array(length))),
-            lanes=min(rows, max(1, _hypotheses(limits, rows) // beam)),
+            lanes=min(rows, max(1, _hypotheses(limits, rows, scorer) // beam)),
+            width=width,
         )
-        tokens, scores = (np.asarray(array)[: len(lines)] for array in found)
-        sizes = (tokens != PAD).sum(-1).tolist()
-        return [
-            [
-                Candidate(
-                    tokens[row, k, : size[k]].tolist(), float(scores[row, k]), size[k] == most
-                )
-                for k in np.argsort(-scores[row], kind="stable")[:keep]
-                if np.isfinite(scores[row, k])
-            ]
-            for row, (size, most) in enumerate(zip(sizes, caps.tolist(), strict=False))
-        ]
+        tokens, scores, reached_cap = (np.asarray(array)[: len(lines)] for array in found)
+        candidates = list(map(partial(_candidates, keep=keep), tokens, scores, caps.tolist()))
+        return candidates, np.flatnonzero(reached_cap & (caps > width))
+
+    def search(scorer: Scorer, lines: np.ndarray, rows: int, length: int) -> list[list[Candidate]]:
+        width = widest = int(_caps(config, np.array(length)))
+        # A pretrained model's cap is far above most outputs, and the KV cache grows with it.
+        if config.max_length and config.stopping != "never":
+            width = min(widest, _usual_width(max(length, config.min_length)))
+        found, cramped = search_within(scorer, lines, rows, length, width)
+        for start in range(0, len(cramped), _WIDE_ROWS):
+            again = cramped[start : start + _WIDE_ROWS]
+            wide, _ = search_within(scorer, lines[again], min(rows, _WIDE_ROWS), length, widest)
+            for at, candidates in zip(again, wide, strict=True):
+                found[at] = candidates
+        return found
 
     return _in_batches(search, scorer, longest(sources), limits.search_tokens, batch_size)
+
+
+def _caps(config: DecodeConfig, source_lengths: np.ndarray) -> np.ndarray:
+    """The most tokens of each output."""
+    caps = (config.max_len_a or 0) * (source_lengths - 1) + (config.max_len_b or 0)
+    if config.max_length and config.max_len_a is None and config.max_len_b is None:
+        caps = caps + config.max_length
+    return np.clip(caps, 1, config.max_length or MAX_TOKENS).astype(np.int32)
+
+
+def _usual_width(source_length: int) -> int:
+    return source_length * 3 // 2 + 8
+
+
+def _candidates(tokens: np.ndarray, scores: np.ndarray, cap: int, keep: int) -> list[Candidate]:
+    sizes = (tokens != PAD).sum(-1).tolist()
+    return [
+        Candidate(tokens[k, : sizes[k]].tolist(), float(scores[k]), sizes[k] == cap)
+        for k in np.argsort(-scores, kind="stable")[:keep]
+        if np.isfinite(scores[k])
+    ]
 
 
 def score_lines(
@@ -211,9 +233,14 @@ def _batches(
             yield lines[start : start + rows], rows, length
 
 
-def _hypotheses(limits: _Limits, rows: int) -> int:
-    """How many to search at once. With a lane for each line, all would wait for the longest."""
-    return _FEW_HYPOTHESES if on_cpu() and rows <= _SMALL_BATCH else limits.hypotheses
+def _hypotheses(limits: _Limits, rows: int, scorer: Scorer) -> int:
+    """How many to search at once.
+
+    With a lane for each line, all wait for the longest. But each step reads every weight, which
+    for a large model costs more than the waiting.
+    """
+    is_small = sum(weights.nbytes for weights in jax.tree.leaves(scorer)) < _SMALL_MODEL_BYTES
+    return _FEW_HYPOTHESES if on_cpu() and is_small and rows <= _SMALL_BATCH else limits.hypotheses
 
 
 def _padded_length(length: int) -> int:

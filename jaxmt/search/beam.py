@@ -1,4 +1,4 @@
-"""Beam search by fairseq's rules, or sampling, for a whole batch in one `while_loop`.
+"""Beam search or sampling, for a whole batch in one `while_loop`.
 
 Sentences finish at different steps, and shapes under jit cannot shrink. So the search runs in a
 fixed number of lanes, and a lane whose sentence is done takes the next one that is waiting.
@@ -15,15 +15,17 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 from jaxmt.models.logits import IMPOSSIBLE
 from jaxmt.models.seq2seq import Sources, is_kv_cache, with_beam
 from jaxmt.search.choices import Best, Choice, Position, Sampled
+from jaxmt.search.rules import Rules, Scores
 from jaxmt.search.scorers import Scorer
 from jaxmt.text.vocabulary import EOS, PAD
 
 
 class Finished(NamedTuple):
-    """Each sentence's hypotheses, in the order that they ended. A missing one scores -inf."""
+    """Each sentence's hypotheses, in no order. A missing one scores -inf."""
 
     tokens: Int[Array, "batch beam width"]  # without the end-of-sentence id, then padding
     scores: Float[Array, "batch beam"]  # summed log-probability / length ** length_penalty
+    reached_cap: Bool[Array, " batch"]  # so that a higher cap might give other hypotheses
 
 
 class _Lanes(NamedTuple):
@@ -31,7 +33,6 @@ class _Lanes(NamedTuple):
 
     sentence: Int[Array, " lanes"]  # its row of the batch; past the last one, the lane is idle
     length: Int[Array, " lanes"]  # tokens written so far
-    finished: Int[Array, " lanes"]  # how many of its hypotheses have ended
     tokens: Int[Array, "lanes beam width"]  # what each hypothesis has written, then padding
     previous: Int[Array, "lanes beam"]  # its last token, which the decoder reads next
     scores: Float[Array, "lanes beam"]  # its summed log-probability
@@ -43,8 +44,7 @@ def beam_search(
     scorer: Scorer,
     sources: Sources,
     caps: Int[Array, " batch"],  # the most tokens of each output; 0 for the padding rows at the end
-    allowed: Bool[Array, " vocabulary"],  # the tokens that may be written
-    length_penalty: float,
+    rules: Rules,
     choose: Best | Sampled,
     *,
     beam: int,
@@ -54,23 +54,24 @@ def beam_search(
     """Find `beam` hypotheses for each sentence. A step is: score, finish, reorder, refill."""
     memory, first_state = scorer.start(sources, steps=width + 1)
     count, batch = jnp.sum(caps > 0), len(caps)
-    allowed = allowed.at[EOS].set(False)  # ending is weighed apart from continuing
 
     def begin(sentence: Array) -> _Lanes:
         zeros = jnp.zeros(lanes, jnp.int32)
         state = with_beam(_rows(first_state, sentence), beam)
         scores = jnp.tile(choose.first_scores(beam), (lanes, 1))
         tokens, previous = jnp.full((lanes, beam, width), PAD), jnp.full((lanes, beam), EOS)
-        return _Lanes(sentence, zeros, zeros, tokens, previous, scores, state)
+        return _Lanes(sentence, zeros, tokens, previous, scores, state)
 
-    def score(now: _Lanes, at_cap: Array) -> tuple[_Lanes, Choice, Float[Array, "lanes beam"]]:
+    def score(now: _Lanes, at_cap: Array) -> tuple[_Lanes, Choice, Scores]:
         """Run the decoder, and give the continuations and each hypothesis's score if it ends."""
         own_memory = memory if lanes == batch else _rows(memory, now.sentence)
         state, log_probs = scorer.step(own_memory, now.state, now.previous)
-        choice = choose(log_probs, Position(now.sentence, now.length, now.scores, allowed, at_cap))
+        allowed = rules.constrain(log_probs, now.tokens, now.length)
+        choice = choose(allowed, Position(now.sentence, now.length, now.scores, at_cap))
         choice = choice._replace(scores=jnp.where(at_cap[:, None], -jnp.inf, choice.scores))
-        may_end = choice.may_end & ((now.length > 0) & (now.sentence < count))[:, None]
-        endings = jnp.where(may_end, log_probs[..., EOS] + now.scores, -jnp.inf)
+        end = jnp.where(at_cap[:, None], rules.ending_at_cap(log_probs), allowed[..., EOS])
+        may_end = choice.may_end & (now.sentence < count)[:, None]
+        endings = jnp.where(may_end, now.scores + end, -jnp.inf)
         return now._replace(state=state), choice, endings
 
     def refill(now: _Lanes, done: Bool[Array, " lanes"]) -> _Lanes:
@@ -80,35 +81,44 @@ def beam_search(
 
     def step(carry: tuple[_Lanes, Finished]) -> tuple[_Lanes, Finished]:
         now, results = carry
-        at_cap = now.length >= _rows(caps, now.sentence)
+        cap = _rows(caps, now.sentence)
+        at_cap = now.length >= cap
         now, choice, endings = score(now, at_cap)
-        now, results = _finish(now, results, endings, choice.scores, length_penalty)
-        return refill(_reorder(now, choice), at_cap | (now.finished >= beam)), results
+        results = _finish(now, results, endings, choice.scores, rules, at_cap)
+        now = _reorder(now, choice)
+        done = rules.is_done(_rows(results.scores, now.sentence), now.scores, now.length, cap)
+        return refill(now, at_cap | done), results
 
-    nothing = Finished(jnp.full((batch, beam, width), PAD), jnp.full((batch, beam), -jnp.inf))
-    start = begin(jnp.arange(lanes)), nothing
+    no_tokens, no_scores = jnp.full((batch, beam, width), PAD), jnp.full((batch, beam), -jnp.inf)
+    start = begin(jnp.arange(lanes)), Finished(no_tokens, no_scores, jnp.zeros(batch, bool))
     return jax.lax.while_loop(lambda carry: carry[0].sentence.min() < count, step, start)[1]
 
 
 def _finish(
     now: _Lanes,
     results: Finished,
-    endings: Float[Array, "lanes beam"],
-    continuations: Float[Array, "lanes beam"],
-    length_penalty: float,
-) -> tuple[_Lanes, Finished]:
-    """Keep the endings that rank among the best `beam` candidates, until a sentence has `beam`."""
-    beam = endings.shape[1]
+    endings: Scores,
+    continuations: Scores,
+    rules: Rules,
+    at_cap: Bool[Array, " lanes"],
+) -> Finished:
+    """Add the endings that rank among the step's best `beam` candidates, and keep `beam` in all."""
+    beam, earlier = endings.shape[1], _rows(results, now.sentence)
     scores, picks = jax.lax.top_k(jnp.concatenate([endings, continuations], 1), beam)
-    ends = (picks < beam) & (scores > IMPOSSIBLE / 2)
-    # A slot past the beam is out of bounds, so the write is dropped.
-    slots = now.sentence[:, None], jnp.where(ends, now.finished[:, None] + ends.cumsum(1) - 1, beam)
-    normalized = scores / (now.length[:, None] + 1.0) ** length_penalty
-    results = Finished(
-        results.tokens.at[slots].set(jax.vmap(_rows)(now.tokens, picks), mode="drop"),
-        results.scores.at[slots].set(normalized, mode="drop"),
+    scores = jnp.where((picks < beam) & (scores > IMPOSSIBLE / 2), scores, -jnp.inf)
+    scores = rules.normalize(scores, now.length + 1 - (at_cap & (rules.at_cap == "cut")))
+    ranks = earlier.scores
+    if rules.stopping == "first":  # what has finished is never replaced
+        ranks = jnp.where(jnp.isfinite(ranks), jnp.inf, ranks)
+    _, kept = jax.lax.top_k(jnp.concatenate([ranks, scores], 1), beam)
+    tokens = jnp.concatenate([earlier.tokens, jax.vmap(_rows)(now.tokens, picks)], 1)
+    tokens, scores = jax.vmap(_rows)((tokens, jnp.concatenate([earlier.scores, scores], 1)), kept)
+    # An idle lane's row is padding, or out of bounds, where the write is dropped.
+    return jax.tree.map(
+        lambda whole, own: whole.at[now.sentence].set(own, mode="drop"),
+        results,
+        Finished(tokens, scores, at_cap),
     )
-    return now._replace(finished=now.finished + ends.sum(1)), results
 
 
 def _reorder(now: _Lanes, choice: Choice) -> _Lanes:
@@ -119,7 +129,7 @@ def _reorder(now: _Lanes, choice: Choice) -> _Lanes:
     )
     is_next = jnp.arange(tokens.shape[-1]) == now.length[:, None, None]
     tokens = jnp.where(is_next, words[..., None], tokens)
-    return _Lanes(now.sentence, now.length + 1, now.finished, tokens, words, scores, state)
+    return _Lanes(now.sentence, now.length + 1, tokens, words, scores, state)
 
 
 def _outside_kv_cache(change: Callable[..., PyTree], tree: PyTree, *others: PyTree) -> PyTree:

@@ -7,11 +7,9 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
+from jaxmt.search.rules import LogProbs, Scores
 from jaxmt.search.top_k import blockwise_top_k
 from jaxmt.text.vocabulary import EOS
-
-Scores = Float[Array, "lanes beam"]
-LogProbs = Float[Array, "lanes beam vocabulary"]
 
 
 class Position(NamedTuple):
@@ -20,7 +18,6 @@ class Position(NamedTuple):
     sentence: Int[Array, " lanes"]
     length: Int[Array, " lanes"]
     scores: Scores
-    allowed: Bool[Array, " vocabulary"]  # to go on with, so never the end of the sentence
     at_cap: Bool[Array, " lanes"]
 
 
@@ -41,7 +38,8 @@ class Best(struct.PyTreeNode):
 
     def __call__(self, log_probs: LogProbs, now: Position) -> Choice:
         lanes, beam, size = log_probs.shape
-        totals = jnp.where(now.allowed, log_probs + now.scores[..., None], -jnp.inf)
+        # Ending is weighed apart from continuing.
+        totals = jnp.where(jnp.arange(size) == EOS, -jnp.inf, log_probs + now.scores[..., None])
         scores, choices = blockwise_top_k(totals.reshape(lanes, -1), beam)
         return Choice(*jnp.divmod(choices, size), scores, jnp.ones((1, 1), bool))
 
@@ -58,9 +56,7 @@ class Sampled(struct.PyTreeNode):
 
     def __call__(self, log_probs: LogProbs, now: Position) -> Choice:
         _, beam, size = log_probs.shape
-        is_end = jnp.arange(size) == EOS
-        possible = now.allowed | (is_end & (now.length > 0)[:, None, None])
-        logits = jnp.where(possible, log_probs / self.temperature, -jnp.inf)
+        logits = log_probs / self.temperature
         if self.top_k and self.top_k < size:
             least = jax.lax.top_k(logits, self.top_k)[0][..., -1:]
             logits = jnp.where(logits >= least, logits, -jnp.inf)

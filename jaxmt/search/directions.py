@@ -28,11 +28,9 @@ class DirectedScorer(NamedTuple):
         return tuple(side.in_direction(self.right_to_left) for side in sides)
 
     def search(
-        self, sources: Sides, size: int, config: DecodeConfig, batch_size: int | None, keep: int
+        self, sources: Sides, config: DecodeConfig, batch_size: int | None, keep: int
     ) -> list[list[Candidate]]:
-        found = search_lines(
-            self.scorer, self.in_direction(sources), size, config, batch_size, keep
-        )
+        found = search_lines(self.scorer, self.in_direction(sources), config, batch_size, keep)
         if not self.right_to_left:
             return found
         return [[one._replace(ids=one.ids[::-1]) for one in line] for line in found]
@@ -41,19 +39,18 @@ class DirectedScorer(NamedTuple):
 def search_jointly(
     scorers: Sequence[DirectedScorer],
     sources: Sides,
-    vocabulary_size: int,
     config: DecodeConfig,
     batch_size: int | None,
     keep: int,
 ) -> list[list[Candidate]]:
     """The best of both directions' candidates, by the weighted mean of both their scores."""
     if len(scorers) == 1:
-        return scorers[0].search(sources, vocabulary_size, config, batch_size, keep)
+        return scorers[0].search(sources, config, batch_size, keep)
     if config.samples:
         raise UserError("Models of opposite directions cannot sample together; leave one out.")
     pooled: list[dict[tuple[int, ...], Candidate]] = [{} for _ in range(len(sources[0]))]
     for own, other in scorers, scorers[::-1]:
-        found = own.search(sources, vocabulary_size, config, batch_size, config.beam)
+        found = own.search(sources, config, batch_size, config.beam)
         # Empty candidates fill each list to the beam.
         lists = [[one.ids for one in line] + [[]] * (config.beam - len(line)) for line in found]
         *read, written = other.in_direction([*sources, Sequences.join(lists)])

@@ -20,6 +20,7 @@ from jaxmt.config.validation import stored
 from jaxmt.errors import UserError
 from jaxmt.io.folders import json_digest, move_aside, new_folder, remove_folder
 from jaxmt.store.arrays import array_digest, load_arrays, save_arrays
+from jaxmt.store.huggingface.loading import is_pretrained, load_pretrained
 from jaxmt.store.manifest import DamagedError, reading
 from jaxmt.store.model import Model
 
@@ -116,10 +117,12 @@ def split_spec(spec: str | PathLike[str]) -> tuple[Path, str | None]:
 
 
 def load_model(spec: str | PathLike[str]) -> Model:
-    """Open a model's folder, a run's folder, or a checkpoint such as `RUN:last`.
+    """Open a model's or a run's folder, `hf:NAME`, or a checkpoint such as `RUN:last`.
 
     `RUN:best` is the run's model, or until it has one, the best checkpoint so far.
     """
+    if is_pretrained(spec):
+        return load_pretrained(spec)
     run, choice = split_spec(spec)
     if choice in (None, "best") and (run / "model").is_dir():
         return Model.load(run / "model")

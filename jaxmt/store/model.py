@@ -11,8 +11,8 @@ from flax.traverse_util import flatten_dict, path_aware_map
 from jax.typing import DTypeLike
 from jaxtyping import PyTree
 
-from jaxmt.config.architecture import Architecture
-from jaxmt.config.settings import DecodeConfig
+from jaxmt.config.architecture import Architecture, position_limits
+from jaxmt.config.settings import MAX_TOKENS, DecodeConfig
 from jaxmt.config.validation import stored
 from jaxmt.errors import UserError
 from jaxmt.fusion.build import build_network, initial_params
@@ -49,6 +49,11 @@ class Model:
     @property
     def parameter_count(self) -> int:
         return sum(leaf.size for leaf in jax.tree.leaves(self.params))
+
+    @property
+    def max_tokens(self) -> int:
+        """The longest sequence that the network can read or write, its end included."""
+        return min([MAX_TOKENS, *position_limits(self.architecture)])
 
     @cached_property
     def digest(self) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from jaxmt.config.settings import TextConfig, Units
 from jaxmt.config.validation import stored
 from jaxmt.text.normalize import normalize_source, normalize_target
+from jaxmt.text.pretrained import Library, PretrainedSubwords
 from jaxmt.text.script import is_chinese, spaces_latin
 from jaxmt.text.subwords import Subwords, train_subwords
 from jaxmt.text.vocabulary import PLACEHOLDERS, Vocabulary
@@ -35,6 +36,9 @@ class Pipeline:
     familiar: str = dataclasses.field(default="", repr=False)
     keep: tuple[str, ...] = ()  # the user's own patterns, whose matches were hidden in training
     spaces_latin: bool = False  # a Chinese target whose corpus sets Latin words apart by spaces
+    pretrained: Library | None = None  # what reads `subword_model`, if it came with a model
+    tag: str = ""  # the entry that begins each line, to tell a pretrained model of a language
+    trimmed: bool = False  # a piece that was dropped from `entries` is spelt in shorter ones
 
     @classmethod
     def fit(
@@ -72,8 +76,13 @@ class Pipeline:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.entries)
 
+    @property
+    def folds_punctuation(self) -> bool:
+        """Whether this is Chinese by a pretrained tokeniser that has only ASCII commas."""
+        return self.chinese and self.pretrained is not None and "，" not in self.vocabulary
+
     def normalize(self, line: str) -> str:
-        if self.units != "tokens":
+        if self.units != "tokens" and not self.pretrained:  # whose tokeniser normalises
             tidy = normalize_source if self.is_source else normalize_target
             line = tidy(line, chinese=self.chinese, keep_spaces=self.pretokenized)
         return line.lower() if self.lowercase else line
@@ -93,7 +102,7 @@ class Pipeline:
     def tokens(self, line: str) -> list[str]:
         """The text of each id of `line`, also where the vocabulary lacks it."""
         if self.units == "subwords":
-            return self.texts(self.encode([line])[0])
+            return self._subwords.tokens(self.normalize(line))
         return self._split(self.normalize(line))
 
     def texts(self, ids: list[int]) -> list[str]:
@@ -134,7 +143,11 @@ class Pipeline:
         return stored(cls, fields)
 
     @cached_property
-    def _subwords(self) -> Subwords:
+    def _subwords(self) -> Subwords | PretrainedSubwords:
+        if library := self.pretrained:
+            return PretrainedSubwords(
+                library, self.subword_model, self.vocabulary, self.tag, self.trimmed
+            )
         return Subwords(self.subword_model)
 
     @cached_property

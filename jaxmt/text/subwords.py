@@ -57,6 +57,9 @@ class Subwords:
     def encode(self, lines: list[str]) -> list[list[int]]:
         return self._processor.encode(lines, num_threads=1 if len(lines) < 1000 else -1)
 
+    def tokens(self, line: str) -> list[str]:
+        return self.texts(self.encode([line])[0])
+
     def texts(self, ids: list[int]) -> list[str]:
         """Each id's text. Each byte of a rare character shows the whole of it."""
         texts: list[str] = []

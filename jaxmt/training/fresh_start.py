@@ -37,6 +37,8 @@ def widened(model: Model, pairs: Pairs) -> Model:
     """The model, allowing lines as long as this corpus has. An imported one keeps its own rules."""
     if model.source_limit is None:
         return model
-    slope = max(model.decode.max_len_a or 0, fit_length_cap(pairs)[0])
     limit = max(model.source_limit, fit_source_limit(pairs))
+    if model.decode.max_len_a is None:  # a pretrained model, whose cap is absolute
+        return replace(model, source_limit=limit)
+    slope = max(model.decode.max_len_a, fit_length_cap(pairs)[0])
     return replace(model, decode=replace(model.decode, max_len_a=slope), source_limit=limit)

@@ -88,8 +88,7 @@ def test_the_decoders_state_follows_its_hypotheses_when_lanes_take_over_waiting_
         return beam_search(*arguments, **options)
 
     monkeypatch.setattr(batched, "beam_search", noting_lanes)
-    for limits in "_CPU", "_ACCELERATOR":
-        monkeypatch.setattr(batched, limits, batched._CPU._replace(hypotheses=9))
+    monkeypatch.setattr(batched, "_hypotheses", lambda *_: 9)
 
     assert_searches_alike(Translator([model]), partial(next_log_probs, model), beam=3)
     assert lanes == [3]  # one batch of all the sources, through three lanes

@@ -9,10 +9,9 @@ import numpy as np
 
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.errors import UserError
-from jaxmt.fusion.build import initial_params
 from jaxmt.io.files import read_lines
 from jaxmt.store.fairseq import lstm, transformer
-from jaxmt.store.fairseq.weights import Options, Weights
+from jaxmt.store.fairseq.weights import Options, Weights, check_weights
 from jaxmt.store.model import Model
 from jaxmt.store.torch_archive import read_torch_archive
 from jaxmt.text.pipeline import Pipeline
@@ -31,13 +30,9 @@ def import_fairseq(
         family = _family(weights)
         config = family.architecture(weights, options)
         params = jax.tree.map(np.ascontiguousarray, family.params(weights, config))
-        if unknown := [name for name in weights if "weight" in name]:
-            raise ValueError(f"it has {unknown[0]}")
         origin = {"imported_from": checkpoint.name}
         model = Model(config, (source,), target, decode, provenance=origin, params=params)
-        expected = jax.eval_shape(lambda: initial_params(model.network(), 1, 0))
-        if jax.tree.map(np.shape, expected) != jax.tree.map(np.shape, params):
-            raise ValueError("its parts differ in width")
+        check_weights(model, weights)
     except (KeyError, ValueError, IndexError, TypeError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else error
         raise UserError(f"{checkpoint} is a variant that jaxmt lacks: {reason}.") from error

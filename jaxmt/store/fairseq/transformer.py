@@ -49,9 +49,8 @@ def architecture(weights: Weights, options: Options) -> TransformerConfig:
     )
 
 
-def params(unused: Weights, config: TransformerConfig) -> dict[str, Any]:
-    def norm(name: str) -> dict[str, np.ndarray]:
-        return {"scale": unused.pop(f"{name}.weight"), "bias": unused.pop(f"{name}.bias")}
+def stack(unused: Weights, config: TransformerConfig, side: str) -> dict[str, Any]:
+    """The layers of the "encoder" or the "decoder", and any last norm."""
 
     def attention(name: str) -> dict[str, Any]:
         query, key, value, output = (unused.linear(f"{name}.{x}_proj") for x in [*"qkv", "out"])
@@ -61,24 +60,27 @@ def params(unused: Weights, config: TransformerConfig) -> dict[str, Any]:
     def layer(name: str) -> dict[str, Any]:
         parts = {
             "own": attention(f"{name}.self_attn"),
-            "norms_own": norm(f"{name}.self_attn_layer_norm"),
+            "norms_own": unused.norm(f"{name}.self_attn_layer_norm"),
             "expand": unused.linear(f"{name}.fc1"),
             "contract": unused.linear(f"{name}.fc2"),
-            "norms_feedforward": norm(f"{name}.final_layer_norm"),
+            "norms_feedforward": unused.norm(f"{name}.final_layer_norm"),
         }
-        if name.startswith("decoder"):
+        if side == "decoder":
             parts["source"] = attention(f"{name}.encoder_attn")
-            parts["norms_source"] = norm(f"{name}.encoder_attn_layer_norm")
+            parts["norms_source"] = unused.norm(f"{name}.encoder_attn_layer_norm")
         return parts
 
+    depth = config.decoder_layers if side == "decoder" else config.encoder_layers
+    layers = {f"layers_{index}": layer(f"{side}.layers.{index}") for index in range(depth)}
+    return layers | ({"norm": unused.norm(f"{side}.layer_norm")} if config.norm == "pre" else {})
+
+
+def params(unused: Weights, config: TransformerConfig) -> dict[str, Any]:
     _upgrade(unused)
     converted: dict[str, Any] = {}
-    for side, depth in ("encoder", config.encoder_layers), ("decoder", config.decoder_layers):
-        stack = {f"layers_{index}": layer(f"{side}.layers.{index}") for index in range(depth)}
-        stack["embedding"] = {"table": unused.padded(f"{side}.embed_tokens.weight")}
-        if config.norm == "pre":
-            stack["norm"] = norm(f"{side}.layer_norm")
-        converted[side] = stack
+    for side in "encoder", "decoder":
+        embedding = {"table": unused.padded(f"{side}.embed_tokens.weight")}
+        converted[side] = stack(unused, config, side) | {"embedding": embedding}
     for name in {"decoder.output_projection.weight", "decoder.embed_out"} & unused.keys():
         kernel = unused.padded(name).T
         if not config.tied:
