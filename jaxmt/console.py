@@ -1,12 +1,14 @@
 """Notices and progress bars. They go to standard error, since standard output holds results."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from threading import Lock
 
 from rich import progress
 from rich.console import Console
+
+_NAMED_LINES = 20
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -25,6 +27,13 @@ _changing_bars = Lock()
 
 def notice(message: str) -> None:
     console.print(message)
+
+
+def notice_lines(message: str, lines: Sequence[int]) -> None:
+    """A notice about some lines, which names the first of them. With none, it says nothing."""
+    if lines:
+        more = f" and {len(lines) - _NAMED_LINES:,} more" if len(lines) > _NAMED_LINES else ""
+        notice(f"{message}: line {', '.join(map(str, lines[:_NAMED_LINES]))}{more}.")
 
 
 @cache

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from jaxmt.console import notice
+from jaxmt.console import notice_lines
 from jaxmt.inference.postprocessing import Finished
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import Hypothesis, NBest
@@ -18,8 +18,6 @@ FAULTS = {
     "misplaced": "The model left out a number, a term or the like, so its place is a guess",
     "unknown": "The source has a character that the model's vocabulary lacks",
 }
-
-_SHOWN_LINES = 20
 
 
 class Translation(NamedTuple):
@@ -58,10 +56,7 @@ def report_faults(translations: Sequence[Translation], first_line: int = 1) -> N
     """Print a notice for each kind of fault, with the lines that have it."""
     for fault, message in FAULTS.items():
         lines = [at for at, one in enumerate(translations, first_line) if fault in one.faults]
-        if lines:
-            shown, more = lines[:_SHOWN_LINES], len(lines) - _SHOWN_LINES
-            rest = f" and {more:,} more" if more > 0 else ""
-            notice(f"{message}: line {', '.join(map(str, shown))}{rest}.")
+        notice_lines(message, lines)
 
 
 def _unlinked(chosen: tuple) -> list[list[Word]]:

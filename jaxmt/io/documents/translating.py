@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from jaxmt.console import notice
+from jaxmt.console import notice, notice_lines
 from jaxmt.io.documents.document import (
     STANDS_ALONE,
     Code,
@@ -32,7 +32,6 @@ Search = Callable[[Sequence[str]], Sequence[LineResult]]
 _Splitter = Callable[[Pieces], Iterator[tuple[Pieces, bool]]]  # parts, and whether to translate
 
 _LINES_AT_ONCE = 8192  # bounds the memory of a search
-_LINES_NAMED = 20
 _CONTROL = re.compile("[\0-\x1f\x7f\x85\u2028\u2029\ufffe\uffff]")
 _BY_PHRASE = "The markup did not survive whole, so the text was translated phrase by phrase."
 _UNTRANSLATED = "Left untranslated, since the translation was empty or would change the markup."
@@ -59,9 +58,7 @@ def translate(document: Document, search: Search) -> str:
     for segment in failed:
         warnings[_BY_PHRASE if segment in translations else _UNTRANSLATED].append(segment.line)
     for warning, lines in warnings.items():
-        lines = sorted(set(lines))
-        more = f" and {len(lines) - _LINES_NAMED:,} more" if len(lines) > _LINES_NAMED else ""
-        notice(f"{warning.rstrip('.')}: line {', '.join(map(str, lines[:_LINES_NAMED]))}{more}.")
+        notice_lines(warning.rstrip("."), sorted(set(lines)))
 
     # Such as a model of the other direction: its copies must not be filed as translations.
     if all(list(segment.pieces) == pieces for segment, pieces in translations.items()):
