@@ -125,8 +125,10 @@ def import_fairseq(
     checkpoint: Location, source_dict: Location, target_dict: Location, output: Location
 ) -> "Translator":
     """Save a fairseq checkpoint as the new model folder `output`, and open it."""
+    from jaxmt.io.folders import check_folder
     from jaxmt.store import fairseq
 
+    check_folder(Path(output), new=True)
     model = fairseq.import_fairseq(Path(checkpoint), Path(source_dict), Path(target_dict))
     model.save(Path(output).resolve())
     return load_translator(output)

@@ -9,7 +9,7 @@ import typer
 
 import jaxmt
 from jaxmt.cli import options
-from jaxmt.io.files import write_lines
+from jaxmt.io.writing import write_lines
 
 
 def check(

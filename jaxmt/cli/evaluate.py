@@ -73,15 +73,19 @@ def evaluate(
 ) -> None:
     """Score translations, names, models or checkpoints against references."""
     from jaxmt.console import notice
-    from jaxmt.io.files import write_lines
     from jaxmt.io.name_lists import is_name_list
     from jaxmt.io.outputs import renamed
+    from jaxmt.io.owned import check_report_folder
+    from jaxmt.io.writing import write_lines
     from jaxmt.metrics import evaluation
     from jaxmt.reports import records, terminal
 
     if compare and (len(compare) != 2 or report is None):
         raise UserError("Give --compare twice, once for each system, together with --report.")
     hypotheses, models = hypotheses or [], model or []
+    if report:
+        inputs = [*ref, source, *(hypotheses or [None]), *models]
+        check_report_folder(report, ["report.html", "results.json"], inputs)
     options = ReadOptions.of(encoding, columns, separator)
     if names or any(map(transliterator_folder, models)) or is_name_list(ref[0], options):
         for_sentences = {

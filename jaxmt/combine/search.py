@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
-from numba import njit
 
 from jaxmt.combine.network import SKIP
 from jaxmt.combine.ngrams import BOUNDARY, MAX_ORDER, NgramTable
+from jaxmt.io.cache import cached_njit
 
 BEAM = 16
 _SKIP = -1
@@ -51,7 +51,7 @@ class Search:
         ]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _search(
     root: int,
     first_arc: np.ndarray,
@@ -144,7 +144,7 @@ def _search(
     return paths, totals
 
 
-@njit(cache=True, inline="always")
+@cached_njit(inline="always")
 def _child(node: int, token: int, first_child: np.ndarray, node_tokens: np.ndarray) -> int:
     if node == _UNKNOWN:
         return _UNKNOWN

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from jaxmt.errors import UserError
 from jaxmt.io.files import read_lines
-from jaxmt.io.writing import write_lines
+from jaxmt.io.writing import check_outputs, write_lines
 from jaxmt.nbest import NBest, System
 
 Outputs = Mapping[str, Sequence[NBest]]
@@ -28,6 +28,7 @@ class Merger(ABC):
     def save(self, path: Path) -> None:
         """Write JSON. A field's alias is its key in format 1."""
         saved = TypeAdapter(type(self)).dump_json(self, indent=1, by_alias=True)
+        check_outputs([path], [])
         write_lines(path, [saved.decode()])
 
     @classmethod

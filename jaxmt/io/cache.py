@@ -1,10 +1,12 @@
-"""The user's cache folder."""
+"""Caches on disk, which jaxmt does without where it cannot write them."""
 
 import atexit
 import shutil
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -18,6 +20,19 @@ def cache_folder() -> Path:
     except OSError:
         return _temporary_folder()
     return folder
+
+
+def cached_njit(**options: Any) -> Callable[[Any], Any]:
+    """Numba's `njit`, which keeps the machine code on disk if it finds a folder to write."""
+    from numba import njit  # slow to import
+
+    def decorate(function: Any) -> Any:
+        try:
+            return njit(cache=True, **options)(function)
+        except RuntimeError:
+            return njit(**options)(function)
+
+    return decorate
 
 
 @cache

@@ -5,7 +5,7 @@ import gzip
 import lzma
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
@@ -68,20 +68,6 @@ def iter_lines(
 
 def read_lines(path: Path | None, encoding: str | None = None) -> list[str]:
     return list(iter_lines(path, encoding))
-
-
-def write_lines(path: Path | None, lines: Iterable[str]) -> None:
-    from jaxmt.io import writing
-
-    writing.write_lines(path, lines)
-
-
-def refuse_overwriting(read: Iterable[Path], written: Iterable[Path]) -> None:
-    taken = {path.resolve() for path in read if path.is_file()}
-    for path in written:
-        if path.resolve() in taken:
-            raise UserError(f"This run already uses {path}, so it cannot be overwritten.")
-        taken.add(path.resolve())
 
 
 def file_name(path: Path | None) -> str:

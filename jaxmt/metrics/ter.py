@@ -4,7 +4,8 @@ The greedy search for shifts keeps Tercom's limits and tie-breaks, so edit count
 """
 
 import numpy as np
-from numba import njit
+
+from jaxmt.io.cache import cached_njit
 
 UNLINKED = -1
 MAX_BLOCK = 10
@@ -34,7 +35,7 @@ def ter(words: np.ndarray, backbone: np.ndarray) -> tuple[int, np.ndarray]:
         shifts += 1
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _distance(
     words: np.ndarray, backbone: np.ndarray, same: int, known: np.ndarray, costs: np.ndarray
 ) -> int:
@@ -57,7 +58,7 @@ def _distance(
     return above[size]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _trace(
     words: np.ndarray, backbone: np.ndarray, costs: np.ndarray, links: np.ndarray, after: np.ndarray
 ) -> None:
@@ -74,7 +75,7 @@ def _trace(
             i -= 1
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _best_shift(
     words: np.ndarray,
     backbone: np.ndarray,
@@ -114,7 +115,7 @@ def _best_shift(
     return best[0], -best[2], best[1], -best[3], trials
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _shift(items: np.ndarray, start: int, length: int, to: int, out: np.ndarray) -> None:
     """Writes `items` to `out`, with a block moved to stand before index `to`."""
     lands = to - length if to > start + length else min(to, len(items) - length)

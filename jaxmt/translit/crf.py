@@ -8,9 +8,9 @@ from collections import Counter
 from itertools import chain
 
 import numpy as np
-from numba import njit
 
 from jaxmt.config.transliteration import CRFConfig
+from jaxmt.io.cache import cached_njit
 from jaxmt.translit import kneser_ney
 from jaxmt.translit.lattice import UnitLanguageModel
 from jaxmt.translit.lattice_system import LatticeSystem
@@ -66,7 +66,7 @@ def train_crf(training: TrainingPairs, config: CRFConfig) -> CRFSystem:
     return CRFSystem(table, unweighted, weights[:, 0].copy())
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _contexts(
     codes: np.ndarray,
     first: int,
@@ -90,13 +90,13 @@ def _contexts(
         out[t] = (key * HASH_BASE) >> 32
 
 
-@njit(cache=True, nogil=True, inline="always")
+@cached_njit(nogil=True, inline="always")
 def _slot(context: int, view: int, unit: int, target: int, size: int) -> int:
     """A feature's index among the weights. Those of a span's units share a cache line."""
     return (context + (unit if view == _UNIT else target if view == _TARGET else 0)) & (size - 1)
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _scores(
     spans: Spans,
     first_score: np.ndarray,
@@ -121,7 +121,7 @@ def _scores(
     return scores
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _learn(
     order: np.ndarray,
     spans: Spans,

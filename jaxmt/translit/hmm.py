@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
 from jaxmt.combine.align import hmm
 from jaxmt.combine.align.hmm import forward_backward, viterbi
 from jaxmt.combine.align.links import UNLINKED
+from jaxmt.io.cache import cached_njit
 from jaxmt.text.names import Pair
 from jaxmt.translit.pivot import Alignment
 from jaxmt.translit.strings import code_points, offsets
@@ -55,7 +55,7 @@ def _numbered(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(code_points("".join(texts)), return_inverse=True)[1], offsets(map(len, texts))
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _expect(
     letters: np.ndarray,
     first_letter: np.ndarray,

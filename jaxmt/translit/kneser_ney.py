@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from numba import njit
 
+from jaxmt.io.cache import cached_njit
 from jaxmt.translit.strings import flatten
 
 BOUNDARY = 0
@@ -90,7 +90,7 @@ def _discounts(counts: np.ndarray, smoothing: float) -> np.ndarray:
     return np.append(0, np.clip(smoothing * estimates, 0.1 * k, k))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@cached_njit(nogil=True, inline="always")
 def advance(
     tokens: np.ndarray, links: np.ndarray, weights: np.ndarray, state: int, token: int
 ) -> tuple[float, int]:
@@ -111,7 +111,7 @@ def advance(
     return total + weights[node, _LOG_PROBABILITY], links[node, _STATE]
 
 
-@njit(cache=True)
+@cached_njit()
 def _score(
     tokens: np.ndarray,
     links: np.ndarray,

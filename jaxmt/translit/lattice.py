@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from numba import njit
 
+from jaxmt.io.cache import cached_njit
 from jaxmt.translit.kneser_ney import NgramModel, advance
 from jaxmt.translit.strings import END, HASH_BASE
 from jaxmt.translit.units import Spans, UnitTable
@@ -86,7 +86,7 @@ def search(
     return Paths(np.append(0, np.cumsum(counts)), totals, units, text.split(END)[:-1])
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _search(
     lattice: _Lattice,
     lm: UnitLanguageModel,
@@ -112,7 +112,7 @@ def _search(
     return counts, totals[:paths], steps[:step]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _build(
     lattice: _Lattice,
     lm: UnitLanguageModel,
@@ -179,7 +179,7 @@ def _build(
     return kept[stop - first, 0] if kept_count[stop - first] else _NONE
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _keep(first: int, stop: int, best: np.ndarray, floor: float, ranking: np.ndarray) -> int:
     """Ranks the best nodes, and says how many are kept. The last place of `ranking` is spare."""
     count = 0
@@ -192,7 +192,7 @@ def _keep(first: int, stop: int, best: np.ndarray, floor: float, ranking: np.nda
     return count
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _best_paths(
     lattice: _Lattice,
     final: int,
@@ -239,7 +239,7 @@ def _best_paths(
         ending, score = len(endings) - 1, -cost
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _spell(units: np.ndarray, targets: np.ndarray, first_target: np.ndarray) -> np.ndarray:
     size = 0
     for unit in units:

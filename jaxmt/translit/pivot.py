@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from numba import njit
 
+from jaxmt.io.cache import cached_njit
 from jaxmt.text.names import Pair
 from jaxmt.translit.phonemes import LIKE_LETTERS, phonemes
 from jaxmt.translit.strings import code_points, flatten, offsets
@@ -110,7 +110,7 @@ def _units(pair: Pair, ends: list[int]) -> Alignment:
     return units if all(len(han) <= MAX_CHARACTERS for _, han in units) else []
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _expect(
     sounds: np.ndarray,
     first_sound: np.ndarray,
@@ -147,7 +147,7 @@ def _expect(
     return likelihoods
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _viterbi(
     sounds: np.ndarray,
     first_sound: np.ndarray,

@@ -9,7 +9,8 @@ from jaxmt.data.generated import generate_pairs
 from jaxmt.errors import UserError
 from jaxmt.experiments.corpus_stages import PreparedCorpus
 from jaxmt.experiments.stages import Stages
-from jaxmt.io.files import read_lines, write_lines
+from jaxmt.io.files import read_lines
+from jaxmt.io.writing import write_lines
 
 SOURCES = ["你好。", "再见。"]
 REFERENCES = [[f"Hello {n}.", f"Bye {n}."] for n in range(4)]

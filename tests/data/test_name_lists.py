@@ -4,7 +4,8 @@ from jaxmt.config.settings import DataConfig
 from jaxmt.data.generated_names import generate_names
 from jaxmt.data.name_lists import read_lists
 from jaxmt.errors import UserError
-from jaxmt.io.files import read_lines, write_lines
+from jaxmt.io.files import read_lines
+from jaxmt.io.writing import write_lines
 
 PAIRS = [("Smith", "史密斯"), ("Smith", "史密思"), ("Reed", "里德"), ("Kate", "凯特")]
 NEWS = """<?xml version="1.0" encoding="UTF-8"?>

@@ -4,8 +4,9 @@ import lzma
 import pytest
 
 from jaxmt.errors import UserError
-from jaxmt.io.files import MAX_LINE_CHARACTERS, read_lines, write_lines
+from jaxmt.io.files import MAX_LINE_CHARACTERS, read_lines
 from jaxmt.io.parallel import iter_aligned
+from jaxmt.io.writing import write_lines
 
 CHINESE = ["我喜欢学习中文。", "", "今天天气很好，我们去公园吧！"]
 

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxmt.errors import UserError
-from jaxmt.io.files import write_lines
 from jaxmt.io.nbest import nbest_rows, read_nbest
 from jaxmt.io.outputs import find_outputs, find_partners, read_outputs
+from jaxmt.io.writing import write_lines
 from jaxmt.nbest import Hypothesis
 
 CANDIDATE = st.builds(Hypothesis, st.text("ab 你\t|1"), st.integers(-99, 0).map(lambda x: x / 4))

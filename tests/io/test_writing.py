@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from jaxmt.errors import UserError
-from jaxmt.io.cache import cache_folder
+from jaxmt.io.cache import cache_folder, cached_njit
 from jaxmt.io.folders import check_folder
 from jaxmt.io.owned import updating
 from jaxmt.io.writing import check_outputs, read_ahead, write_lines
@@ -124,3 +124,8 @@ def test_without_a_writable_home_the_cache_is_temporary(monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", f"{os.devnull}/cache")
     (cache_folder() / "file").write_text("kept")
     assert (cache_folder() / "file").read_text() == "kept"
+
+
+def test_numba_compiles_a_function_that_it_has_nowhere_to_cache():
+    homeless = eval("lambda x: x + 1")  # like one in a read-only folder, it has no place on disk
+    assert cached_njit()(homeless)(1) == 2

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from scipy.special import xlogy
 
 from jaxmt.combine.align.links import UNLINKED, HypothesisGroup, Lexicon, Links, word_pairs
+from jaxmt.io.cache import cached_njit
 
 _WEAKEST = 0.1  # the association below which a pair is not kept
 
@@ -48,7 +48,7 @@ def _link(affinity: np.ndarray) -> Links:
     return links
 
 
-@njit(cache=True)
+@cached_njit()
 def _compete(pairs: np.ndarray, free: np.ndarray, links: Links) -> None:
     for pair in pairs:
         token, position = divmod(pair, len(free))

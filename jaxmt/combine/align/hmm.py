@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from numba import njit
 
 from jaxmt.combine.align.links import (
     UNLINKED,
@@ -22,6 +21,7 @@ from jaxmt.combine.align.links import (
     word_pairs,
 )
 from jaxmt.combine.threads import threaded_map
+from jaxmt.io.cache import cached_njit
 
 REACH = 7
 NULL = 0.1
@@ -114,7 +114,7 @@ def _best_links(group: HypothesisGroup, emission: np.ndarray, null: np.ndarray) 
     return [_one_to_one(words, emission, null, JUMPS) for words in group.hypotheses]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _jump_normalisers(size: int, jumps: np.ndarray) -> np.ndarray:
     """The normaliser of each state's jump weights. State 0 stands before the backbone."""
     factors = np.empty(size + 1)
@@ -126,7 +126,7 @@ def _jump_normalisers(size: int, jumps: np.ndarray) -> np.ndarray:
     return factors
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@cached_njit(nogil=True, fastmath=True)
 def _spread(mass: np.ndarray, near: np.ndarray, far: float, out: np.ndarray) -> None:
     """out[i] = sum over k of mass[k] * weight of the jump from k to i."""
     size, total = len(mass), 0.0
@@ -141,7 +141,7 @@ def _spread(mass: np.ndarray, near: np.ndarray, far: float, out: np.ndarray) -> 
             target[i] += weight * source[i]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@cached_njit(nogil=True, fastmath=True)
 def forward_backward(
     words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray, counts: np.ndarray
 ) -> float:
@@ -182,7 +182,7 @@ def forward_backward(
     return log_likelihood
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def viterbi(
     words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray
 ) -> np.ndarray:
@@ -222,7 +222,7 @@ def viterbi(
     return links
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _one_to_one(
     words: np.ndarray, emission: np.ndarray, null: np.ndarray, jumps: np.ndarray
 ) -> Links:
