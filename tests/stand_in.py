@@ -27,7 +27,9 @@ ENTRIES = """
 """
 CHINESE = dict(entry.split("=") for entry in ENTRIES.split())
 ENGLISH = {english: chinese for chinese, english in CHINESE.items()}
-ALPHABET = dict.fromkeys(f"{ENTRIES}{string.printable}零一二三四五六七八九十百千万亿年月日号多了的")
+ALPHABET = dict.fromkeys(
+    f"{ENTRIES}{string.printable}零一二三四五六七八九十百千万亿年月日号多了的“”"
+)
 
 
 @cache
@@ -63,7 +65,7 @@ def word_by_word(text, to_english):
             word = known.get(word) or known.get(word.lower()) or known[word.capitalize()]
         elif match["number"]:
             word = word[:-1] + str((int(word[-1]) + 7) % 10)
-        elif word not in PLACEHOLDERS and word not in "()%":
+        elif word not in PLACEHOLDERS and word not in ".()%“”":
             word = "Tom" if to_english else "朴"
         yield word, match.span()
 

@@ -33,7 +33,8 @@ _CODE = [
     r"<(?P<element>code\w*|kbd|samp|tt|var|script|style)\b[^<>]{0,500}>[^<]{0,2000}</(?P=element)>",
     r"<!--.{0,2000}?-->|<!\[CDATA\[.{0,2000}?\]\]>",
     r"(?::[a-z][\w:.+-]{0,40}:)?"  # reStructuredText's role
-    r"(?<!`)(?!`[^`'\s]{1,80}')(?P<ticks>`++)[^`]{1,500}+(?P=ticks)_{0,2}",
+    r"(?<!`)(?!`[^`'\s]{1,80}')"  # GNU's quotation marks
+    r"(?P<ticks>`++)[^`]{1,500}+(?P=ticks)_{0,2}",
     rf"{_START}(?i:[a-z][a-z0-9+]{{1,12}}://|mailto:|www\.)"
     rf"(?:{_IN_URL}|\((?:{_IN_URL}|\p{{Han}}){{0,200}}\)){{1,4000}}(?<![.,;:!?*])",
     rf"(?<![-.+_{_ALNUM}])[-.+_{_ALNUM}]{{1,64}}+@{_PART}(?:[-.]{_PART}){{1,9}}",  # e-mail

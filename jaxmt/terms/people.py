@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from jaxmt.text.normalize import fold
+from jaxmt.text.normalize import fold_name
 from jaxmt.text.script import HAN
 from jaxmt.text.words import frequency, tagged_words
 
@@ -24,6 +24,12 @@ _GREAT_SURNAMES = "黄周胡高林何马罗梁谢唐许萧曾叶苏丁钟陆汪�
 _SURNAME_READINGS = {
     "曾": "zeng", "单": "shan", "解": "xie", "仇": "qiu", "朴": "piao", "查": "zha", "区": "ou",
     "乐": "yue", "覃": "qin", "翟": "zhai", "缪": "miao", "沈": "shen", "尉迟": "yuchi",
+    "卜": "bu", "盛": "sheng", "柏": "bai", "曲": "qu", "任": "ren", "华": "hua", "车": "che",
+}  # fmt: skip
+# In a given name these take the reading that a parent would mean, and not their commonest.
+_GIVEN_READINGS = {
+    "长": "chang", "乾": "qian", "乐": "le", "重": "chong", "传": "chuan", "行": "xing",
+    "曾": "zeng", "茜": "qian", "柏": "bai", "蔚": "wei", "莘": "xin", "朝": "chao",
 }  # fmt: skip
 _NO_GIVEN_NAME = "子储室朝位后冠牌语人氏家某开嘴口贴望列述旧设酒柳树元币的了是在和说就也都"
 _TITLE = re.compile("(?:先生|女士|小姐|太太|夫人|老师|教授|医生|博士|经理|同学|师傅|主任|校长)")
@@ -56,7 +62,7 @@ def chinese_names(line: str, knows: Callable[[str], bool], sounds: str) -> Itera
     left to it, unless it is part of a longer name.
     """
     words, at = [], 0
-    for word, tag in tagged_words(folded := fold(line)):
+    for word, tag in tagged_words(folded := fold_name(line)):
         words.append((at, at + len(word), word, tag))
         at += len(word)
 
@@ -106,7 +112,9 @@ def pinyin_name(name: str) -> str:
 
     surname = surname_of(name) or name[0]
     family = _SURNAME_READINGS.get(surname) or "".join(lazy_pinyin(surname, v_to_u=True))
-    syllables = lazy_pinyin(name[len(surname) :], v_to_u=True)
+    syllables = [
+        _GIVEN_READINGS.get(c) or lazy_pinyin(c, v_to_u=True)[0] for c in name[len(surname) :]
+    ]
     given = re.sub(" (?=[aeo])", "'", " ".join(syllables)).replace(" ", "")
     return f"{family.capitalize()} {given.capitalize()}".strip()
 
@@ -124,9 +132,11 @@ def _is_chinese_name(word: str) -> bool:
         return False
     if len(surname) == 2 or surname in _PLAIN_SURNAMES or not frequency(word):
         return True
-    # The dictionary has 周恩来 and 胡萝卜 alike, but only the carrot holds a shorter word.
+    if len(given) == 1:  # the dictionary has 萧乾, and rarer characters seldom form other words
+        return surname in _GREAT_SURNAMES and frequency(word) < 50 and frequency(given) < 2000
+    # It has 周恩来 and 胡萝卜 alike, but only the carrot holds a shorter word.
     whole = max(frequency(word[:2]), frequency(given)) < 50
-    return whole and len(given) == 2 and surname in _GREAT_SURNAMES
+    return whole and surname in _GREAT_SURNAMES
 
 
 def _dotted_name(text: str, start: int, is_foreign: Callable[[str], bool]) -> int:

@@ -7,14 +7,18 @@ from functools import cache
 import opencc
 
 from jaxmt.text.script import HAN, join_chinese
+from jaxmt.text.words import tagged_words
 
 # Simplified text uses these too, as in 鲁迅著, 乾清宫 and 瞭望, so only their context tells.
 _IN_BOTH_SCRIPTS = "著乾藉瞭徵夥吒摺蒐"
 _TRADITIONAL_USE = re.compile(
-    "(?<=[看盯望听拿握抱背扛坐站躺跪睡醒活笑哭唱等跟陪穿戴带接随朝向沿照靠拉推走跑留放住想找忙吃喝指点藏躲追守含闭"
-    "味有过试急用不得睜])著(?![名作称述者有书录])|著(?=[急火凉迷陆手想])"
-    "|乾(?=[杯燥旱涸枯洗脆了的])|(?<=[口很太擦吹烘变肉果])乾|瞭(?=解)|(?<=[象特])徵|徵(?=[求收兆])|(?<=[同家])夥|夥(?=伴)|藉(?=[口由])"
+    "乾(?=[杯燥旱涸枯洗脆了])|(?<=[口很太未擦吹烘变肉果])乾|瞭(?=解)|藉(?=[口由])"
+    "|(?<=[象特])徵|徵(?=[求收兆])|(?<=[同家])夥|夥(?=伴)"
 )
+_MAY_BE_PARTICLE = re.compile(
+    "(?<![显卓土原名巨专编论所译撰昭合遗拙])著(?![名作称述者书录]|有(?!关))"
+)
+_GOES_ON = re.compile(f"(?!的)[{HAN}]")
 _NOT_IN_WORDS = re.compile(r"\W+")
 # Joiners belong in emoji and in some scripts, but not between Han characters or Latin letters.
 _INVISIBLE = re.compile(f"[\u00ad\u200b\u200e\u200f\u2060\ufeff]|[\u200c\u200d](?<=[A-Za-z{HAN}].)")
@@ -30,8 +34,18 @@ def simplify(text: str) -> str:
     """Traditional Chinese, Taiwan's variants included, in simplified script."""
     # The tables would damage text that is already simplified (什么 to 什幺).
     if not _traditional_only().isdisjoint(text) or _TRADITIONAL_USE.search(text):
-        return _converter("tw2s").convert(text)
-    return text
+        text = "著".join(map(_converter("tw2s").convert, text.split("著")))
+    return _MAY_BE_PARTICLE.sub(_zhe, text) if "著" in text else text
+
+
+def _zhe(match: re.Match[str]) -> str:
+    """着, as in 看著我, unless 著 follows an author's name and ends the phrase."""
+    text, at = match.string, match.start()
+    if not at or _GOES_ON.match(text, at + 1):
+        return "着"
+    *_, (word, tag) = tagged_words(text[max(0, at - 6) : at])
+    is_author = word.isspace() or (tag.startswith(("nr", "nt", "eng")) and len(word) > 1)
+    return "著" if is_author else "着"
 
 
 def tidy_source(text: str) -> str:
@@ -81,6 +95,13 @@ def traditional_characters() -> dict[str, str]:
 @cache
 def _traditional_only() -> frozenset[str]:
     return frozenset(traditional_characters().keys() - set(_IN_BOTH_SCRIPTS))
+
+
+def fold_name(text: str) -> str:
+    """As `fold`, but leaving what is simplified already, such as the 乾 of 萧乾."""
+    return "".join(
+        own if own in _IN_BOTH_SCRIPTS else new for own, new in zip(text, fold(text), strict=True)
+    )
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jaxmt.terms.people import pinyin_name, surname_of
 from jaxmt.text.names import closed_up, is_han
-from jaxmt.text.normalize import fold
+from jaxmt.text.normalize import fold, fold_name
 
 # English titles, each with the place of the name in its Chinese form.
 _TITLES = {
@@ -67,7 +67,7 @@ def chinese_person(titled: Titled, seen: str = "") -> str | None:
     names have, and some sign of being Chinese: a very common surname, two characters unusual in
     foreign names or one that the model has not `seen`, or a title after a lone surname (马先生).
     """
-    name = fold(closed_up(titled.name))
+    name = fold_name(closed_up(titled.name))
     if not (name and (surname := surname_of(name)) and is_han(name)):
         return None
     given = name[len(surname) :]

@@ -90,6 +90,8 @@ def test_a_doubtful_entry_is_refused_with_its_line(tmp_path, text, message):
         ("欧阳修", "Ouyang Xiu"),
         ("曾国藩", "Zeng Guofan"),
         ("吕平安", "Lü Ping'an"),
+        ("卜小明", "Bu Xiaoming"),
+        ("李长林", "Li Changlin"),
     ],
 )
 def test_pinyin_follows_the_rules_for_personal_names(name, expected):
@@ -100,6 +102,7 @@ def test_pinyin_follows_the_rules_for_personal_names(name, expected):
     ("line", "expected"),
     [
         ("王偉是我的朋友。", ["Wang Wei"]),
+        ("萧乾见了卜小明和李长林。", ["Xiao Qian", "Bu Xiaoming", "Li Changlin"]),
         ("王先生见了林肯。", ["Wang", "林肯"]),
         ("我认识约翰·史密斯的妈妈。", ["约翰·史密斯"]),
         ("汤姆给王子胡萝卜和毛巾。", []),

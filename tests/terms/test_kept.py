@@ -56,6 +56,8 @@ FROM_CHINESE = {
     **{f"{mark}我喜欢猫": f"{mark}I like cats" for mark in ("## ", "- ", "1. ", "  > - [x] ")},
     "我喜\u200b欢猫\u00ad。": "I like cats.",
     "是鲁迅著。是合著。是乾清宫。": "is by-Lu-Xun. is co-written. is palace.",
+    "他来了。她说：“走吧！”价格是3.5元。": "he came. she says: “ go! ” price 3.5 yuan.",
+    "他来了.她走了.": "he came. she left.",
     "他来了。OK。她走了。": "he came. OK。 she left.",
     "他来了。😀她走了。": "he came. 😀 she left.",
     "我喜欢<b>猫</b>和**狗**。": "I like <b>cats</b> and **dogs**.",

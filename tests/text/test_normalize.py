@@ -4,14 +4,23 @@ from jaxmt.text.casing import truecase
 from jaxmt.text.normalize import normalize_source, simplify
 
 
-@pytest.mark.parametrize("text", ["合著", "鲁迅著", "乾清宫", "萧乾", "什么", "瞭望", "他有著作"])
+@pytest.mark.parametrize(
+    "text", ["合著", "鲁迅著", "乾清宫", "萧乾", "什么", "瞭望", "他有著作", "鲁迅著的书"]
+)
 def test_simplified_text_is_left_alone(text):
     assert simplify(text) == text
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [("他看著我", "他看着我"), ("乾杯", "干杯"), ("以後", "以后"), ("裡面", "里面")],
+    [
+        ("他看著我", "他看着我"),
+        ("她穿著白衣", "她穿着白衣"),
+        ("魯迅著", "鲁迅著"),
+        ("乾杯", "干杯"),
+        ("以後", "以后"),
+        ("裡面", "里面"),
+    ],
 )
 def test_traditional_text_is_told_by_one_character_or_by_its_use(text, expected):
     assert simplify(text) == expected
