@@ -9,7 +9,8 @@ import re
 from collections.abc import Sequence
 
 import jaxmt
-from jaxmt.inference.translator import Translation, Translator
+from jaxmt.inference.translation import Translation
+from jaxmt.inference.translator import Translator
 from jaxmt.metrics.scores import bleu
 from jaxmt.text.words import tagged_words
 
@@ -35,10 +36,10 @@ def report(label: str, found: Sequence[Translation], wanted: Sequence[list[str]]
     pairs = list(zip(found, wanted, strict=True))
     total = sum(map(len, wanted))
     once = sum(one.candidates[0].text.count(span) == 1 for one, spans in pairs for span in spans)
-    placed = sum(len(spans) for one, spans in pairs if not one.lost_span)
+    placed = sum(len(spans) for one, spans in pairs if "misplaced" not in one.faults)
     print(
         f"{label}: {total} in {len(found)} sentences; {once / total:.1%} come out exactly once; "
-        f"{placed / total:.1%} are in sentences where the model placed every one."
+        f"{placed / total:.1%} are in sentences where no place is a guess."
     )
 
 

@@ -21,10 +21,10 @@ from jaxmt.text.script import HAN
 _MOST_SPANS = 64  # in a segment, which bounds the work of placing them
 _SCRIPTS = {"zh": re.compile(f"[{HAN}]"), "en": re.compile("[A-Za-z]")}
 _ANY_LETTER = re.compile(r"[^\W\d_]")
-_NARROW = str.maketrans(
-    {"。": ". ", "，": ", ", "、": ", ", "；": "; ", "：": ": ", "！": "! ", "？": "? "}
-)
-_WIDE = str.maketrans(".,;:!?", "。，；：！？")
+_PUNCTUATION = {  # by target language, for text that the model does not see
+    "zh": dict(zip(map(ord, ".,;:!?"), "。，；：！？", strict=True)),
+    "en": {ord(wide): f"{own} " for wide, own in zip("。，、；：！？", ".,,;:!?", strict=True)},
+}
 _BLOCK_TAG = re.compile(r"</|<(?:p|br|hr|li|div|img|t[dhr]|h[1-6])\b", re.IGNORECASE)
 _start = attrgetter("start")
 
@@ -131,7 +131,7 @@ class SourceLine:
             )
             for span in spans
         ]
-        marks = {"zh": _WIDE, "en": _NARROW}.get(self._finder.target, {}) if any(changed) else {}
+        marks = _PUNCTUATION.get(self._finder.target, {}) if any(changed) else {}
         words, at, space = [], start, False
         for span, is_changed in zip([*spans, None], [*changed, False], strict=True):
             between = self._text[at : span.start if span else end].translate(marks)

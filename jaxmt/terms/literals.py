@@ -24,35 +24,53 @@ _HAN_PART = (
 _IN_URL = rf"(?:[-.~:/?#@!$&*+,;=%_{_ALNUM}]|{_HAN_PART})"
 _IN_PATH = rf"(?:[-.~+*$_{_ALNUM}]|{_HAN_PART})"
 _PART = rf"[_{_ALNUM}]++"
-_TECHNICAL = (  # what sets an identifier or a file's name apart from prose
-    r"(?:_|\(\)|::[A-Za-z]|[a-z](?<!\bMa?c)[A-Z]|[A-Za-z][0-9]|[A-Z]-[0-9]|[0-9A-Za-z]=[0-9A-Za-z]"
-    r"|[A-Za-z]\.(?!(?<!\w\w\.)[A-Za-z]\.|[A-Z](?:[a-z]|\b))[0-9A-Za-z]|[0-9]\.[a-z])"
+_URL = (
+    rf"{_START}(?i:[a-z][a-z0-9+]{{1,12}}://|mailto:|www\.)"
+    rf"(?:{_IN_URL}|\((?:{_IN_URL}|\p{{Han}}){{0,200}}\)){{1,4000}}(?<![.,;:!?*])"
+)
+_EMAIL = rf"(?<![-.+_{_ALNUM}])[-.+_{_ALNUM}]{{1,64}}+@{_PART}(?:[-.]{_PART}){{1,9}}"
+_PATH = (
+    rf"(?<![-_/\\{_ALNUM}])(?:(?:~|\.\.?)?/(?=[._]?[A-Za-z])|[A-Z]:[/\\]|\\\\(?=\w))"
+    rf"(?:[/\\]|{_IN_PATH}){{1,1000}}(?<!\.)"
+)
+_DOT_FILE = rf"(?<![.{_ALNUM}])\.[a-z]{_PART}(?:\.{_PART})*+"
+_OPTION = (
+    rf"(?<![-_{_ALNUM}])--?[A-Za-z][-_0-9A-Za-z]*+"
+    r"(?:\[=[^\]\s]{1,40}\]|=[!-+\--~]*[0-9A-Za-z>}\]])?"
+)
+_CODE_ELEMENT = (
+    r"<(?P<element>code\w*|kbd|samp|tt|var|script|style)\b[^<>]{0,500}>[^<]{0,2000}</(?P=element)>"
+    r"|<!--.{0,2000}?-->|<!\[CDATA\[.{0,2000}?\]\]>"
+)
+_CODE_SPAN = (
+    r"(?::[a-z][\w:.+-]{0,40}:)?"  # reStructuredText's role
+    r"(?<!`)(?!`[^`'\s]{1,80}')"  # but not `this' way to quote
+    r"(?P<ticks>`++)[^`]{1,500}+(?P=ticks)_{0,2}"
+)
+_ENTITY = r"&(?:[A-Za-z]{2,8}|#[0-9]{2,7}|#x[0-9A-Fa-f]{2,6});"
+_ESCAPE = r"\\(?:x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|[0abfv\"'\\])"
+_NO_QUANTITY = (
+    rf"{_START}(?![0-9]{{1,3}}(?:,[0-9]{{3}})++(?:\.[0-9]++)?(?![-:/.,]?[0-9]))"  # not 1,000,000
+    r"(?:\+?[0-9]{1,20}(?:[-:/.,][0-9]{1,20}){2,40}"  # 1.2.3, 00:00:01
+    r"|\+?[0-9]{3,20}-[0-9]{5,20}|[0-9]{25,}+"  # 010-12345678
+    r"|(?<![0-9][:.,])0[0-9]++(?! ?[月日号时点分])"  # 007
+    rf"|[0-9]{{1,20}}(?:\.[0-9]{{1,20}})?\p{{No}}+)(?!{_ALNUM})"  # 10², 1½
+)
+_NOT_PROSE = (
+    r"(?:_|\(\)|::[A-Za-z]|[0-9A-Za-z]=[0-9A-Za-z]"
+    r"|[a-z](?<!\bMa?c)[A-Z]|[A-Za-z][0-9]|[A-Z]-[0-9]"  # iPhone, x86, UTF-8
+    r"|[0-9]\.[a-z]|[A-Za-z]\.(?!(?<!\w\w\.)[A-Za-z]\.|[A-Z](?:[a-z]|\b))[0-9A-Za-z])"  # not e.g.
 )
 _ACCELERATOR = r"(?:[A-Z][a-z]*_[a-z]+|_[A-Z][a-z]*)(?![_0-9A-Za-z(])"  # E_xit, _File
-_CODE = [
-    r"<(?P<element>code\w*|kbd|samp|tt|var|script|style)\b[^<>]{0,500}>[^<]{0,2000}</(?P=element)>",
-    r"<!--.{0,2000}?-->|<!\[CDATA\[.{0,2000}?\]\]>",
-    r"(?::[a-z][\w:.+-]{0,40}:)?"  # reStructuredText's role
-    r"(?<!`)(?!`[^`'\s]{1,80}')"  # GNU's quotation marks
-    r"(?P<ticks>`++)[^`]{1,500}+(?P=ticks)_{0,2}",
-    rf"{_START}(?i:[a-z][a-z0-9+]{{1,12}}://|mailto:|www\.)"
-    rf"(?:{_IN_URL}|\((?:{_IN_URL}|\p{{Han}}){{0,200}}\)){{1,4000}}(?<![.,;:!?*])",
-    rf"(?<![-.+_{_ALNUM}])[-.+_{_ALNUM}]{{1,64}}+@{_PART}(?:[-.]{_PART}){{1,9}}",  # e-mail
-    r"&(?:[A-Za-z]{2,8}|#[0-9]{2,7}|#x[0-9A-Fa-f]{2,6});",
-    rf"(?<![-_/\\{_ALNUM}])(?:(?:~|\.\.?)?/(?=[._]?[A-Za-z])|[A-Z]:[/\\]|\\\\(?=\w))"
-    rf"(?:[/\\]|{_IN_PATH}){{1,1000}}(?<!\.)",
-    rf"(?<![-_{_ALNUM}])--?[A-Za-z][-_0-9A-Za-z]*+"
-    r"(?:\[=[^\]\s]{{1,40}}\]|=[!-+\--~]*[0-9A-Za-z>}}\]])?",
-    r"\\(?:x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|[0abfv\"'\\])",
-    # Digits that are no quantity: versions, times, telephone numbers, 007, and 10² or 1½.
-    rf"{_START}(?:(?![0-9]{{1,3}}(?:,[0-9]{{3}})++(?:\.[0-9]++)?(?![-:/.,]?[0-9]))"
-    r"\+?[0-9]{1,20}(?:[-:/.,][0-9]{1,20}){2,40}|\+?[0-9]{3,20}-[0-9]{5,20}"
-    r"|(?<![0-9][:.,])0[0-9]++(?! ?[月日号时点分])|[0-9]{25,}+|[0-9]{1,20}(?:\.[0-9]{1,20})?\p{No}+)"
-    rf"(?!{_ALNUM})",
+_IDENTIFIER = (
     rf"(?=[$@#]?[_{_ALNUM}])(?<![-.$@#_{_ALNUM}])(?!{_ACCELERATOR})"
-    rf"(?=[$@#]_*[A-Za-z]|[-./:=_{_ALNUM}]{{0,200}}?{_TECHNICAL})"
-    rf"[$@#]?{_PART}(?:(?:[./=]|::|-(?![a-z]++(?![-./_]?[0-9A-Za-z]))){_PART})*+(?:\(\)|#)?",
-    rf"(?<![.{_ALNUM}])\.[a-z]{_PART}(?:\.{_PART})*+",  # .gitignore
+    rf"(?=[$@#]_*[A-Za-z]|[-./:=_{_ALNUM}]{{0,200}}?{_NOT_PROSE})[$@#]?{_PART}"
+    # A last word after a hyphen is prose again, as in "JavaScript-based".
+    rf"(?:(?:[./=]|::|-(?![a-z]++(?![-./_]?[0-9A-Za-z]))){_PART})*+(?:\(\)|#)?"
+)
+_CODE = [
+    *(_CODE_ELEMENT, _CODE_SPAN, _URL, _EMAIL, _ENTITY, _PATH, _OPTION, _ESCAPE),
+    *(_NO_QUANTITY, _IDENTIFIER, _DOT_FILE),
 ]
 _LONG_NUMBER = rf"{_START}[0-9]{{5,}}+"
 _FORMAT = [
@@ -103,8 +121,8 @@ def find_literals(
         return
     for match in _scanner(language, patterns, reads_numbers).finditer(line):
         if match[0]:
-            name = match.lastgroup
-            yield Span(_KINDS.get(name, name), *match.span(), match[0], optional=name == "sign")
+            name, (start, end) = match.lastgroup, match.span()
+            yield Span(_KINDS.get(name, name), start, end, match[0], optional=name == "sign")
 
 
 def check_patterns(patterns: Iterable[str]) -> tuple[str, ...]:

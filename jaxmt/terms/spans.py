@@ -40,7 +40,7 @@ class Span:
 
 def masked(line: str, spans: Iterable[Span]) -> str:
     """The line with its spans blanked out, at the same length, so that no pattern sees inside."""
-    pieces, at = [], 0
+    pieces, at = list[str](), 0
     for span in spans:
         mark = OPEN if span.kind == "open" else CLOSE if span.kind == "close" else SPAN
         pieces += line[at : span.start], mark.ljust(span.end - span.start, REST)

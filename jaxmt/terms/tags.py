@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from jaxmt.terms.spans import REST, SPAN, Span, masked
+from jaxmt.terms.spans import REST, Span, masked
 from jaxmt.terms.words import Word
 
 _PAIRED_TAG = re.compile(r"<(/?)([^\s<>/]+)[^<>]*(?<!/)>")
@@ -123,18 +123,13 @@ def _wrapped(words: Sequence[Word], wrap: Wrap, mass: np.ndarray) -> tuple[int, 
 
 def _with_markdown(line: str, spans: list[Span]) -> list[Span]:
     """The spans, and Markdown's inline marks as tags. A link's target goes into its closing one."""
-    marks = []
-    for match in (
-        _MARKDOWN.finditer(masked(line, spans)) if re.search(r"\*\*|~~|\]\(", line) else ()
-    ):
-        opener, closer = (match.span(group) for group in ((1, 2) if match[1] else (3, 4)))
-        if line[opener[1] : closer[0]] and match[0].strip(f"*~{SPAN}{REST}"):
-            marks += (
-                Span("open", *opener, line[slice(*opener)]),
-                Span("close", *closer, line[slice(*closer)]),
-            )
-    if not marks:
+    if not re.search(r"\*\*|~~|\]\(", line):
         return list(spans)
+    marks: list[Span] = []
+    for match in _MARKDOWN.finditer(masked(line, spans)):
+        (start, first), (last, end) = map(match.span, (1, 2) if match[1] else (3, 4))
+        marks.append(Span("open", start, first, line[start:first]))
+        marks.append(Span("close", last, end, line[last:end]))
     free = masked(line, marks)
     kept = (span for span in spans if free[span.start] != REST)
     return sorted([*marks, *kept], key=lambda span: span.start)
