@@ -33,6 +33,7 @@ _DATES = {
 }
 _DATE_PATTERNS = {language: [*map(re.compile, each)] for language, each in _DATES.items()}
 _HAS_DIGIT = re.compile("[0-9]")
+_WHOLE = re.compile("[0-9]+(?:st|nd|rd|th)?")
 _MONTH_FOLLOWS = re.compile(" ?月")
 _MINUS = re.compile(rf"(?<![-−0-9A-Za-z)%{SPAN}-\uf8ff万亿年月日])[-−]$")
 _IDENTIFIER = re.compile("[号码编话线口][是为:： ]{0,2}$")
@@ -48,6 +49,7 @@ _EQUIVALENTS = {
     re.compile(" ?年代|(?<=0s)"): lambda n: [1900 + n, n % 100],
     re.compile(" ?世纪 ?[0-9]0 ?年代"): lambda n: [100 * (n - 1) + 10 * k for k in range(10)],
     re.compile(" ?[个年天岁]?半| and a half"): lambda n: [n + Decimal("0.5")],
+    re.compile(r"[kKmMbB]\b"): lambda n: [n.scaleb(power) for power in (3, 6, 9)],
     re.compile(" ?[斤里]"): lambda n: [n / 2],
 }
 
@@ -77,8 +79,8 @@ def _number(numeral: Numeral, text: str, target: str) -> Span:
     translation = _written(numeral, text, target)
     if form == "digits" and _MINUS.search(text[max(0, start - 2) : start]):
         start, translation = start - 1, f"-{translation}"
-    is_small = value < _READ_BELOW and scale == 1 and text[start : numeral.start + 1].isdigit()
-    hidden = form == "digits" and len(values) == 1 and not (is_small and value % 1 == 0)
+    is_small = value < _READ_BELOW and scale == 1 and _WHOLE.fullmatch(text, start, end)
+    hidden = form == "digits" and len(values) == 1 and not is_small
     # The 00 of 10:00 may go unsaid, and so may the century of 20世纪90年代.
     optional = form != "digits" or text[start:end] == "00" or len(values) > 5
     return Span("number", start, end, translation, hidden, optional, frozenset(values))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from jaxmt.terms.spans import Span
 from jaxmt.terms.tags import Wrap
 from jaxmt.terms.words import Word, join_words
+from jaxmt.text.script import has_han
 from jaxmt.text.vocabulary import PLACEHOLDERS
 
 _SUBSTANCE = re.compile(rf"[\w{''.join(PLACEHOLDERS)}]")
@@ -96,8 +97,9 @@ def _read_spans(spans: Sequence[Span]) -> Iterator[list[Span]]:
 def _runs(line: str, spans: Sequence[Span]) -> Iterator[list[Span]]:
     """Spans that form one thing, as 12:30 and "iPhone 13" do, and so share a placeholder."""
     run: list[Span] = []
+    chinese = len(spans) > 1 and has_han(line[max(0, spans[0].start - 9) : spans[-1].end + 9])
     for span in spans:
-        if run and not _are_joined(run[-1], line[run[-1].end : span.start], span):
+        if run and not _are_joined(run[-1], line[run[-1].end : span.start], span, chinese):
             yield run
             run = []
         run.append(span)
@@ -105,12 +107,13 @@ def _runs(line: str, spans: Sequence[Span]) -> Iterator[list[Span]]:
         yield run
 
 
-def _are_joined(left: Span, joint: str, right: Span) -> bool:
+def _are_joined(left: Span, joint: str, right: Span, chinese: bool) -> bool:
     if not (_may_hide(left) and _may_hide(right)):
         return False
     if joint != " ":
         return joint in _JOINTS
-    return left.kind != "number" and (right.kind != "number" or left.kind == "word")
+    numbers = [left.kind, right.kind].count("number")
+    return numbers == 0 or (numbers == 1 and chinese)
 
 
 def _may_hide(span: Span) -> bool:

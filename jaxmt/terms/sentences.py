@@ -63,16 +63,16 @@ def _is_abbreviation(text: str, end: re.Match[str], language: str) -> bool:
     if not (last := _LAST_WORD.search(text[max(0, end.start() - 8) : end.start()])):
         return False
     word = last[0]
-    if word.islower() and len(word) > 3 and word not in _OWN_ABBREVIATIONS:
+    if "." in word[1:-1] or word in _OWN_ABBREVIATIONS:
+        return True
+    if word.islower() and len(word) > 3:  # no list has such a word, and loading one is slow
         return False
     before_number = text[end.end()] == SPAN and f"{word} #NUMERIC_ONLY#" in _prefixes(language)
-    return "." in word[1:] or before_number or word in _prefixes(language)
+    return before_number or word in _prefixes(language)
 
 
 @cache
 def _prefixes(language: str) -> frozenset[str]:
     from sacremoses.corpus import NonbreakingPrefixes  # slow to import
 
-    return frozenset(NonbreakingPrefixes().words("en" if language == "zh" else language)).union(
-        _OWN_ABBREVIATIONS
-    )
+    return frozenset(NonbreakingPrefixes().words("en" if language == "zh" else language))

@@ -16,6 +16,9 @@ CODE = [
     *("https://example.com/a?b=1", "www.example.com/北京/x", "li@example.com", "010-12345678"),
     *(
         "A12345",
+        ".NET",
+        "Ctrl+C",
+        "+86 138 0000 0000",
         "foo_bar()",
         "os.path.join",
         "std::vector",
