@@ -84,7 +84,7 @@ def evaluate(
         raise UserError("Give --compare twice, once for each system, together with --report.")
     hypotheses, models = hypotheses or [], model or []
     if report:
-        inputs = [*ref, source, *(hypotheses or [None]), *models]
+        inputs = [*ref, source, *hypotheses, *models, None]  # None is standard input
         check_report_folder(report, ["report.html", "results.json"], inputs)
     options = ReadOptions.of(encoding, columns, separator)
     if names or any(map(transliterator_folder, models)) or is_name_list(ref[0], options):

@@ -119,6 +119,13 @@ def test_a_setting_that_changes_no_step_retrains_nothing(here, base, steps_taken
     assert not list(base.glob("model-old-*"))
 
 
+def test_a_run_that_stopped_early_goes_on_with_more_patience(here, steps_taken, monkeypatch):
+    monkeypatch.setattr("jaxmt.training.loop.validate", lambda *_: (2.0, 0.0))
+    for patience, last in (1, 2), (3, 4):
+        run(here, schedule="constant", validate_every=1, patience=patience)
+        assert steps_taken == [*range(last)]
+
+
 def test_a_linear_schedule_goes_on_with_a_notice_unless_told_not_to(here, steps_taken, capsys):
     run(here, schedule="linear", max_steps=4)
     run(here, schedule="linear", max_steps=6)
