@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from jaxmt.errors import UserError
+from jaxmt.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from jaxmt.config.settings import Mixing, Precision
     from jaxmt.inference.translator import Translator
     from jaxmt.terms.glossary import GlossaryLike
+    from jaxmt.terms.memory import MemoryLike
     from jaxmt.translit.transliterator import Transliterator
 
 Location: TypeAlias = str | PathLike[str]
@@ -37,11 +39,17 @@ def load_translator(
     replace_unknown: bool | None = None,
     raw: bool | None = None,
     keep: Sequence[str] = (),
+    memory: "MemoryLike | None" = None,
+    encoding: str | None = None,
+    columns: str | Sequence[str | int] | None = None,
+    separator: str | None = None,
 ) -> "Translator":
     """Open a model folder or a checkpoint such as `RUN:best`. Several form an ensemble.
 
     `glossary` is a mapping or a file of terms, and `names` a transliterator or its folder.
     `keep` holds regular expressions for further spans to copy, and `raw` runs the model alone.
+    `memory` holds whole lines whose translations are given in place of the model's. `encoding`,
+    `columns` and `separator` say how to read its file and the glossary's.
     """
     for each in filter(transliterator_folder, (model, *others)):
         raise UserError(f"{each} is a transliterator; use `jaxmt transliterate`, or --names.")
@@ -61,6 +69,8 @@ def load_translator(
         replace_unknown=replace_unknown,
         raw=raw,
         keep=keep,
+        memory=memory,
+        read_options=ReadOptions.of(encoding, columns, separator),
     )
 
 

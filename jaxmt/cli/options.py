@@ -41,7 +41,12 @@ Precision = Annotated[
 ]
 Beam = Annotated[int | None, typer.Option(help="By default, the model's own.")]
 Glossary = Annotated[
-    Path | None, typer.Option(help="A table or TMX file of terms, and the translations to use.")
+    Path | None,
+    typer.Option(help="A table, TBX or TMX file of terms, and the translations to use."),
+]
+Memory = Annotated[
+    Path | None,
+    typer.Option(help="A translation memory, whose exact matches are used in place of the model."),
 ]
 Names = Annotated[
     Path | None,

@@ -17,6 +17,7 @@ def serve(
     beam: options.Beam = None,
     batch_size: options.BatchSize = None,
     glossary: options.Glossary = None,
+    memory: options.Memory = None,
     names: options.Names = None,
     keep: options.Keep = None,
     raw: options.Raw = None,
@@ -24,6 +25,9 @@ def serve(
     weights: options.Weights = None,
     mixing: options.Mixing = "probabilities",
     precision: options.Precision = "auto",
+    encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    separator: options.Separator = None,
 ) -> None:
     """Serve a translator or a transliterator, as a JSON API and a page."""
     from jaxmt.serve.server import bind, run_server
@@ -32,6 +36,10 @@ def serve(
     with bind(host, port) as listener:
         given: dict[str, Any] = {
             "glossary": glossary,
+            "memory": memory,
+            "encoding": encoding,
+            "columns": columns,
+            "separator": separator,
             "names": names,
             "keep": keep or None,
             "raw": raw,

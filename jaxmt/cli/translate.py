@@ -46,6 +46,7 @@ def translate(
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Of the sampling.")] = None,
     glossary: options.Glossary = None,
+    memory: options.Memory = None,
     names: options.Names = None,
     keep: options.Keep = None,
     raw: options.Raw = None,
@@ -54,9 +55,11 @@ def translate(
     mixing: options.Mixing = "probabilities",
     precision: options.Precision = "auto",
     encoding: options.Encoding = None,
+    columns: options.Columns = None,
+    separator: options.Separator = None,
 ) -> None:
     """Translate text, a line out for each line in, or a document such as a PO or SRT file."""
-    check_outputs([output], [source, *filter(None, [glossary]), *models])
+    check_outputs([output], [source, *filter(None, [glossary, memory]), *models])
 
     keep_freed_memory()
 
@@ -72,6 +75,10 @@ def translate(
         replace_unknown=replace_unknown,
         raw=raw,
         keep=keep or (),
+        memory=memory,
+        encoding=encoding,
+        columns=columns,
+        separator=separator,
     )
     n = 1 if nbest is None else nbest
     config = translator.decode_config(

@@ -21,12 +21,14 @@ from jaxmt.inference.postprocessing import Finished, Postprocessor
 from jaxmt.inference.preprocessing import Encoded, Plan, plan_lines, plan_whole
 from jaxmt.inference.translation import Translation, assemble, report_faults
 from jaxmt.io.files import MAX_LINE_CHARACTERS
+from jaxmt.io.options import GUESS, ReadOptions
 from jaxmt.metrics.trace import Trace
-from jaxmt.nbest import NBest
+from jaxmt.nbest import Hypothesis, NBest
 from jaxmt.store.model import Model
 from jaxmt.terms.finder import SpanFinder
 from jaxmt.terms.glossary import GlossaryLike
 from jaxmt.terms.layout import SourceLine
+from jaxmt.terms.memory import Memory, MemoryLike
 from jaxmt.terms.names import NameModel
 from jaxmt.terms.terminology import Terminology
 from jaxmt.terms.training_pairs import protect_pair
@@ -57,6 +59,8 @@ class Translator:
         replace_unknown: bool | None = None,
         raw: bool | None = None,
         keep: Iterable[str] = (),
+        memory: MemoryLike | None = None,
+        read_options: ReadOptions = GUESS,
     ) -> None:
         self.models = tuple(models)
         self.raw = models[0].source_limit is None if raw is None else raw
@@ -69,8 +73,11 @@ class Translator:
                 "Patterns to keep need text handling; add --no-raw, or leave out --raw."
             )
         self._terminology = self._usable(
-            Terminology.of(self._source, self._target, glossary, names, replace_unknown)
+            Terminology.of(
+                self._source, self._target, glossary, names, replace_unknown, read_options
+            )
         )
+        self._memory = Memory.of(memory or {}, *self._terminology.languages, read_options)
 
     @property
     def parameter_count(self) -> int:
@@ -120,7 +127,14 @@ class Translator:
         if glossary is not None:
             terminology = self._usable(terminology.with_glossary(glossary))
         lines, batch_size = _checked_lines(lines), _positive(batch_size)
-        return self._search(lines, n, config, batch_size, terminology, attention, cancelled)
+        remembered = [*map(self._memory.get, lines)]
+        # A blank line costs no search, and keeps the others' numbers.
+        rest = ["" if known else line for line, known in zip(lines, remembered, strict=True)]
+        found = self._search(rest, n, config, batch_size, terminology, attention, cancelled)
+        return [
+            Translation([Hypothesis(known, 0.0)]) if known else translation
+            for known, translation in zip(remembered, found, strict=True)
+        ]
 
     def score(
         self, sources: Sequence[str], targets: Sequence[str], batch_size: int | None = None

@@ -119,7 +119,8 @@ def _quoted_rows(lines: Iterable[str], separator: str, first: int, path: Path) -
     number, punctuation = first, "" if separator in "\t|" else separator
     try:
         for cells in reader:
-            spaced = _QUOTED_CELL.sub("x", latest.rstrip()).count(f"{separator} ")
+            bare = _QUOTED_CELL.sub("x", latest) if '"' in latest else latest
+            spaced = bare.rstrip().count(f"{separator} ")
             uneven = bool(punctuation) and (0 < spaced < len(cells) - 1 or separator == " ")
             yield Row(number, [one_line(cell).strip() for cell in cells], punctuation, uneven)
             number = first + reader.line_num

@@ -41,6 +41,7 @@ class Glossary:
     def __init__(self, entries: Iterable[tuple[int, str, str]], name: str = "The glossary") -> None:
         self._listed: dict[tuple[str, ...], dict[tuple[int, ...], _Listed]] = defaultdict(dict)
         self._sizes: dict[str, set[int]] = defaultdict(set)  # in units, by the first unit
+        passed_over = []
         for line, *texts in entries:
             if not all(isinstance(text, str) and text.strip() for text in texts):
                 raise UserError(f"{name}, line {line}, needs both a term and its translation.")
@@ -52,17 +53,20 @@ class Glossary:
             units = _units(new.term)
             old = self._listed[units].setdefault(_capitals(new.term), new)
             if old.translation != new.translation:
-                raise UserError(
-                    f"{name} translates {new.term} as {old.translation} on line {old.line} "
-                    f"and as {new.translation} on line {line}; keep one."
-                )
+                passed_over.append(new)
             self._sizes[units[0]].add(len(units))
+        if passed_over:
+            line, term, translation = passed_over[0]
+            notice(
+                f"{name} has {len(passed_over):,} further translations of listed terms, such as "
+                f"{translation} for {term} on line {line}; each term's first is used."
+            )
 
     @classmethod
     def of(
         cls, given: "GlossaryLike", source: str, target: str, options: ReadOptions = GUESS
     ) -> "Glossary":
-        """From a mapping, or from a table or TMX file of the two languages."""
+        """From a mapping, or from a table, term base or other file of the two languages."""
         if isinstance(given, Glossary):
             return given
         if isinstance(given, Mapping):
@@ -71,7 +75,7 @@ class Glossary:
         rows = [(line, term, targets[0]) for line, term, targets in entries]
         if not rows:
             raise UserError(f"{given} holds no terms.")
-        if "heading" in layout:
+        if "heading" in layout or "ignored" in layout:
             notice(f"{given}: {len(rows):,} terms, with {layout}.")
         return cls(rows, str(given))
 

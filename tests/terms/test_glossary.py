@@ -69,16 +69,15 @@ def test_a_glossary_file_may_be_any_table(tmp_path, text):
     assert applied("苏州大学，苏州", tmp_path / "g") == "[Soochow University]，[Suzhou]"
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("苏州\tSuzhou\n蘇州\tSoochow", "as Suzhou on line 1 and as Soochow on line 2"),
-        ("苏州\tSuzhou\n上海\t\n北京\tBeijing", "line 2, needs both"),
-    ],
-)
-def test_a_doubtful_entry_is_refused_with_its_line(tmp_path, text, message):
-    (tmp_path / "g.tsv").write_text(text)
-    with pytest.raises(UserError, match=message):
+def test_of_a_terms_translations_the_first_is_used_with_a_notice(tmp_path, capsys):
+    (tmp_path / "g.tsv").write_text("苏州\tSuzhou\t城市\n蘇州\tSoochow\n北京\tBeijing")
+    assert applied("苏州", tmp_path / "g.tsv") == "[Suzhou]"
+    assert "Soochow for 蘇州 on line 2" in capsys.readouterr().err
+
+
+def test_a_term_with_no_translation_is_refused_with_its_line(tmp_path):
+    (tmp_path / "g.tsv").write_text("苏州\tSuzhou\n上海\t\n北京\tBeijing")
+    with pytest.raises(UserError, match="line 2, needs both"):
         Glossary.of(tmp_path / "g.tsv", "zh", "en")
 
 
