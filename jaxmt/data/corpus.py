@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from jaxmt.config.settings import DataConfig
 from jaxmt.data.holdout import held_out
-from jaxmt.errors import UserError, cause_of
+from jaxmt.errors import UserError
 from jaxmt.io.bitext import Bitext, Entry, open_parallel
 from jaxmt.io.corpus_folder import find_sets, has_training_set
 from jaxmt.io.formats import catalogues_in
@@ -96,19 +96,12 @@ class Corpus:
             write_lines(folder / f"{name}.{self.config.target}{suffix}", lines)
 
     def digest(self, names: Iterable[str]) -> str:
-        """A hash of these sets' bytes and of how they are read, but not of their paths."""
-        digest = hashlib.sha256(str(self.config.encoding).encode())
+        """Hash these sets' text as it is read, so that how and where it is saved do not count."""
+        digest = hashlib.sha256()
         for name in names:
-            digest.update(name.encode(errors="surrogateescape"))
-            if len(self.files[name]) == 1:
-                digest.update(f"{self.config.source} {self.config.target} {self.is_split}".encode())
-                digest.update(f"{self.config.columns or ''}{self.config.separator or ''}".encode())
-            for path in catalogues_in(self.files[name][0]) or self.files[name]:
-                try:
-                    with path.open("rb") as file:
-                        digest.update(hashlib.file_digest(file, "sha256").digest())
-                except OSError as error:
-                    raise UserError(f"Cannot read {path}: {cause_of(error)}.") from error
+            digest.update(f"{name}\0\0".encode(errors="surrogateescape"))
+            for _, source, targets in self.entries(name):
+                digest.update("\0".join([source, *targets, "\n"]).encode(errors="surrogatepass"))
         return digest.hexdigest()
 
     def _open_files(self, name: str) -> Bitext:

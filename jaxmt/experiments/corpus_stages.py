@@ -38,6 +38,7 @@ class PreparedCorpus:
     def __init__(self, config: DataConfig, stages: Stages) -> None:
         self._config, self._stages, self._corpus = config, stages, Corpus.find(config)
         self._finder = SpanFinder.of(config.source, config.target, config.keep)
+        stages.inputs += [path for paths in self._corpus.files.values() for path in paths]
         self.dev = self._corpus.read("dev")
         on_first(lambda: announce_audit(self._corpus))
         names = self._corpus.test_names or ["dev"]

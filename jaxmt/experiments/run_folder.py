@@ -100,7 +100,7 @@ class RunFolder:
             mirror.pull(self.path)
             mirror.pull_edits(self.path)
             self.save_model(model, "model")
-            with updating(self.path, "run") as draft:
+            with updating(self.path, "run", self._stages.inputs) as draft:
                 yield draft
             self._link(_IN_PROGRESS, None)
             mirror.push(self.path)

@@ -29,6 +29,7 @@ class Stages:
     def __init__(self, workdir: str | Path) -> None:
         self.mirror = Mirror(workdir)
         self.root = self.mirror.local / "stages"
+        self.inputs: list[Path] = []  # the user's files that the stages read
         self.built: set[Path] = set()
         self.reused: set[Path] = set()
         check_folder(self.root)

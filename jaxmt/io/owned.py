@@ -23,15 +23,18 @@ def check_report_folder(
 
 
 @contextmanager
-def updating(folder: Path, author: str) -> Iterator[Path]:
+def updating(folder: Path, author: str, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Give an empty draft, whose files then take the place of those that `author` last left.
 
     A ledger in the folder holds the hash of each file written. Any other file, or one edited since,
-    is the user's. It stays, and is moved aside only if new content needs its name.
+    is the user's, and so is one among the command's `inputs`. It stays, and is moved aside only if
+    new content needs its name.
     """
     ledger, earlier = folder / f".{author}-files.json", {}
     with suppress(OSError, ValueError, TypeError):
         earlier = dict(json.loads(ledger.read_bytes()))
+    read = {path.resolve() for path in inputs}
+    earlier = {name: old for name, old in earlier.items() if (folder / name).resolve() not in read}
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as temporary:

@@ -1,5 +1,6 @@
 """Runs that are made longer, mended, tidied, damaged, moved or fine-tuned keep their work."""
 
+import gzip
 import json
 import shutil
 from pathlib import Path
@@ -16,6 +17,7 @@ from jaxmt.data.generated_names import generate_names
 from jaxmt.errors import UserError
 from jaxmt.experiments import training_stages
 from jaxmt.experiments.fine_tuning import fine_tuning_settings
+from jaxmt.io.owned import updating
 from jaxmt.io.writing import write_lines
 from jaxmt.store.checkpoints import checkpoint_steps, load_model, read_progress
 from jaxmt.training.interrupts import Stopped
@@ -163,6 +165,22 @@ def test_a_typo_mended_in_the_dev_names_does_not_train_jscm_again(tmp_path, caps
                 "translit_en_zh:smoke", data=tmp_path, workdir=tmp_path / "w", settings=settings
             )
     assert capsys.readouterr().err.count("Training JSCM") == 1
+
+
+def test_a_corpus_saved_another_way_builds_nothing(here, capsys):
+    plain = here / "corpus/train.zh"
+    resaved = plain.read_text("utf-8").replace("\n", "\r\n").encode("utf-8-sig")
+    plain.with_suffix(".zh.gz").write_bytes(gzip.compress(resaved))
+    plain.unlink()
+    run(here, others={"data.encoding": "utf-8"})
+    assert "Built 0 stages" in capsys.readouterr().err
+
+
+def test_a_run_does_not_delete_files_of_its_own_that_it_now_reads(here, base):
+    with updating(base, "run") as draft:
+        shutil.copytree(here / "corpus", draft / "split")
+    run(here, others={"data.corpus": base / "split"})
+    assert len(list(base.glob("split/*"))) == 4
 
 
 def test_a_run_whose_checkpoints_were_deleted_builds_nothing(here, base, capsys):

@@ -10,6 +10,7 @@ from jaxmt.config.loading import load_config
 from jaxmt.data.generated import generate_pairs
 from jaxmt.experiments.runner import run_experiment
 from jaxmt.io.writing import write_lines
+from jaxmt.store.checkpoints import load_model
 from jaxmt.store.model import Model
 from tests.conftest import ROOT
 
@@ -98,7 +99,7 @@ def test_fine_tuning_keeps_the_vocabularies_and_changed_data_makes_a_new_stage(w
     origin = workdir / "nn_concat-smoke/model"
     settings = [f"train.init_from={origin}", "train.max_steps=2"]
     run(workdir, "baseline", corpus(tmp_path / "new", seed=1), *settings)
-    before, after = Model.load(origin), Model.load(workdir / "baseline-smoke/model")
+    before, after = Model.load(origin), load_model(f"{workdir}/baseline-smoke:last")
     assert (after.architecture, after.sources) == (before.architecture, before.sources)
     assert after.provenance["updates"] == before.provenance["updates"] + 2
 
@@ -123,7 +124,7 @@ def test_a_run_that_starts_from_its_own_folder_leaves_it_and_can_be_run_again(wo
 
     assert stages(workdir) == before
     assert Model.load(workdir / "nn_concat-smoke/model").digest == origin
-    assert Model.load(workdir / "nn_concat-smoke-continued/model").digest != origin
+    assert load_model(f"{workdir}/nn_concat-smoke-continued:last").digest != origin
 
 
 def test_finished_stages_that_lost_files_are_made_again(workdir, capsys):
