@@ -19,6 +19,7 @@ from benchmarks.report import HEADER, line_of, write_report
 SUITES = {
     "lstm": "subtitles",
     "transformer": "subtitles",
+    "pretrained": "tatoeba",
     "architectures": "tatoeba",
     "interfaces": "tatoeba",
     "serving": "tatoeba",
@@ -28,7 +29,7 @@ SUITES = {
     "combination": "wmt22",
     "evaluation": "wmt22",
 }
-PEERS = ["fairseq", "ctranslate2", "marian", "phonetisaurus"]
+PEERS = ["fairseq", "ctranslate2", "marian", "transformers", "phonetisaurus"]
 
 
 def main() -> None:

@@ -202,6 +202,8 @@ class Experiment:
     # After a change of length or of dev, go on from earlier checkpoints even where training from
     # step 0 would end elsewhere. A study never does, since its rows must be trained alike.
     extend: bool = True
+    trim_vocabulary: bool = False  # before fine-tuning, to what the corpus's languages need
+    target_from: str | None = None  # write this model's target vocabulary, so as to fuse with it
     given: tuple[str, ...] = ()  # the keys that the user set; filled in when a config is loaded
 
     def __post_init__(self) -> None:
@@ -209,6 +211,8 @@ class Experiment:
             raise ValueError("direction=both is for a single model; run a fusion once each way")
         if self.direction != "left-to-right" and self.train.init_from:
             raise ValueError("a fine-tuned model keeps its own direction, so leave that unset")
+        if self.trim_vocabulary and not self.train.init_from:
+            raise ValueError("trim_vocabulary is for the model that train.init_from names")
 
     @property
     def member(self) -> MemberConfig:

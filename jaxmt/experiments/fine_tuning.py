@@ -1,15 +1,24 @@
 """The recipe for training a saved model further, and the settings that such a run cannot use."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from jaxmt.config import recipes
 from jaxmt.config.architecture import Architecture, FusedConfig
-from jaxmt.config.settings import Experiment, TrainConfig
+from jaxmt.config.settings import Experiment, FusionConfig, Preset, TrainConfig
 from jaxmt.console import notice
 from jaxmt.errors import UserError
+from jaxmt.store.model import Model
 
-_OF_NEW_MODELS = "model", "source", "target", "glyphs", "partner", "data.placeholders"
+_OF_NEW_MODELS = (
+    "model",
+    "source",
+    "target",
+    "glyphs",
+    "partner",
+    "data.placeholders",
+    "target_from",
+)
 # Adam's rate times the model's width: a wider layer sums more updated weights into each output.
 _TRANSFORMER_RATE, _RECURRENT_RATE = 0.05, 0.5
 _EMBEDDING_RATE, _WARMUP_STEPS = 4, 100
@@ -39,6 +48,20 @@ def fine_tuning_settings(config: Experiment, architecture: Architecture) -> Trai
     return train
 
 
+def fusion_settings(config: Experiment, fusion: FusionConfig, members: list[Model]) -> FusionConfig:
+    """Lower a preset's rate, which suits its own small members, to that of any pretrained one."""
+    rates = [_rate(each.architecture) for each in members if "license" in each.provenance]
+    presets = (recipes.fused(name, "N-N", "concat").fusion for name in get_args(Preset))
+    is_preset = any(
+        each and each.train.learning_rate == fusion.train.learning_rate for each in presets
+    )
+    if not (rates and is_preset) or "fusion.train.learning_rate" in config.given:
+        return fusion
+    rate = min(fusion.train.learning_rate, *rates)
+    notice(f"Training the fusion at a learning rate of {rate:.2g}.")
+    return replace(fusion, train=replace(fusion.train, learning_rate=rate))
+
+
 def refuse_unused_settings(config: Experiment) -> None:
     """Refuse each `--set` that a run from saved models would otherwise ignore."""
     if config.train.init_from:
@@ -46,6 +69,8 @@ def refuse_unused_settings(config: Experiment) -> None:
         cause, unused = "train.init_from", [*_OF_NEW_MODELS, "fusion", "train.init", *study]
     elif config.fusion and config.fusion.models and type(config) is Experiment:
         cause, unused = "fusion.models", [*_OF_NEW_MODELS, "train", "fusion.members", "direction"]
+    elif config.target_from:
+        cause, unused = "target_from", ["target"]
     else:
         return
     for key in config.given:

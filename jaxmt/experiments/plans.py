@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from jaxmt.config.settings import FusionConfig
 from jaxmt.console import notice
-from jaxmt.experiments.fine_tuning import fine_tuning_settings
+from jaxmt.experiments.fine_tuning import fine_tuning_settings, fusion_settings
 from jaxmt.experiments.parallel import run_parallel
 from jaxmt.experiments.run_folder import Extras
 from jaxmt.experiments.training_stages import Trained, TrainingStages
 from jaxmt.metrics.evaluation import Evaluation, SystemOutput
 from jaxmt.store.checkpoints import load_model
+from jaxmt.training.trimming import trimmed
 
 
 class Outcome(NamedTuple):
@@ -36,13 +37,17 @@ def single(training: TrainingStages) -> Outcome:
 def fine_tuning(training: TrainingStages, spec: str) -> Outcome:
     origin = Trained("before", load_model(spec))
     settings = fine_tuning_settings(training.config, origin.model.architecture)
-    tuned = training.continued("fine-tuned", origin, settings, "train")
+    model = origin.model
+    if training.config.trim_vocabulary:
+        model = trimmed(model, training.corpus.pairs(model.sources, model.target))
+    tuned = training.continued("fine-tuned", origin._replace(model=model), settings, "train")
     outputs = [training.output(origin), training.output(tuned)]
     return Outcome(best_or_origin(training, tuned, [origin]), outputs, [origin.name])
 
 
 def one_fusion(training: TrainingStages, fusion: FusionConfig) -> Outcome:
     members = fusion_members(training, fusion)
+    fusion = fusion_settings(training.config, fusion, [member.model for member in members])
     fused = training.fused(fusion.name, members, fusion)
     outputs = [*map(training.output, members), training.output(*members, name="ensemble")]
     best = best_or_origin(training, fused, members)

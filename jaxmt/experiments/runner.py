@@ -1,5 +1,6 @@
 """Running a translator's config: training, evaluating and publishing."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from jaxmt.config.settings import Experiment, FusionStudy, GlyphStudy, fusion_named
@@ -18,6 +19,7 @@ from jaxmt.reports.folder import write_report
 from jaxmt.runtime.devices import describe_devices, idle_gpu_warning
 from jaxmt.runtime.hosts import on_first
 from jaxmt.runtime.startup import enable_compile_cache
+from jaxmt.store.checkpoints import load_model
 from jaxmt.text.words import is_tokenized
 from jaxmt.training.fusing import check_members
 
@@ -30,7 +32,10 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     _check_fusions(config)
     enable_compile_cache()
     stages = Stages(workdir)
-    corpus = PreparedCorpus(config.data, stages)
+    data = config.data
+    if config.target_from:  # both sides must have placeholders, or neither
+        data = replace(data, placeholders=load_model(config.target_from).target.placeholders)
+    corpus = PreparedCorpus(data, stages)
     training = TrainingStages(config, corpus, stages)
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
     folder = RunFolder(stages, name, [spec for spec in origins if spec])

@@ -31,7 +31,7 @@ from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
 from jaxmt.runtime.hosts import on_first
 from jaxmt.runtime.startup import describe_machine, make_room_for_programs
-from jaxmt.store.checkpoints import Progress, checkpoint_folder, checkpoint_steps
+from jaxmt.store.checkpoints import Progress, checkpoint_folder, checkpoint_steps, load_model
 from jaxmt.store.model import Model, shared_pipelines
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.training.faults import check_learnt, explained_faults
@@ -71,13 +71,14 @@ class TrainingStages:
         self.config, self.corpus, self.stages = config, corpus, stages
         self.on_training: Callable[[Path], None] = lambda stage: None
         self.train_group = "train"  # where the user finds `config.train`
+        self._lent_target = load_model(config.target_from).target if config.target_from else None
         self.reads_checkpoints = False  # if not, those of a finished training may be deleted
 
     def member(self, name: str, config: MemberConfig, right_to_left: bool = False) -> Trained:
         """Train a translator from a random initialisation."""
         right_to_left |= self.config.direction == "right-to-left"
         source = self.corpus.pipeline(config.source, is_source=True)
-        target = self.corpus.pipeline(self.config.target, is_source=False)
+        target = self._lent_target or self.corpus.pipeline(self.config.target, is_source=False)
         glyphs = GlyphFeatures.of(config, source)
 
         def start(folder: Path) -> Start:
@@ -207,6 +208,8 @@ class TrainingStages:
             "lineage": json_digest(key),
             "ancestors": sorted(set().union(*(origin.ancestry for origin in origins))),
         }
+        if licenses := {origin.provenance.get("license") for origin in origins} - {None}:
+            provenance["license"] = " and ".join(sorted(map(str, licenses)))  # of pretrained ones
 
         def make(folder: Path) -> None:
             make_room_for_programs()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxmt.config.architecture import TransformerConfig
+from jaxmt.console import notice
 from jaxmt.data.sequences import Pairs
 from jaxmt.errors import UserError
 from jaxmt.models.layers import padded_rows
@@ -23,13 +24,14 @@ def trimmed(model: Model, pairs: Pairs) -> Model:
     """Keep the pieces that `pairs` use, all Chinese ones, and each Latin letter, digit and mark."""
     shape: Any = model.architecture
     if not (isinstance(shape, TransformerConfig) and shape.shared_embedding and shape.tied):
-        raise UserError("train.trim_vocabulary needs a pretrained model with one shared table.")
+        raise UserError("trim_vocabulary needs a pretrained model with one shared table.")
     entries, size = model.target.entries, len(model.target.vocabulary)
     needed = pairs.sources[0].counts(size) + pairs.target.counts(size) > 0
     needed[: len(SPECIALS)] = needed[shape.forced_token or 0] = True
     needed[len(SPECIALS) :] |= [bool(_ALWAYS_KEPT.fullmatch(entry)) for entry in entries]
     rows = np.flatnonzero(needed)
     kept = tuple(model.target.vocabulary.tokens(rows[len(SPECIALS) :]))
+    notice(f"Trimmed the vocabulary from {size:,} entries to {len(rows):,}.")
 
     def trim(pipeline: Pipeline) -> Pipeline:
         return replace(pipeline, entries=kept, trimmed=True)

@@ -1,11 +1,13 @@
 """Fine-tuning, trimming and fusing the tiny pretrained models."""
 
 from dataclasses import replace
+from itertools import product
 
 import jax
 import numpy as np
 import pytest
 
+import jaxmt
 from jaxmt.config.settings import FusionConfig, TrainConfig
 from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Pairs
@@ -17,7 +19,7 @@ from jaxmt.training.fusing import fuse
 from jaxmt.training.trainer import Trainer
 from jaxmt.training.trimming import trimmed
 from tests import tiny
-from tests.store.huggingface.test_parity import fixture
+from tests.store.huggingface.test_parity import FOLDER, fixture
 
 
 def pairs_of(model, sources, targets):
@@ -86,3 +88,29 @@ def test_a_model_with_a_forced_tag_fuses_with_an_lstm_on_its_vocabulary():
     got, expected = (Translator(each, raw=True).nbest(sides[0], 1) for each in ([fused], members))
     assert [best.text for [best] in got] == [best.text for [best] in expected]
     assert [b.score for [b] in got] == pytest.approx([b.score for [b] in expected], abs=1e-4)
+
+
+@pytest.mark.slow
+def test_runs_fine_tune_on_a_tmx_file_and_fuse_with_a_member_on_the_same_vocabulary(tmp_path):
+    _, text = fixture("mbart")
+    units = "".join(
+        f'<tu><tuv xml:lang="zh"><seg>{source}，{other}</seg></tuv>'
+        f'<tuv xml:lang="en"><seg>{target} , {rest}</seg></tuv></tu>'
+        for (source, target), (other, rest) in product(
+            zip(text["source"], text["target"], strict=True), repeat=2
+        )
+    )
+    (tmp_path / "memory.tmx").write_text(f"<tmx><body>{units}</body></tmx>", encoding="utf-8")
+
+    def run(config, settings):
+        return jaxmt.run(config, data=tmp_path / "memory.tmx", workdir=tmp_path, settings=settings)
+
+    origin = f"{FOLDER}/mbart:zh-en"
+    tuned = run("pretrained:smoke", {"train.init_from": origin, "trim_vocabulary": True})
+    assert load_model(f"{tuned}:last").target.trimmed
+    member = run("baseline:smoke", {"target_from": tuned})
+    fused = run("nn_concat:smoke", {"fusion.models": [tuned, member]})
+
+    model = load_model(f"{fused}:last")
+    assert [each.kind for each in model.architecture.members] == ["transformer", "lstm"]
+    assert model.provenance["license"] == "not stated"

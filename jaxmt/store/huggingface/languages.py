@@ -72,7 +72,7 @@ def _marian_tag(source: Pipeline, wanted: tuple[str, str], own: tuple[str, str],
     if wrong[0] or (wrong[1] and not tag):
         raise UserError(f"{name} translates {'-'.join(own)}, not {'-'.join(wanted)}.")
     has_tags = any(entry.startswith(control(">>")[:-1]) for entry in source.entries)
-    if has_tags and (wanted[1] != own[1] or codes[1][1] != "en"):
+    if has_tags and (wanted[1] != own[1] or codes[1][1] not in ("en", "")):
         return _required_tag(source, wanted[1] if tag or wanted != own else "", name)
     return tag
 

@@ -13,6 +13,7 @@ from jaxmt.store.huggingface.files import Settings, read_bytes, read_settings
 from jaxmt.store.huggingface.languages import M2M100_TAGS, MBART_TAGS
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.pretrained import Library, control
+from jaxmt.text.script import is_chinese
 from jaxmt.text.vocabulary import SPECIALS
 
 _SENTENCEPIECE = "sentencepiece.bpe.model"
@@ -50,6 +51,8 @@ def read_tokenizers(
         source = target = _from_sentencepiece(folder, config, options)
     languages = options.get("source_lang") or options.get("src_lang"), options.get("target_lang")
     try:
+        if config["model_type"] == "marian":
+            languages = languages[0] or _guessed(source), languages[1] or _guessed(target)
         sides = (
             _side(source, source_size, languages[0] or "", is_source=True),
             _side(target, target_size, languages[1] or "", is_source=False),
@@ -59,6 +62,12 @@ def read_tokenizers(
     except Exception as error:  # the two libraries raise bare exceptions
         raise UserError(f"The tokeniser in {folder} is damaged.") from error
     return sides
+
+
+def _guessed(tokenizer: _Tokenizer) -> str:
+    """The code "zh" if one side's own pieces are Chinese, which text handling must know."""
+    processor = sentencepiece.SentencePieceProcessor(model_proto=tokenizer.model)
+    return "zh" if is_chinese(map(processor.id_to_piece, range(len(processor)))) else ""
 
 
 def _ids(path: Path) -> dict[str, int]:
