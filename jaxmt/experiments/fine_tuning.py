@@ -17,6 +17,7 @@ _OF_NEW_MODELS = (
     "glyphs",
     "partner",
     "data.placeholders",
+    "data.keep",
     "target_from",
 )
 # Adam's rate times the model's width: a wider layer sums more updated weights into each output.
