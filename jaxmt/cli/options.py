@@ -77,6 +77,7 @@ Models = Annotated[
     list[str],
     typer.Argument(
         metavar="MODEL...",
-        help="A model folder, RUN:best, RUN:last, RUN:STEP or RUN:avg5. Several are an ensemble.",
+        help="A model folder, hf:NAME, RUN:best, RUN:last, RUN:STEP or RUN:avg5. "
+        "Several are an ensemble.",
     ),
 ]
