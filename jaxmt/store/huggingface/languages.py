@@ -63,18 +63,16 @@ def for_languages(model: Model, name: str, languages: tuple[str, str] | None) ->
 
 def _marian_tag(source: Pipeline, wanted: tuple[str, str], own: tuple[str, str], name: str) -> str:
     """The target's tag, with which the source of a model of several targets begins."""
-    tag = _tag(source, wanted[1])
-    codes = [
-        (primary_code(one), primary_code(other)) for one, other in zip(wanted, own, strict=True)
-    ]
-    # A model's own code may stand for a group of languages, but never these two.
-    wrong = [has in ("zh", "en") and asked != has for asked, has in codes]
-    if wrong[0] or (wrong[1] and not tag):
+    asked, has = ([*map(primary_code, pair)] for pair in (wanted, own))
+    # A model's own code may stand for a group of languages, as "zho" does for its dialects.
+    several = has[1] != "en" and any(e.startswith(control(">>")[:-1]) for e in source.entries)
+    fixed = [0] if several else [0, 1]
+    if any(has[side] in ("zh", "en") and asked[side] != has[side] for side in fixed):
         raise UserError(f"{name} translates {'-'.join(own)}, not {'-'.join(wanted)}.")
-    has_tags = any(entry.startswith(control(">>")[:-1]) for entry in source.entries)
-    if has_tags and (wanted[1] != own[1] or codes[1][1] not in ("en", "")):
-        return _required_tag(source, wanted[1] if tag or wanted != own else "", name)
-    return tag
+    if not several:
+        return ""
+    is_named = wanted != own or _tag(source, wanted[1])
+    return _required_tag(source, wanted[1] if is_named else "", name)
 
 
 def _tag(pipeline: Pipeline, code: str) -> str:

@@ -166,6 +166,11 @@ def test_a_marian_model_into_chinese_gets_its_tag_unless_the_line_has_one(tmp_pa
     assert first_token("", "中文") == control(">>cmn_Hans<<")
     assert first_token(":en-zh_Hant", "中文") == control(">>cmn_Hant<<")
     assert first_token("", ">>cmn_Hant<< 中文") == control(">>cmn_Hant<<")
+    edit(folder / "tokenizer_config.json", source_lang="eng", target_lang="mul")
+    with pytest.raises(UserError, match="name two"):
+        load_model(folder)
+    edit(folder / "tokenizer_config.json", source_lang="zho", target_lang="eng")  # needs no tag
+    assert first_token("", "中文") == "▁中文"
 
 
 @pytest.mark.parametrize("family", ["marian", "m2m100", "nllb", "mbart"])
