@@ -42,7 +42,7 @@ class _Output:
     found: Candidate
     draft: Draft
     faults: list[str]
-    attention: np.ndarray = field(init=False)
+    attention: np.ndarray = field(default_factory=lambda: np.zeros(0))  # until it is needed
     member_weights: np.ndarray | None = None
     replacements: dict[int, str] = field(default_factory=dict)  # of unknown words, by position
 
@@ -72,8 +72,6 @@ class Postprocessor:
         self._attend([*unknown, *(each[0] for each in chosen if traced and each)])
         if replacer:
             self._replace_unknown(unknown, replacer)
-        for output in outputs:
-            output.draft.correct_numbers()
         self._attend([output for output in outputs if output.draft.needs_alignment])
         return [self._finished(index, each, traced) for index, each in enumerate(chosen)]
 
@@ -117,7 +115,7 @@ class Postprocessor:
 
     def _attend(self, outputs: list[_Output]) -> None:
         # Outputs of like length share a batch's shape.
-        outputs = [output for output in outputs if not hasattr(output, "attention")]
+        outputs = [output for output in outputs if not output.attention.size]
         outputs.sort(key=lambda one: max(len(one.found.ids), self.encoded[0].lengths[one.index]))
         sources = [[side[output.index] for output in outputs] for side in self.encoded]
         maps = self.decoder.attention(sources, [output.found.ids for output in outputs])
@@ -148,13 +146,13 @@ class Postprocessor:
 
     def _words(self, output: _Output) -> list[Word]:
         if output.draft.needs_alignment:
-            words, guessed = self._aligned_words(output)
-            output.faults += ["misplaced"] * guessed
+            words, faults = self._aligned_words(output)
+            output.faults += faults
         else:
             words = output.draft.words()
         return words if self.target.lowercase else capitalise_term(words)
 
-    def _aligned_words(self, output: _Output) -> tuple[list[Word], bool]:
+    def _aligned_words(self, output: _Output) -> tuple[list[Word], list[str]]:
         """Carry the attention between tokens over to stretches of text, and repair with it."""
         ids, text, read = output.found.ids, output.draft.segment.text, self.encoded[0][output.index]
         ends = [

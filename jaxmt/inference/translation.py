@@ -16,6 +16,7 @@ FAULTS = {
     "empty": "The model wrote nothing",
     "short": "The translation is far shorter than its source",
     "misplaced": "The model left out a number, a term or the like, so its place is a guess",
+    "invented": "The translation has a number that its source lacks",
     "unknown": "The source has a character that the model's vocabulary lacks",
 }
 

@@ -131,7 +131,8 @@ class SourceLine:
             )
             for span in spans
         ]
-        marks = _PUNCTUATION.get(self._finder.target, {}) if any(changed) else {}
+        is_prose = any(changed) or self._finder.source == "zh"  # unlike the dot of "1.2."
+        marks = _PUNCTUATION.get(self._finder.target, {}) if is_prose else {}
         words, at, space = [], start, False
         for span, is_changed in zip([*spans, None], [*changed, False], strict=True):
             between = self._text[at : span.start if span else end].translate(marks)

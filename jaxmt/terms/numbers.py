@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from string import ascii_lowercase
 
-from jaxmt.terms.spans import SPAN, Span
+from jaxmt.terms.literals import TRANSLATED
+from jaxmt.terms.quantities import quantity, readings
+from jaxmt.terms.spans import SPAN, Span, masked
 from jaxmt.text.numerals import (
     MONTH,
     MONTHS,
+    ORDINAL_SUFFIX,
     Numeral,
     find_numerals,
     month_number,
@@ -16,50 +20,53 @@ from jaxmt.text.numerals import (
 )
 
 _READ_BELOW = 100  # smaller whole numbers shape the grammar around them, so the model sees them
-_CHECKED_ABOVE = 10  # smaller numbers in words are as often parts of other words, as in 一起
+SURE_ABOVE = 10  # smaller numbers in words are as often parts of other words, as in 一起
+NO_MINUTES = "00"  # of 10:00, which may go unsaid
 
 _DAY = r"(?P<day>[12][0-9]|3[01]|0?[1-9])(?![0-9])"
 _YEAR = r"(?P<year>[12][0-9]{3})(?![0-9])"
 _DATES = {
     "zh": [
-        rf"(?<![0-9])(?:{_YEAR} ?年 ?)?(?P<month>1[0-2]|0?[1-9]) ?月"
+        rf"(?<![0-9])(?<![农阴]历)(?:{_YEAR} ?年 ?)?(?P<month>1[0-2]|0?[1-9]) ?月"
         rf"(?: ?{_DAY} ?[日号號]|(?(year)份?|(?!)))"
     ],
     "en": [
-        rf"(?P<month>{MONTH})\.? (?:{_DAY}(?:st|nd|rd|th)?\b(?![-–:%]|[.,][0-9]))?"
+        rf"(?P<within>(?<=\b[Ii]n )|(?<=Long ))?+(?P<month>{MONTH})\.? "  # "in May 20 people died"
+        rf"(?:(?(within)(?!)){_DAY}{ORDINAL_SUFFIX}?\b(?![-–:%]|[.,][0-9]))?"
         rf"(?(day)(?:,? |(?=\W)|$)|)(?:{_YEAR})?(?<![ .])",
-        rf"(?<![-–0-9]){_DAY}(?:st|nd|rd|th)? (?:of )?(?P<month>{MONTH})(?:,? {_YEAR})?",
+        rf"(?<![-–0-9]){_DAY}{ORDINAL_SUFFIX}? (?:of )?(?P<month>{MONTH})(?:,? {_YEAR})?",
     ],
 }
 _DATE_PATTERNS = {language: [*map(re.compile, each)] for language, each in _DATES.items()}
 _HAS_DIGIT = re.compile("[0-9]")
-_WHOLE = re.compile("[0-9]+(?:st|nd|rd|th)?")
+_WHOLE = re.compile(f"[0-9]+{ORDINAL_SUFFIX}?")
 _MONTH_FOLLOWS = re.compile(" ?月")
 _MINUS = re.compile(rf"(?<![-−0-9A-Za-z)%{SPAN}-\uf8ff万亿年月日])[-−]$")
-_IDENTIFIER = re.compile("[号码编话线口][是为:： ]{0,2}$")
+_IDENTIFIER = re.compile("[号码编话线口单第][是为:： ]{0,2}$")
 _COUNTED = re.compile(
     " ?[多余]?[美欧日港英]?[元镑块人个名位本次例件条张只头台辆家户份字米吨公平亩]"
 )
-# What follows a number may let a good translation write another: 8折 is 20% off.
-_EQUIVALENTS = {
-    re.compile(" ?折"): lambda n: [n / 10, 1 - n / 10, n / 100, 1 - n / 100],
-    re.compile(" off"): lambda n: [10 - 10 * n, 100 - 100 * n],
-    re.compile(" ?成"): lambda n: [n / 10],
-    re.compile(r" ?(?:[点點时時]|:[0-9]|[ap]\.?m\b|o'clock)"): lambda n: [n - 12, n + 12],
-    re.compile(" ?年代|(?<=0s)"): lambda n: [1900 + n, n % 100],
-    re.compile(" ?世纪 ?[0-9]0 ?年代"): lambda n: [100 * (n - 1) + 10 * k for k in range(10)],
-    re.compile(" ?[个年天岁]?半| and a half"): lambda n: [n + Decimal("0.5")],
-    re.compile(r"[kKmMbB]\b"): lambda n: [n.scaleb(power) for power in (3, 6, 9)],
-    re.compile(" ?[斤里]"): lambda n: [n / 2],
-}
+_DECADE = re.compile("(?<![0-9])(1[0-9]|2[01]) ?世纪 ?([0-9]0) ?年代")
+# These are not the values of their parts, and are left to the model.
+_IDIOM = re.compile(
+    "(?<![0-9.])(?:[12]米[0-9]{1,2}|[0-9]{1,2}块[0-9])(?![0-9.])|双十[一二]|十一(?=假|长假|黄金周|期间)"
+    r"|(?i:\b(?:ten|eleven|twelve|\w+teen|twenty|fifty)[ -](?:ten|\w+teen|\w+ty)\b)"
+    rf"|\b{TRANSLATED}"
+)
 
 
 def find_numbers(text: str, source: str, target: str) -> list[Span]:
     """A span for each number and date of a line, whose other spans are masked."""
+    if not (numerals := find_numerals(text)):
+        return []
+    if idioms := [*_IDIOM.finditer(text), *_DECADE.finditer(text)]:
+        found = (Span("number", *idiom.span(), "") for idiom in sorted(idioms, key=re.Match.start))
+        decades = [_decade(match) for match in idioms if match.re is _DECADE]
+        return decades + find_numbers(masked(text, found), source, target)
     numbers = [
         _number(numeral, text, target)
-        for numeral in find_numerals(text)
-        if numeral.form != "words" or numeral.value > _CHECKED_ABOVE or numeral.is_percentage
+        for numeral in numerals
+        if numeral.form != "words" or numeral.value > SURE_ABOVE or numeral.is_percentage
     ]
     if not (numbers and _HAS_DIGIT.search(text)):
         return [span for span in numbers if span.translation]
@@ -72,18 +79,24 @@ def find_numbers(text: str, source: str, target: str) -> list[Span]:
 
 def _number(numeral: Numeral, text: str, target: str) -> Span:
     start, end, value, form, scale = numeral
-    values = {value}
-    for follows, equivalents in _EQUIVALENTS.items():
-        if follows.match(text, end):
-            values.update(equivalents(value))
-    translation = _written(numeral, text, target)
+    values, translation = readings(text, numeral), _written(numeral, text, target)
     if form == "digits" and _MINUS.search(text[max(0, start - 2) : start]):
         start, translation = start - 1, f"-{translation}"
     is_small = value < _READ_BELOW and scale == 1 and _WHOLE.fullmatch(text, start, end)
-    hidden = form == "digits" and len(values) == 1 and not is_small
-    # The 00 of 10:00 may go unsaid, and so may the century of 20世纪90年代.
-    optional = form != "digits" or text[start:end] == "00" or len(values) > 5
-    return Span("number", start, end, translation, hidden, optional, frozenset(values))
+    return Span(
+        *("number", start, end, translation),
+        hidden=form == "digits" and values == {value} and not is_small,
+        optional=form != "digits" or text[start:end] == NO_MINUTES,
+        values=values,
+        quantity=quantity(text, end, value),
+    )
+
+
+def _decade(match: re.Match[str]) -> Span:
+    """20世纪70年代, which is the 1970s or the 70s."""
+    decade = Decimal(match[2])
+    year = 100 * (int(match[1]) - 1) + decade
+    return Span("number", *match.span(), f"{year}s", values=frozenset([year, decade]))
 
 
 def _written(numeral: Numeral, text: str, target: str) -> str:
@@ -93,17 +106,18 @@ def _written(numeral: Numeral, text: str, target: str) -> str:
     if form == "month":
         return ""
     if target == "en" and value in range(1, 13) and _MONTH_FOLLOWS.match(text, end):
-        return MONTHS[int(value) - 1]
+        is_lunar = text.endswith(("农历", "阴历"), 0, start)
+        return str(value) if is_lunar else MONTHS[int(value) - 1]
     if numeral.is_percentage:
         return digits if digits.endswith("%") else write_percentage(value)
     if form == "words" or scale != 1:
         more = "over " * (target == "en" and not {"多", "余"}.isdisjoint(digits))
         return more + write_number(value, target)
     if target == "en" and digits.isdigit() and 4 < len(digits) < 10:
-        is_amount = digits.endswith("00") or _COUNTED.match(text, end)
+        is_amount = digits.endswith("000") or _COUNTED.match(text, end)
         if is_amount and not _IDENTIFIER.search(text[max(0, start - 3) : start]):
             return f"{value:,}"
-    return digits.rstrip("stndrh")
+    return digits.rstrip(ascii_lowercase)
 
 
 def _with_dates(numbers: list[Span], dates: list[re.Match[str]], target: str) -> Iterator[Span]:
@@ -116,7 +130,7 @@ def _with_dates(numbers: list[Span], dates: list[re.Match[str]], target: str) ->
         first = index
         while index < len(numbers) and numbers[index].end <= date.end():
             index += 1
-        if index - first == sum(part is not None for part in date.groups()) > 1:
+        if index - first == sum(map(bool, date.groups())) > 1:
             parts = tuple(span for span in numbers[first:index] if span.translation)
             yield Span("number", *date.span(), _date(date, target), parts=parts)
         else:

@@ -4,28 +4,33 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from operator import attrgetter
+from itertools import product
 
 import numpy as np
-from rapidfuzz import fuzz
 
+from jaxmt.terms import placing
 from jaxmt.terms.formats import PRINTF
 from jaxmt.terms.matching import Matcher, Place
+from jaxmt.terms.quantities import readings
 from jaxmt.terms.segments import Segment, Slot
+from jaxmt.terms.spans import masked
 from jaxmt.terms.tags import Wrap, project
 from jaxmt.terms.words import Word, set_apart
-from jaxmt.text.numerals import MONTHS, Numeral, find_numerals, ordinal_suffix
-from jaxmt.text.script import HAN, has_han
+from jaxmt.text.numerals import (
+    MONTHS,
+    NUMBER_WORD,
+    ORDINAL_SUFFIX,
+    Numeral,
+    find_numerals,
+    ordinal_suffix,
+)
+from jaxmt.text.script import has_han
 from jaxmt.text.vocabulary import PLACEHOLDERS
-from jaxmt.text.words import split_words, word_edges
 
 _PLACEHOLDER = re.compile(f"[{''.join(PLACEHOLDERS)}]")
 _MARKUP = re.compile(rf"(?<![0-9])(?:{PRINTF})|</?[A-Za-z][^<>]*>|\{{\w*\}}|`+")
-_WORD = re.compile(rf"[{HAN}]+|[^\W{HAN}]+(?:['’.,:-][^\W{HAN}]+)*|\S")
-_ORDINAL = re.compile("(?:st|nd|rd|th)$")
-_ALIGNED = 0.5  # a word that gave a span this much of its attention is the model's attempt at it
-_NEARNESS = 0.5  # what a source token counts for, beside one that is a step nearer
-_TRACE = 0.15  # with less than this from every word, a span's place is a guess
+_ORDINAL = re.compile(f"{ORDINAL_SUFFIX}$")
+_JOINT = re.compile("[0-9][-:]$")
 
 
 class Draft:
@@ -36,41 +41,20 @@ class Draft:
         self.missing: list[Slot] = []
         self._places: dict[Place, Slot | None] = {}  # None for what the model made up
         self._rewritten: dict[Place, str] = {}
-        self._strays: list[Numeral] = []
+        self._strays: list[Numeral] = []  # numbers that no number of the source accounts for
         if check and (segment.slots or _PLACEHOLDER.search(text) or _MARKUP.search(text)):
             self._match()
 
     @property
     def errors(self) -> int:
         """How many spans are lost or changed, and how many are made up."""
-        lost = sum(slot.start < slot.end for slot in self.missing)
+        lost = sum(slot.start < slot.end and not slot.may_be_left for slot in self.missing)
         made_up = sum(slot is None for slot in self._places.values())
-        return max(lost, len(self._made_up())) + made_up
+        return max(lost, len(self._baseless())) + made_up
 
     @property
     def needs_alignment(self) -> bool:
-        return bool(self.missing or self.segment.wraps)
-
-    def correct_numbers(self) -> None:
-        """Write each missing number in place of the likest wrong one, and drop other wrong ones."""
-        for slot in [slot for slot in self.missing if slot.span.values and len(slot.words) == 1]:
-            right = slot.span.translation
-            alike = [each for each in self._strays if (each.form == "month") == (right in MONTHS)]
-            if alike:
-                wrong = max(alike, key=lambda n: fuzz.ratio(self.text[n.start : n.end], right))
-                place = wrong.start, wrong.end
-                if right.isdigit() and _ORDINAL.search(self.text, *place):
-                    right += ordinal_suffix(int(right))
-                self._places[place], self._rewritten[place] = slot, right
-                self._strays.remove(wrong)
-            if alike or slot.span.optional:
-                self.missing.remove(slot)
-        for start, end, *_ in self._made_up():
-            is_joined = (
-                self.text[start - 1 : start] in ":-" and self.text[start - 2 : start - 1].isdigit()
-            )
-            self._places[start - is_joined, end] = None
-        self._strays = []
+        return bool(self.missing or self.segment.wraps or self._strays)
 
     def words(self) -> list[Word]:
         """The model's text, with each span that it placed."""
@@ -100,13 +84,18 @@ class Draft:
 
     def aligned_words(
         self, attention: Callable[[int, int], np.ndarray], tokens: Callable[[int, int], slice]
-    ) -> tuple[list[Word], bool]:
-        """The words with every span and tag, and whether the place of some span is a guess.
+    ) -> tuple[list[Word], list[str]]:
+        """The words with every span and tag, and the faults that are left.
 
         `attention` gives that of a stretch of the output over the source's tokens, and `tokens`
         those of a stretch of the segment.
         """
-        words = [word for run in self.words() for word in _split(run)]
+
+        def share(numeral: Numeral, slot: Slot) -> float:
+            return attention(numeral.start, numeral.end)[tokens(slot.start, slot.end)].sum()
+
+        self._correct_numbers(share)
+        words = [word for run in self.words() for word in placing.split(run)]
         slots = {word.span: slot for slot in self.segment.slots for word in slot.words}
         nowhere = np.zeros_like(attention(0, 0))
 
@@ -124,31 +113,30 @@ class Draft:
             new = [replace(word) for word in slot.words]
             for word in new:
                 align(word, slot)
-            guessed |= not _insert(words, new, slot, tokens(slot.start, slot.end))
+            guessed |= not placing.insert(words, new, slot, tokens(slot.start, slot.end))
         for wrap in _each(self.segment.wraps):
             wrap.tokens = tokens(wrap.start, wrap.end)
-        _order_alike_fields(words, self.missing)
+        placing.order_alike_fields(words, self.missing)
         if self.segment.wraps and has_han(self.text):
-            _mark_word_insides(words)
-        return project(words, self.segment.wraps), guessed
+            placing.mark_word_insides(words)
+        kept = {word.start for word in words if not word.span}
+        invented = any(each.form == "digits" and each.start in kept for each in self._baseless())
+        return project(words, self.segment.wraps), ["misplaced"] * guessed + ["invented"] * invented
 
     def _match(self) -> None:
         slots, matcher = self.segment.slots, Matcher(self.text)
-        waiting: dict[str, deque[Slot]] = defaultdict(deque)
-        for slot in slots:
-            waiting[slot.placeholder].append(slot)
-        read = {slot.span: slot for slot in waiting.pop("", ()) if slot.start < slot.end}
-        for mark in _PLACEHOLDER.finditer(self.text):
-            self._places[mark.span()] = waiting[mark[0]].popleft() if waiting[mark[0]] else None
-            matcher.take(*mark.span())
+        self._match_placeholders(matcher)
+        read = {slot.span: slot for slot in slots if slot.start < slot.end and not slot.placeholder}
         places = matcher.find_all([*read])
+        places |= matcher.find_converted([span for span in read if span not in places])
         for markup in _MARKUP.finditer(self.text):
-            if markup[0] not in self.segment.text and matcher.is_free(*markup.span()):
+            own = "<" if markup[0][0] == "<" else markup[0]  # as in "a<b and c>d"
+            if own not in self.segment.text and matcher.is_free(*markup.span()):
                 self._places[markup.span()] = None
-        if any(slot.span.kind == "number" for slot in slots):
-            sourced = {numeral.value for numeral in find_numerals(self.segment.text)}
-            strays = (each for each in matcher.free_numerals() if each.value not in sourced)
-            self._strays = [each for each in strays if self._is_a_number(each)]
+        if any(slot.span.kind == "number" for slot in slots) and (strays := matcher.strays()):
+            source = self.segment.text
+            sourced = {value for each in find_numerals(source) for value in readings(source, each)}
+            self._strays = [each for each in strays if each.value not in sourced]
         if not self._strays:
             places |= matcher.find_implied([span for span in read if span not in places])
         self._places |= {place: read[span] for span, place in places.items()}
@@ -158,20 +146,51 @@ class Draft:
             slot
             for slot in slots
             if id(slot) not in placed
-            and (slot.placeholder or not slot.span.optional or (slot.span.values and self._strays))
+            and (not slot.may_be_left or (slot.span.values and self._strays))
         ]
 
-    def _made_up(self) -> list[Numeral]:
-        """Digits with no source, unless a number may have been converted, as 3点半 into 3:30."""
-        may_convert = any(
-            len(slot.span.values) > 1 or slot.span.optional for slot in self.segment.slots
-        )
-        return [] if may_convert else [each for each in self._strays if each.form == "digits"]
+    def _match_placeholders(self, matcher: Matcher) -> None:
+        waiting: dict[str, deque[Slot]] = defaultdict(deque)
+        for slot in self.segment.slots:
+            waiting[slot.placeholder].append(slot)
+        for mark in _PLACEHOLDER.finditer(self.text):
+            self._places[mark.span()] = waiting[mark[0]].popleft() if waiting[mark[0]] else None
+            matcher.take(*mark.span())
 
-    def _is_a_number(self, numeral: Numeral) -> bool:
-        """Whether a numeral surely is one. "One", "second" and the 三 of 三明治 may not be."""
-        is_chinese = has_han(self.text[numeral.start])
-        return numeral.form != "words" or numeral.value > (10 if is_chinese else 2)
+    def _baseless(self) -> list[Numeral]:
+        """The strays, unless the source has words that they may translate, as 30 does 半."""
+        if not self._strays:
+            return []
+        checked = (replace(s.span, start=s.start, end=s.end) for s in self.segment.slots)
+        rest = masked(self.segment.text, (span for span in checked if span.start < span.end))
+        return [] if NUMBER_WORD.search(rest) else self._strays
+
+    def _correct_numbers(self, share: Callable[[Numeral, Slot], float]) -> None:
+        """Overwrite each stray whose `share` of attention shows it was meant for a missing number.
+
+        Stray digits that were a second attempt at a placed number are dropped.
+        """
+        baseless = self._baseless()
+        numbers = [slot for slot in self.missing if slot.span.values and len(slot.words) == 1]
+        pairs = sorted(product(self._strays, numbers), key=lambda pair: -share(*pair))
+        for stray, slot in pairs:
+            right, place = slot.span.translation, (stray.start, stray.end)
+            is_alike = (stray.form == "month") == (right in MONTHS)
+            is_open = stray in self._strays and slot in self.missing
+            if is_open and is_alike and (stray in baseless or share(stray, slot) >= placing.TRACE):
+                if right.isdigit() and _ORDINAL.search(self.text, *place):
+                    right += ordinal_suffix(int(right))
+                self._places[place], self._rewritten[place] = slot, right
+                self._strays.remove(stray)
+                self.missing.remove(slot)
+        self.missing = [slot for slot in self.missing if not slot.may_be_left]
+
+        placed = [slot for slot in filter(None, self._places.values()) if _is_exact(slot)]
+        for stray in [each for each in self._strays if each.form == "digits"]:
+            if sum(share(stray, slot) for slot in placed) >= placing.ALIGNED:
+                is_joined = _JOINT.search(self.text, 0, stray.start) is not None
+                self._places[stray.start - is_joined, stray.end] = None
+                self._strays.remove(stray)
 
     def _plain(self, start: int, end: int) -> list[Word]:
         text = self.text[start:end]
@@ -180,72 +199,9 @@ class Draft:
         return [Word(bare, text[0].isspace(), start=start + text.index(bare[0]))]
 
 
-def _split(run: Word) -> Iterator[Word]:
-    """Some of the model's text as single words. Chinese is cut as jieba cuts it."""
-    if run.span:
-        yield run
-        return
-    at = 0
-    texts = (
-        split_words(run.text, "zh", chinese=True) if has_han(run.text) else _WORD.findall(run.text)
-    )
-    for text in texts:
-        start = run.text.index(text, at)
-        yield Word(text, start > at or (run.space and not start), start=run.start + start)
-        at = start + len(text)
-
-
-def _mark_word_insides(words: list[Word]) -> None:
-    """Note where a word of Chinese goes on past a span, as 一个 does past 一."""
-    edges, at = word_edges("".join(" " * word.space + word.text for word in words), guess=True), 0
-    for word in words:
-        word.continues, at = at not in edges, at + word.space + len(word.text)
-
-
-def _insert(words: list[Word], new: list[Word], slot: Slot, tokens: slice) -> bool:
-    """Put a missing span where the model attended to it, and say whether it did anywhere.
-
-    It takes the place of the words that were written for it. Failing those, it goes beside the
-    word that was written for its nearest neighbour in the source.
-    """
-    was_read = slot.start < slot.end
-    mass = np.array([0 if word.span else word.attention[tokens].sum() for word in words])
-    is_seen = was_read and mass.max(initial=0) >= _TRACE
-    first = stop = int(mass.argmax()) if is_seen else _beside_neighbour(words, tokens)
-    while is_seen and stop < len(words) and mass[stop] >= _ALIGNED:
-        stop += 1
-    while first and first < stop and mass[first - 1] >= _ALIGNED:
-        first -= 1
-    if first and new[0].text == "1" and words[first - 1].text.lower() in ("a", "an"):
-        first -= 1
-    new[0].space = first < len(words) and words[first].space
-    words[first:stop] = new
-    set_apart(words, first, first + len(new))
-    return is_seen or not was_read
-
-
-def _beside_neighbour(words: Sequence[Word], tokens: slice) -> int:
-    """The place next to the word that stands best for a token next to these."""
-    best, place = 0.0, 0
-    for at, word in enumerate(words):
-        if word.is_solid:
-            before, after = word.attention[: tokens.start][::-1], word.attention[tokens.stop :]
-            for side, beside in (before, at + 1), (after, at):
-                if (closeness := side @ _NEARNESS ** np.arange(len(side))) > best:
-                    best, place = closeness, beside
-    return place
-
-
-def _order_alike_fields(words: list[Word], missing: Sequence[Slot]) -> None:
-    """Where the model lost one of several equal fields, its order of them means nothing."""
-    for field in {
-        word.text for slot in missing for word in slot.words if word.span and word.span.numbered
-    }:
-        alike = [word for word in words if word.span and word.text == field]
-        for word, span in zip(
-            alike, sorted((w.span for w in alike), key=attrgetter("start")), strict=True
-        ):
-            word.span = span
+def _is_exact(slot: Slot) -> bool:
+    """Whether a span can have only one number as its translation, unlike 3点 or 8折."""
+    return not slot.span.optional and len(slot.span.values) < 2
 
 
 def _each(wraps: Sequence[Wrap]) -> Iterator[Wrap]:

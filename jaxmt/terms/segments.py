@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from jaxmt.terms.numbers import NO_MINUTES
 from jaxmt.terms.spans import Span
 from jaxmt.terms.tags import Wrap
 from jaxmt.terms.words import Word, join_words
@@ -14,7 +15,7 @@ from jaxmt.text.script import has_han
 from jaxmt.text.vocabulary import PLACEHOLDERS
 
 _SUBSTANCE = re.compile(rf"[\w{''.join(PLACEHOLDERS)}]")
-_JOINTS = ("", "-", "–", ":", "/", "~", ".", ",")
+_JOINTS = ("-", "–", ":", "/", "~", ".", ",")
 
 
 class Slot(NamedTuple):
@@ -29,6 +30,11 @@ class Slot(NamedTuple):
     def span(self) -> Span:
         assert self.words[0].span is not None
         return self.words[0].span
+
+    @property
+    def may_be_left(self) -> bool:
+        """Whether the model read the span and is free to paraphrase it."""
+        return self.span.optional and not self.placeholder
 
 
 @dataclass(slots=True)
@@ -110,16 +116,16 @@ def _runs(line: str, spans: Sequence[Span]) -> Iterator[list[Span]]:
 def _are_joined(left: Span, joint: str, right: Span, chinese: bool) -> bool:
     if not (_may_hide(left) and _may_hide(right)):
         return False
-    if joint != " ":
-        return joint in _JOINTS
     numbers = [left.kind, right.kind].count("number")
+    if joint != " ":
+        return joint in _JOINTS if joint else numbers < 2
     return numbers == 0 or (numbers == 1 and chinese)
 
 
 def _may_hide(span: Span) -> bool:
     """Whether a span can share a placeholder. A number in words is the model's to translate."""
     return span.kind not in ("open", "close") and (
-        span.hidden or not span.optional or span.translation == "00"
+        span.hidden or not span.optional or span.translation == NO_MINUTES
     )
 
 

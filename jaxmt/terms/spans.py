@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from jaxmt.terms.quantities import Quantity
 from jaxmt.text.vocabulary import PLACEHOLDERS
 
 Kind = Literal[
@@ -34,6 +35,7 @@ class Span:
     hidden: bool = True  # behind a placeholder, from a model that has them
     optional: bool = False  # a model that reads it may paraphrase it, but not change its value
     values: frozenset[Decimal] = frozenset()  # a number is kept if any of these is written
+    quantity: Quantity | None = None  # or if it is converted to another unit
     numbered: str = ""  # a format field with its argument's position, such as %2$s
     parts: tuple["Span", ...] = ()  # a date's numbers, which are checked one by one if it is read
 

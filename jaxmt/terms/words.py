@@ -8,12 +8,13 @@ import numpy as np
 
 from jaxmt.terms.formats import is_reordered
 from jaxmt.terms.spans import Span
+from jaxmt.text.numerals import ORDINAL_SUFFIX
 from jaxmt.text.script import is_wide, space_latin
 from jaxmt.text.vocabulary import PLACEHOLDERS
 
 _ARTICLE, _VOWEL = re.compile(r"(?:^|\s)a$"), re.compile("[aeioAEIO][A-Za-z]?[a-z]")
 _UNALIGNED = np.zeros(0)
-_ENDING = re.compile(r"(?:s|st|nd|rd|th)\b")
+_ENDING = re.compile(rf"(?:s|{ORDINAL_SUFFIX})\b")
 
 
 @dataclass(slots=True)

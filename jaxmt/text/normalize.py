@@ -7,16 +7,16 @@ from functools import cache
 import opencc
 
 from jaxmt.text.script import HAN, join_chinese
-from jaxmt.text.words import tagged_words
+from jaxmt.text.words import frequency, tagged_words
 
 # Simplified text uses these too, as in 鲁迅著, 乾清宫 and 瞭望, so only their context tells.
 _IN_BOTH_SCRIPTS = "著乾藉瞭徵夥吒摺蒐"
 _TRADITIONAL_USE = re.compile(
-    "乾(?=[杯燥旱涸枯洗脆了])|(?<=[口很太未擦吹烘变肉果])乾|瞭(?=解)|藉(?=[口由])"
+    "乾(?=[杯燥旱涸枯洗脆]|了(?!解))|(?<=[口很太未擦吹烘变肉果])乾|瞭(?=解)|藉(?=[口由])"
     "|(?<=[象特])徵|徵(?=[求收兆])|(?<=[同家])夥|夥(?=伴)"
 )
 _MAY_BE_PARTICLE = re.compile(
-    "(?<![显卓土原名巨专编论所译撰昭合遗拙])著(?![名作称述者书录]|有(?!关))"
+    "(?<![显卓土原名巨专编论所译撰昭合遗拙新])(?<!见微知)著(?![名作称述者书录]|有(?!关))"
 )
 _GOES_ON = re.compile(f"(?!的)[{HAN}]")
 _NOT_IN_WORDS = re.compile(r"\W+")
@@ -24,8 +24,9 @@ _NOT_IN_WORDS = re.compile(r"\W+")
 _INVISIBLE = re.compile(f"[\u00ad\u200b\u200e\u200f\u2060\ufeff]|[\u200c\u200d](?<=[A-Za-z{HAN}].)")
 _FULL_WIDTH = re.compile(
     "[０-９Ａ-Ｚａ-ｚ](?:[．：／－＿]?[０-９Ａ-Ｚａ-ｚ])*％?|(?<=[0-9])(?:％|．(?=[0-9]))"
+    "|(?<![0-9，])(?:[0-9]{1,2}|[0-9]{3}(?=，0))(?:，[0-9]{3})+(?![0-9])"  # 5，000
 )
-_UNTIDY = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff％．０-９Ａ-Ｚａ-ｚ]")
+_UNTIDY = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff％．０-９Ａ-Ｚａ-ｚ]|[0-9]，[0-9]")
 # NFKC would run these into the digits beside them: 10² into 102, and ①5 into 15.
 _NOT_DIGITS = re.compile("([²³¹¼-¾⁰-₉⅐-⅟①-⓿]+)")
 
@@ -39,13 +40,18 @@ def simplify(text: str) -> str:
 
 
 def _zhe(match: re.Match[str]) -> str:
-    """着, as in 看著我, unless 著 follows an author's name and ends the phrase."""
+    """着, as in 看著我, unless 著 follows an author's name, or any noun at the end of a credit."""
     text, at = match.string, match.start()
-    if not at or _GOES_ON.match(text, at + 1):
+    goes_on, before = _GOES_ON.match(text, at + 1), text[max(0, at - 6) : at]
+    if not (before := before if goes_on else before.rstrip().removesuffix("等")):
         return "着"
-    *_, (word, tag) = tagged_words(text[max(0, at - 6) : at])
-    is_author = word.isspace() or (tag.startswith(("nr", "nt", "eng")) and len(word) > 1)
-    return "著" if is_author else "着"
+    *_, (word, tag) = tagged_words(before)
+    in_sentence = goes_on or text.startswith(tuple("。，！？.,!?"), at + 1)
+    is_author = len(word) > 1 and tag.startswith(
+        ("nr", "nt", "eng") if in_sentence else ("n", "eng")
+    )
+    is_verb = frequency(f"{word[-1]}着") or frequency(f"{word}着")
+    return "著" if is_author and not is_verb else "着"
 
 
 def tidy_source(text: str) -> str:

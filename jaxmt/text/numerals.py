@@ -10,6 +10,7 @@ MONTHS = (
     *("September", "October", "November", "December"),
 )
 MONTH = rf"\b(?:{'|'.join(MONTHS)})\b|\b(?:{'|'.join(name[:3] for name in MONTHS)}|Sept)\b"
+ORDINAL_SUFFIX = "(?:st|nd|rd|th)"
 
 _STEMS = "thir", "four", "fif", "six", "seven", "eigh", "nine"
 _BELOW_TWENTY = (
@@ -27,6 +28,7 @@ _CHINESE |= {"〇": 0, "两": 2, "兩": 2}
 _MULTIPLIERS = {"十": 10, "百": 100, "千": 1000, "hundred": 100}
 _SCALES = {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8, "thousand": 10**3}
 _SCALES |= {"million": 10**6, "billion": 10**9, "bn": 10**9, "trillion": 10**12}
+_SCALES |= {"k": 10**3, "m": 10**6, "b": 10**9}  # after an amount of money
 
 
 def _english(values: range) -> str:
@@ -34,25 +36,27 @@ def _english(values: range) -> str:
     return rf"(?:{'|'.join(words)})\b"
 
 
-_DIGITS = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,6}(?![0-9])|[0-9]{1,24})(?:\.[0-9]{1,24})?"
+_GROUPED = r"[0-9]{1,3}(?:(?:,[0-9]{3}){1,6}|(?:\s[0-9]{3}){1,6})(?![0-9])"
+_DIGITS = rf"(?:(?:{_GROUPED}|[0-9]{{1,24}})(?:\.[0-9]{{1,24}})?|(?<= )\.[0-9]{{1,24}})"
 _HAN_DIGIT = f"[{''.join(_CHINESE)}]"
 # 千克 is a kilogram, 百分 a percentage and 万圣节 a feast.
-_HAN_MULTIPLIER = "(?:十|百(?![分货度科])|千(?![克米瓦卡赫字焦伏帕兆]))"
-_HAN_SCALE = "[多余]?[万萬亿億]{1,2}(?![圣达科能])"
+_HAN_MULTIPLIER = "(?:十|百(?![分货度科])|千(?![克米瓦卡赫焦伏帕兆]|字节))"
+_HAN_SCALE = "[多余]?[万萬亿億]{1,2}(?!圣节|达广场|达集团)"
 _SCALE = r"(?:thousand|million|billion|trillion|bn)\b"
 _SMALL = f"(?:{_english(range(20, 100))}(?:[ -]{_english(range(1, 10))})?|{_english(range(20))})"
 _LARGE = rf"(?:hundred\b(?:(?: and)? {_SMALL})?|{_SCALE}(?: {_SMALL})?)"
 
 _IN_DIGITS = (
-    rf"(?<![0-9])(?P<digits>{_DIGITS})(?![0-9])"
+    rf"(?<![0-9])(?P<money>(?<=[$€£¥]))?(?P<digits>{_DIGITS})(?![0-9])"
     rf"(?: ?(?:[多余]?{_HAN_MULTIPLIER}?{_HAN_SCALE}|(?!十){_HAN_MULTIPLIER})"
     "(?:(?<=[亿億])[0-9]{1,4}[千百]?[万萬]|(?<=[万萬])[0-9]{1,4}[千百]?(?![0-9.万亿年月%]))?"
-    rf"|(?i:[ -]?{_SCALE})|(?P<suffix>st|nd|rd|th|(?<=0)s)(?![A-Za-z]))?"
+    rf"|(?i:(?: hundred\b)?[ -]?{_SCALE}| hundred\b|(?(money)[kmb]\b|(?!)))"
+    rf"|(?:{ORDINAL_SUFFIX}|(?<=0)s)(?![A-Za-z]))?"
 )
 # Estimates such as 几十, 二三十 and "half a million" have no one value, and do not match.
 _IN_CHINESE = (
     f"(?=十|{_HAN_DIGIT})(?<![几数幾數十百千万萬亿億])(?<!{_HAN_DIGIT})"
-    f"(?>{_HAN_DIGIT}{{4}}(?=年)|(?:(?:{_HAN_DIGIT}?{_HAN_MULTIPLIER}"
+    f"(?>[一二]{_HAN_DIGIT}{{3}}(?=年(?!级))|(?:(?:{_HAN_DIGIT}?{_HAN_MULTIPLIER}"
     f"|{_HAN_DIGIT}?(?:点{_HAN_DIGIT}{{1,4}})?{_HAN_SCALE})零?){{1,16}}{_HAN_DIGIT}?|{_HAN_DIGIT})"
     f"(?(chinese_percent)(?:点{_HAN_DIGIT}{{1,4}})?)(?!{_HAN_DIGIT}|[几幾])"
 )
@@ -60,12 +64,19 @@ _IN_ENGLISH = (
     rf"(?i:\b(?<!point )(?:{_SMALL}|(?<=\ba )(?<!(?:lf|of) a ){_LARGE})(?:[ -]{_LARGE}){{0,6}})"
 )
 _NUMERAL = re.compile(
-    rf"(?=[0-9十百{''.join(_CHINESE)}]|\b[A-Za-z])(?P<chinese_percent>百分之 ?)?"
+    rf"(?=[.0-9十百{''.join(_CHINESE)}]|\b[A-Za-z])(?P<chinese_percent>百分之 ?)?"
     f"(?P<number>{_IN_DIGITS}|{_IN_CHINESE}|{_IN_ENGLISH}|(?P<month>{MONTH}))"
-    r"(?P<percent> ?%(?![A-Za-z])| per ?cent\b)?"
+    r"(?P<percent> ?[%％](?![A-Za-z])| per ?cent\b)?"
 )
-_TOKEN = re.compile(r"[0-9][0-9,.]*|[a-z]+|\S")
+NUMBER_WORD = re.compile(
+    rf"[{''.join(_CHINESE)}十百千万亿半双刻]|\b[IVX]{{2,}}\b|{MONTH}"
+    rf"|(?i:\b(?:{'|'.join(_ENGLISH)}|hundred|thousand|\w+illion|half|quarter|dozen|decade)s?\b)"
+)
+"""A word that a translation may write in digits, whether or not it can be read by value."""
+_TOKEN = re.compile(r"[0-9.]+|[a-z]+|\S")
+_SEPARATOR = re.compile(r"(?<=[0-9])[,\s](?=[0-9])")
 _RANGE = re.compile(" ?(?:[-–—~～至到]|to|or) ?")
+_WIDEST_RANGE = 20  # times its start; "5 to 300 million" may well start at five
 
 
 class Numeral(NamedTuple):
@@ -123,8 +134,8 @@ def _plain(value: Decimal, grouped: bool = False) -> str:
 def _read(match: re.Match[str]) -> Numeral:
     if match["month"]:
         return Numeral(*match.span("month"), Decimal(month_number(match["month"])), "month")
-    value = _value(_TOKEN.findall(match["number"].lower()))
-    digits = Decimal(match["digits"].replace(",", "")) if match["digits"] else value
+    value = _value(_TOKEN.findall(_SEPARATOR.sub("", match["number"].lower())))
+    digits = Decimal(_SEPARATOR.sub("", match["digits"])) if match["digits"] else value
     scale = value / digits if digits else Decimal(1)
     if match["percent"] or match["chinese_percent"]:
         value, scale = value / 100, Decimal("0.01")
@@ -155,8 +166,8 @@ def _value(tokens: Iterable[str]) -> Decimal:
             unit *= token != "零"
         elif token in _ENGLISH:
             units, unit = units + _ENGLISH[token], 0
-        elif token[0].isdigit():
-            units = Decimal(token.replace(",", ""))
+        elif token[-1].isdigit():
+            units = Decimal(token)
         previous = token
     if unit > 10 and len(previous) == 1:  # 三万五 is short for 三万五千
         units *= unit // 10
@@ -169,5 +180,6 @@ def _shares_scale(first: Numeral, second: Numeral, text: str) -> bool:
         first.form == second.form == "digits"
         and first.scale == 1 != second.scale
         and first.value < second.value / second.scale
+        and (second.is_percentage or second.value / second.scale <= _WIDEST_RANGE * first.value)
         and _RANGE.fullmatch(text, first.end, second.start) is not None
     )

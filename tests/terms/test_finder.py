@@ -23,6 +23,7 @@ CODE = [
         "os.path.join",
         "std::vector",
         "~/.bashrc",
+        "src\\lib\\new.c",
         "src/main.c",
         ".gitignore",
     ),
@@ -60,6 +61,7 @@ def test_code_is_found_whole_in_either_language(span):
         "Use `this' and `that' too.",
         "E_xit or _File",
         "NASA has one or two.",
+        "The U.S.-China talks on COVID-19 and CO2 at the G20 had LeBron.",
     ],
 )
 def test_english_prose_is_left_to_the_model(line):
@@ -92,6 +94,9 @@ def test_chinese_belongs_to_an_address_only_where_it_names_a_part_of_it(line, ex
         ("是-5度", ["-5"]),
         ("2024年3月，11月29日，3月", ["March 2024", "November 29", "March"]),
         ("百分之十五", ["15%"]),
+        ("500万科研经费，1.5-2万元", ["5 million", "15,000", "20,000"]),
+        ("从5到300万，订单12300，第10000号", ["5", "3 million", "12300", "10000"]),
+        ("20世纪70年代的农历8月15日，三四五六年级", ["1970s", "8", "15"]),
     ],
 )
 def test_a_chinese_number_takes_its_usual_english_form(line, expected):
@@ -105,6 +110,7 @@ def test_a_chinese_number_takes_its_usual_english_form(line, expected):
         ("$1.2 trillion, 15 percent", ["12000亿", "15%"]),
         ("on 5 March 2024, Jan. 2nd or in May 2020", ["2024年3月5日", "1月2日", "2020年5月"]),
         ("May I? It was in March.", []),
+        ("In May 20 men took $5m, 5 hundred or .5 of it", ["20", "500万", "500", ".5"]),
     ],
 )
 def test_an_english_number_takes_its_usual_chinese_form(line, expected):

@@ -12,6 +12,9 @@ from hypothesis import strategies as st
 
 import jaxmt
 from jaxmt.inference.translator import Translator
+from jaxmt.terms.finder import SpanFinder
+from jaxmt.terms.repair import Draft
+from jaxmt.terms.segments import make_segment
 from jaxmt.text.vocabulary import PLACEHOLDERS
 from tests import stand_in
 
@@ -58,7 +61,7 @@ FROM_CHINESE = {
     "是鲁迅著。是合著。是乾清宫。": "is by-Lu-Xun. is co-written. is palace.",
     "他来了。她说：“走吧！”价格是3.5元。": "he came. she says: “ go! ” price 3.5 yuan.",
     "他来了.她走了.": "he came. she left.",
-    "他来了。OK。她走了。": "he came. OK。 she left.",
+    "他来了。OK。她走了。": "he came. OK. she left.",
     "他来了。😀她走了。": "he came. 😀 she left.",
     "我喜欢<b>猫</b>和**狗**。": "I like <b>cats</b> and **dogs**.",
     "我有" + "a1和" * 20: "I have " + "a1 and " * 19 + "a1 and",
@@ -206,7 +209,6 @@ def test_a_candidate_that_keeps_a_number_is_preferred_to_repairing_a_better_one(
         ("我有二十五本书", "I have many books", "I have many books"),
         ("8折", "20% off", "20% off"),
         ("第3章", "the fifth chapter", "the 3rd chapter"),
-        ("第3章", "chapter 3:30", "chapter 3"),
         ("他在3月来了", "he came in May", "he came in March"),
         ("我有猫", "I have %s cats `", "I have cats"),
         ("<b>猫和狗</b>", "cats & dogs >", "<b>cats and dogs</b>"),
@@ -217,6 +219,54 @@ def test_a_number_may_be_spelt_another_way_but_nothing_is_made_up(
 ):
     scripted = translator(monkeypatch, "zh", lambda _: [[(written, (0, 1))]])
     assert scripted.translate([line]) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("source", "line", "written"),
+    [
+        ("zh", "有500个", "500 COVID-19 cases in H1"),
+        ("zh", "两点半花了500元", "at 2:30 he spent 500"),
+        ("zh", "有2亿科", "200 million"),
+        ("zh", "有1.5-2万元", "15,000-20,000 yuan"),
+        ("zh", "等待72小时", "wait three days"),
+        ("zh", "工作10年", "work for a decade"),
+        ("zh", "有5千米", "5,000 meters"),
+        ("zh", "花了3000万元", "spent $30M"),
+        ("zh", "涨了3个百分点", "rose 3%"),
+        ("zh", "他有1米75", "he is 1.75 meters"),
+        ("zh", "生于20世纪70年代", "born in the 1970s"),
+        ("zh", "是-5度", "minus 5 degrees"),
+        ("zh", "一九八四是1949年", "1984 is of 1949"),
+        ("en", "he is 6 feet", "他有1.83米"),
+        ("en", "rose 90 percent", "涨了90％"),
+        ("en", "have 783,562 cats", "有783 562个猫"),
+        ("en", "born in the 1990s", "生于20世纪90年代"),
+        ("en", "half a million spent 5 yuan", "50万花了5元"),
+    ],
+)
+def test_a_right_translation_is_left_as_it_is(source, line, written):
+    finder = SpanFinder.of(source, "en" if source == "zh" else "zh")
+    draft = Draft(make_segment(line, 0, len(line), finder(line), placeholders=False), written)
+    assert (draft.errors, draft.missing) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("line", "written", "expected", "faults"),
+    [
+        ("有5猫和7狗", [("4", 4), ("dogs", 5), ("2", 1), ("cats", 2)], "7 dogs 5 cats", ()),
+        ("第3章", [("chapter", 2), ("3:30", 1)], "chapter 3", ()),
+        ("是-5", [("is", 0), ("5", 2)], "is -5", ()),
+        ("有3个月", [("have", 0), ("March", 1)], "have 3", ()),
+        ("5猫和一个狗", [("5", 0), ("cats", 1), ("50%", 4)], "5 cats 50%", ()),
+        ("有5猫", [("5", 1), ("cats", 2), ("12", 0)], "5 cats 12", ("invented",)),
+    ],
+)
+def test_a_number_is_changed_only_where_it_was_written_for_one_of_the_source(
+    monkeypatch, line, written, expected, faults
+):
+    words = [(word, (at, at + 1)) for word, at in written]
+    [found] = translator(monkeypatch, "zh", lambda _: [words], placeholders=False).search([line])
+    assert (found.candidates[0].text, found.faults) == (expected, faults)
 
 
 def test_a_span_that_no_word_attended_to_is_added_with_a_notice(monkeypatch, capsys):

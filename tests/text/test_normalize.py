@@ -5,7 +5,11 @@ from jaxmt.text.normalize import normalize_source, simplify
 
 
 @pytest.mark.parametrize(
-    "text", ["合著", "鲁迅著", "乾清宫", "萧乾", "什么", "瞭望", "他有著作", "鲁迅著的书"]
+    "text",
+    [
+        *("合著", "鲁迅著", "乾清宫", "萧乾了解", "什么", "瞭望", "他有著作", "鲁迅著的书"),
+        *("老舍著", "李四等著", "王小波著长篇小说", "他的新著很好", "见微知著"),
+    ],
 )
 def test_simplified_text_is_left_alone(text):
     assert simplify(text) == text
