@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from jaxmt.errors import UserError
-from jaxmt.io.folders import MANIFESTS, check_folder, file_digest, move_aside, writing
+from jaxmt.io.folders import check_folder, file_digest, move_aside, writing
 from jaxmt.io.writing import check_outputs, write_lines
 
 
@@ -16,7 +16,7 @@ def check_report_folder(
 ) -> None:
     """Refuse, before any work, a run's folder, or one where these files cannot be written."""
     check_folder(folder)
-    if any((folder / "model" / name).exists() for name in MANIFESTS):
+    if _ledger(folder, "run").exists():
         raise UserError(f"{folder} holds a run and its report; name another folder.")
     if folder.exists():
         check_outputs([folder / name for name in names], inputs)
@@ -30,7 +30,7 @@ def updating(folder: Path, author: str, inputs: Iterable[Path] = ()) -> Iterator
     is the user's, and so is one among the command's `inputs`. It stays, and is moved aside only if
     new content needs its name.
     """
-    ledger, earlier = folder / f".{author}-files.json", {}
+    ledger, earlier = _ledger(folder, author), {}
     with suppress(OSError, ValueError, TypeError):
         earlier = dict(json.loads(ledger.read_bytes()))
     read = {path.resolve() for path in inputs}
@@ -49,8 +49,12 @@ def updating(folder: Path, author: str, inputs: Iterable[Path] = ()) -> Iterator
                 if held and held == old:
                     path.unlink()
                 elif new and path.exists():
-                    move_aside(path, "is not as jaxmt wrote it")
+                    move_aside(path, "was edited, or is not this command's")
                 if new:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     (draft / name).rename(path)
     write_lines(ledger, [json.dumps(fresh, indent=1)])
+
+
+def _ledger(folder: Path, author: str) -> Path:
+    return folder / f".{author}-files.json"

@@ -82,6 +82,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | 
             taken |= {identity} - {None}
             if path is None or _is_stream(path):
                 continue
+            with suppress(FileNotFoundError):
+                path.stat()  # names a loop of links, which `resolve` would crash on
             target = path.resolve()
             if target.is_file() and (model := _model_holding(target, models)):
                 raise UserError(f"{path} is part of the model {model}, so it is not overwritten.")
@@ -134,7 +136,7 @@ def _identity(path: Path | None, standard: IO[str]) -> object:
     try:
         found = os.fstat(standard.fileno()) if path is None else path.stat()
     except (OSError, ValueError):
-        return path and path.resolve()
+        return path and os.path.realpath(path)
     return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
 
 

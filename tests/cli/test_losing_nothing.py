@@ -8,6 +8,8 @@ import sys
 import pytest
 
 import jaxmt
+from jaxmt.experiments.run_folder import RunFolder
+from jaxmt.experiments.stages import Stages
 from jaxmt.inference.translator import Translator
 from jaxmt.translit.transliterator import Transliterator
 from tests import tiny
@@ -26,7 +28,8 @@ def files(tmp_path, monkeypatch):
 
 @pytest.fixture
 def model(tmp_path):
-    tiny.model().save(tmp_path / "run/model")
+    with RunFolder(Stages(tmp_path), "run").publishing("tiny", tiny.model()) as draft:
+        (draft / "results.json").write_text("the run's")
     return tmp_path / "run/model"
 
 

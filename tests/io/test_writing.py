@@ -59,10 +59,12 @@ def test_a_redirected_stream_counts_as_its_file(tmp_path, monkeypatch, stream):
         (["missing/a"], "no such file"),
         (["file/a"], "not a directory"),
         (["."], "is a directory"),
+        (["loop"], "symbolic links"),
     ],
 )
 def test_an_output_that_cannot_be_written_is_named(tmp_path, outputs, cause):
     (tmp_path / "file").touch()
+    (tmp_path / "loop").symlink_to("loop")
     with pytest.raises(UserError, match=cause):
         check_outputs([tmp_path / name for name in outputs], [])
 
