@@ -15,6 +15,7 @@ from jaxmt.errors import UserError
 from jaxmt.io.folders import new_folder
 from jaxmt.io.writing import write_lines
 from jaxmt.store.checkpoints import Progress, checkpoint_folder, checkpoint_steps, read_progress
+from jaxmt.training.log import read_log
 
 _RECORD = "training.json"
 
@@ -87,6 +88,30 @@ def inherit(
     elif refusal:
         notice(f"{name}: starting from step 0; {refusal}.")
     write_lines(stage / _RECORD, [json.dumps(extent._asdict())])
+
+
+def tidied_twin(relatives: Sequence[Path], extent: Extent, *, exact: bool) -> Path | None:
+    """Find a finished relative that ends where this training would, but lacks its last checkpoint.
+
+    Nothing can go on from it, but its model needs no further step.
+    """
+    for relative in relatives:
+        earlier, log = Extent.read(relative), read_log(relative)
+        if not (earlier and log and (relative / "model").exists()):
+            continue
+        alike = earlier if exact else earlier._replace(dev=extent.dev, exact=True)
+        if alike == extent and log[-1]["step"] not in checkpoint_steps(relative):
+            return relative
+    return None
+
+
+def adopt(stage: Path, twin: Path, extent: Extent, name: str) -> None:
+    """Give a stage the log of the twin whose model it takes."""
+    exact = Extent.read(twin) == extent
+    shutil.copyfile(twin / "log.jsonl", stage / "log.jsonl")
+    write_lines(stage / _RECORD, [json.dumps(extent._replace(exact=exact)._asdict())])
+    caveat = "" if exact else ", though another dev set or schedule may have chosen it"
+    notice(f"{name}: keeping the finished model of an earlier training{caveat}.")
 
 
 def _difference(earlier: Extent, now: Extent, config: TrainConfig) -> str:

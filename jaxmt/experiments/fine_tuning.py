@@ -22,6 +22,7 @@ _OF_NEW_MODELS = (
 )
 # Adam's rate times the model's width: a wider layer sums more updated weights into each output.
 _TRANSFORMER_RATE, _RECURRENT_RATE = 0.05, 0.5
+_HIGHEST_RATE = 2e-3  # however narrow the model
 _EMBEDDING_RATE, _WARMUP_STEPS = 4, 100
 _OTHER_OPTIMIZERS = 0.2  # times the rate from scratch
 
@@ -86,4 +87,4 @@ def _rate(architecture: Architecture) -> float:
         return min(map(_rate, architecture.members))
     width = getattr(architecture, "decoder_dim", architecture.feature_dim)
     rate = _TRANSFORMER_RATE if architecture.kind == "transformer" else _RECURRENT_RATE
-    return rate / width
+    return min(rate / width, _HIGHEST_RATE)

@@ -21,7 +21,7 @@ from jaxmt.console import notice
 from jaxmt.data.corpus import Parallel
 from jaxmt.data.sequences import Pairs
 from jaxmt.experiments.assessment import assess
-from jaxmt.experiments.extension import Extent, inherit, without_extent
+from jaxmt.experiments.extension import Extent, adopt, inherit, tidied_twin, without_extent
 from jaxmt.experiments.parallel import run_parallel
 from jaxmt.experiments.stages import Stages
 from jaxmt.inference.translator import Translator
@@ -31,7 +31,7 @@ from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
 from jaxmt.runtime.hosts import on_first
 from jaxmt.runtime.startup import describe_machine, make_room_for_programs
-from jaxmt.store.checkpoints import Progress, checkpoint_folder, checkpoint_steps, load_model
+from jaxmt.store.checkpoints import checkpoint_folder, checkpoint_steps, load_model
 from jaxmt.store.model import Model, shared_pipelines
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.training.faults import check_learnt, explained_faults
@@ -218,16 +218,32 @@ class TrainingStages:
                 size, steps = trainer.model.parameter_count, trainer.total_steps
                 notice(f"{name}: {size:,} parameters, up to {steps:,} steps.")
                 extent = Extent(steps, settings.patience, settings.min_learning_rate, dev)
-                on_first(lambda: prepare(folder, extent))
-                stages.share(folder)
-                last = train(trainer, self.corpus.dev, folder, name, lambda: push(folder))
-                if not origins:
-                    check_learnt(last, on_first(lambda: read_log(folder)))
-            on_first(lambda: _keep_best(folder, last, provenance))
+                if twin := on_first(lambda: prepare(folder, extent)):
+                    best = twin / "model"
+                    model = on_first(lambda: Model.load(best))
+                    loss, bleu = validate(model, self.corpus.dev, settings.precision)
+                else:
+                    stages.share(folder)
+                    last = train(trainer, self.corpus.dev, folder, name, lambda: push(folder))
+                    if not origins:
+                        check_learnt(last, on_first(lambda: read_log(folder)))
+                    best = checkpoint_folder(folder, last.best_step) / "model"
+                    loss, bleu = last.best_loss, last.best_bleu
+            on_first(
+                lambda: _keep(folder, best, provenance | {"dev": {"loss": loss, "bleu": bleu}})
+            )
 
-        def prepare(folder: Path, extent: Extent) -> None:
-            if not checkpoint_steps(folder):
-                inherit(folder, stages.relatives(folder), extent, settings, name, exact=exact)
+        def prepare(folder: Path, extent: Extent) -> Path | None:
+            """Bring a relative's work into a new stage. Give the relative if it is finished."""
+            if checkpoint_steps(folder):
+                return None
+            relatives = stages.relatives(folder)
+            twin = None if self.reads_checkpoints else tidied_twin(relatives, extent, exact=exact)
+            if twin:
+                adopt(folder, twin, extent, name)
+            else:
+                inherit(folder, relatives, extent, settings, name, exact=exact)
+            return twin
 
         def is_inexact(folder: Path) -> bool:
             stages.mirror.pull(folder)
@@ -256,11 +272,9 @@ class TrainingStages:
         return Trainer(model, pairs, settings, **options)
 
 
-def _keep_best(stage: Path, progress: Progress, provenance: dict[str, Any]) -> None:
-    """Save the best checkpoint's model in the stage itself, so that checkpoints can be deleted."""
-    model = Model.load(checkpoint_folder(stage, progress.best_step) / "model")
-    scores = {"loss": progress.best_loss, "bleu": progress.best_bleu}
+def _keep(stage: Path, best: Path, provenance: dict[str, Any]) -> None:
+    """Save a training's best model in the stage itself, so that checkpoints can be deleted."""
+    model = Model.load(best)
     if (stage / "model").exists():
         remove_folder(stage / "model")
-    provenance = {**model.provenance, **provenance, "dev": scores}
-    replace(model, provenance=provenance).save(stage / "model")
+    replace(model, provenance={**model.provenance, **provenance}).save(stage / "model")

@@ -167,6 +167,15 @@ def test_a_typo_mended_in_the_dev_names_does_not_train_jscm_again(tmp_path, caps
     assert capsys.readouterr().err.count("Training JSCM") == 1
 
 
+def test_a_tidied_run_keeps_its_model_through_a_harmless_change(here, base, steps_taken):
+    before, dev = weights(base), here / "corpus/dev.en"
+    shutil.rmtree((base / "checkpoints").resolve())
+    np.testing.assert_array_equal(weights(run(here, keep_checkpoints=2)), before)
+    dev.write_text(dev.read_text().replace("chairs", "books"))
+    np.testing.assert_array_equal(weights(run(here)), before)
+    assert not steps_taken
+
+
 def test_a_corpus_saved_another_way_builds_nothing(here, capsys):
     plain = here / "corpus/train.zh"
     resaved = plain.read_text("utf-8").replace("\n", "\r\n").encode("utf-8-sig")
