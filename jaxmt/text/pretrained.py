@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 import sentencepiece
 
-from jaxmt.text.vocabulary import SPECIALS, UNK, Vocabulary
+from jaxmt.text.vocabulary import BOS, SPECIALS, UNK, Vocabulary
 
 Library = Literal["sentencepiece", "tokenizers"]
 
 _CONTROL = "<control "  # no piece holds a space, so no text gives such an entry
+BOS_TAG = f"{_CONTROL}<s>>"  # with which BART's sources begin
 
 
 def control(name: str) -> str:
@@ -33,7 +34,11 @@ class PretrainedSubwords:
         self._vocabulary, self._tag, self._trimmed = vocabulary, tag, trimmed
 
     def encode(self, lines: list[str]) -> list[list[int]]:
-        return [self._vocabulary.ids(pieces) for pieces in self._split(lines)]
+        ids = self._vocabulary.ids
+        return [
+            [BOS, *ids(pieces[1:])] if pieces[:1] == [BOS_TAG] else ids(pieces)
+            for pieces in self._split(lines)
+        ]
 
     def tokens(self, line: str) -> list[str]:
         """The text of each id of `line`, also where the vocabulary lacks it."""

@@ -7,7 +7,7 @@ from typing import Any
 from jaxmt.errors import UserError
 from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
-from jaxmt.text.pretrained import control
+from jaxmt.text.pretrained import BOS_TAG, control
 from jaxmt.text.script import primary_code
 
 # These follow the pieces in this order, which the tokenisers' files need not record.
@@ -36,15 +36,17 @@ def for_languages(model: Model, name: str, languages: tuple[str, str] | None) ->
     [source], target = model.sources, model.target
     shape: Any = model.architecture
     forced, own = shape.forced_token, (source.language, target.language)
-    if shape.positions != "marian" and _tag(source, "en"):  # a tag on each side
+    if shape.positions == "marian":
+        languages = languages or own
+        tag = _marian_tag(source, languages, own, name)
+    elif shape.norm == "post":  # BART, which knows one language
+        languages, tag = languages or own, BOS_TAG
+    else:
         if forced is not None and (default := _TAG.search(target.vocabulary.tokens([forced])[0])):
             own = source.language, default[0].strip("_")
         languages = languages or own
         tag, target_tag = (_required_tag(source, code, name) for code in languages)
         [forced] = target.vocabulary.ids([target_tag])
-    else:
-        languages = languages or own
-        tag = _marian_tag(source, languages, own, name)
     decode, count = model.decode, int(forced is not None)
     assert decode.max_length is not None
     return replace(

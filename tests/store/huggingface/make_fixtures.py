@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import sentencepiece
+import tokenizers
 import torch
 import transformers as hf
 
@@ -75,6 +76,12 @@ TAGS = {"m2m100": ("zh", "en"), "nllb": ("zho_Hans", "eng_Latn"), "mbart": ("zh_
 SEARCH = {
     "marian": {"renormalize_logits": True, "forced_eos_token_id": 0, "max_length": 40},
     "m2m100": {"early_stopping": True, "max_length": 12},
+    "bart": {
+        "forced_bos_token_id": 0,
+        "forced_eos_token_id": 2,
+        "length_penalty": 2.0,
+        "max_length": 14,
+    },
     "nllb": {"early_stopping": "never", "length_penalty": 0.7, "max_length": 14},
     "mbart": {
         "forced_eos_token_id": 2,
@@ -120,6 +127,12 @@ def make_tokenizer(family, pairs, folder, size=90, normalization="identity"):
         (folder / "vocab.json").write_text(json.dumps({t: at for at, t in enumerate(tokens)}))
         files = (str(folder / name) for name in ("source.spm", "target.spm", "vocab.json"))
         return hf.MarianTokenizer(*files, source_lang="zho", target_lang="eng")
+    if family == "bart":
+        trained = tokenizers.ByteLevelBPETokenizer()
+        specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+        trained.train_from_iterator([*sources, *targets], 350, special_tokens=specials)
+        trained.save_model(str(folder))
+        return hf.BartTokenizer.from_pretrained(folder)
     path, kind = folder / "sentencepiece.bpe.model", "unigram" if family == "mbart" else "bpe"
     pieces = train_pieces([*sources, *targets], path, size, kind, normalization)
     languages = dict(zip(("src_lang", "tgt_lang"), TAGS[family], strict=True))
@@ -144,7 +157,9 @@ def make_model(family, tokenizer, pairs, steps=120):
         search["bad_words_ids"] = [[pad]]
     else:
         ids = {"pad_token_id": pad, "decoder_start_token_id": 2, "eos_token_id": 2}
-        if family == "mbart":
+        if family == "bart":
+            model = hf.BartForConditionalGeneration(hf.BartConfig(vocab_size=size, **SHAPE))
+        elif family == "mbart":
             model = hf.MBartForConditionalGeneration(hf.MBartConfig(vocab_size=size, **SHAPE))
         else:
             size += 108 * (family == "m2m100")  # its tags and spare rows
@@ -228,7 +243,7 @@ def main(families):
             save(family, model, tokenizer, folder)
         rows = (
             json.dumps(row, ensure_ascii=False)
-            for row in record(model, tokenizer, tried, family in TAGS)
+            for row in record(model, tokenizer, tried, family != "marian")
         )
         (folder / "expected.jsonl").write_text("\n".join(rows) + "\n", encoding="utf-8")
 

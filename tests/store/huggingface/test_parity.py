@@ -16,7 +16,7 @@ from jaxmt.store.checkpoints import load_model
 from jaxmt.text.pretrained import control
 
 FOLDER = Path(__file__).parent
-FAMILIES = ["marian", "m2m100", "nllb", "mbart"]
+FAMILIES = ["marian", "m2m100", "nllb", "mbart", "bart"]
 
 
 @cache
