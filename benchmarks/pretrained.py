@@ -4,6 +4,7 @@ Its weights are random, so every output is made to have the same length.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import workloads
@@ -38,8 +39,9 @@ def rows(setup: Setup) -> Iterator[Row]:
     text = workloads.shuffled_text(setup.data)
     peer("make", _LENGTH, text=[lines[:20_000] for lines in text])
     model = for_languages(convert(setup.scratch / "model", "model"), "model", None)
+    model = replace(model, source_limit=None)  # raw, so that both tools search the same lines
     text = _of_like_length(model, text)
-    for size, count in (32, 32 * setup.scale), (1, 4):
+    for size, count in (32, 32 * setup.scale), (1, 3):
         part = [lines[:count] for lines in text]
         ours = in_fresh_process(workloads.search_speed, [model], part[0], size)
         theirs = peer("decode", size, text=part)
@@ -50,7 +52,7 @@ def rows(setup: Setup) -> Iterator[Row]:
             f"OPUS-MT's shape, decode {how}", "lines/s", ours, "transformers", theirs, 3, remark
         )
 
-    part = [lines[: 5 * _ROWS * setup.scale] for lines in text]
+    part = [lines[: 4 * _ROWS * setup.scale] for lines in text]
     config, dtype = TrainConfig(batch_sentences=_ROWS, buckets=1), training_dtype("auto")
     ours = in_fresh_process(workloads.training_speed, model, part, config)
     theirs = peer("train", _ROWS, int(dtype == "bfloat16"), text=part)
