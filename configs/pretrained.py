@@ -17,6 +17,7 @@ def get_config(preset: Preset) -> Experiment:
         buckets=1 if preset == "smoke" else 4,  # each shape of a large model compiles for long
         clip_norm=1,
         label_smoothing=0.1,
+        select_by="bleu",  # a lower loss can go with worse translations, once they are repaired
         keep_checkpoints=1,  # each takes 12 bytes a parameter
     )
     data = DataConfig(corpus="sample:generated") if preset == "smoke" else DataConfig()
