@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jaxmt.errors import UserError
-from jaxmt.io.languages import in_script_of, is_language_code, meaning_of
+from jaxmt.io.languages import in_script_of, is_known_heading, is_language_code, meaning_of
 from jaxmt.io.tables import KEYS_LINE, Row
 from jaxmt.text.script import has_han, is_chinese, means_chinese
 
 _HEADER_WITHIN = 20  # rows; those above a header are titles
 _LETTER = re.compile(r"[^\W\d_]")
 _IDENTIFIER = re.compile(r"[!-~]*?(?:\d|\w[_./:]\w)[!-~]*", re.ASCII)
-_PINYIN = re.compile("[āēīōūǎěǐǒǔ]")
+_PINYIN = re.compile(r"[āēīōūǎěǐǒǔ]|^(?:[A-Za-zü]{1,6}[1-5] ?)+$")
+_PART_OF_SPEECH = re.compile(
+    r"(?i)(?:noun|verb|adjective|adverb|n|v[it]?|adj|adv|名词|动词|形容词)\.?"
+)
 
 
 class Columns(NamedTuple):
@@ -30,6 +33,8 @@ class Columns(NamedTuple):
             return True
         if not is_wider:
             return False
+        if row.punctuation and self.header:
+            return True
         around = row.cell(last)[-1:], row.cell(last + 1)[:1]
         if row.punctuation and (all(map(has_han, around)) or all(map(str.isdigit, around))):
             return True
@@ -53,9 +58,10 @@ def find_columns(
             chosen = _by_headings(_headings(row), row.cells, given)
         else:
             chosen = _by_header(_headings(row), full[index + 1 :], source, target, name)
-        if chosen:
+        if chosen and not _holds_pairs(full[:index], chosen):
             header = row
             break
+        chosen = []
     if given and all(map(str.isdecimal, given)):
         chosen = [int(number) - 1 for number in given]
     if given and not (chosen and 0 <= min(chosen) <= max(chosen) < max(len(r.cells) for r in full)):
@@ -68,6 +74,8 @@ def find_columns(
     one_is_chinese = means_chinese(source) != means_chinese(target)
     if not header and (full[0].line == KEYS_LINE or (one_is_chinese and _has_labels(full, *sides))):
         header = full[0]
+    if not chosen and (header or any(map(is_known_heading, full[0].cells))):
+        _refuse_rivals(full, [first, *others], name)
     if header:
         return Columns(first, tuple(others), len(header.cells), header.line + 1, header.cells)
     widths = (len(row.cells) for row in full if len(row.cells) > max(first, *others))
@@ -98,18 +106,19 @@ def _by_header(
     """The source and target columns, if `cells` is a header that names them both."""
     meanings = [*map(meaning_of, cells)]
 
-    def named(language: str, role: str) -> list[int]:
+    def named(language: str, *roles: str) -> list[int]:
         """Above a column of language codes, or none, `ZH` is only another code."""
         own = [cell for at, cell in enumerate(cells) if meanings[at] == meaning_of(language)]
         exact = [cell for cell in own if cell.lower() == language.lower()]
         own = exact if meaning_of(source) == meaning_of(target) else in_script_of(language, own)
-        for headings in own, [cell for at, cell in enumerate(cells) if meanings[at] == role]:
+        by_role = ([cell for at, cell in enumerate(cells) if meanings[at] == r] for r in roles)
+        for headings in own, *by_role:
             places = [at for at, cell in enumerate(cells) if cell in headings]
             if found := [at for at in places if not _holds_codes(_column(body, at))]:
                 return found
         return []
 
-    sources, targets = named(source, "source"), named(target, "target")
+    sources, targets = named(source, "source"), named(target, "target", "reference")
     if not (sources and targets) or (not body and len(cells) > 3):
         return []
     if is_swapped(_column(body, sources[0]), _column(body, targets[0]), source, target):
@@ -119,6 +128,16 @@ def _by_header(
                 f"but its text is {target}; mend the header."
             )
         sources, targets = targets, sources
+    # A `Source` may be where a term was found, so a Chinese side must hold Chinese.
+    for language, at in (source, sources[0]), (target, targets[0]):
+        texts = [*filter(None, _column(body, at))]
+        if (
+            means_chinese(language)
+            and texts
+            and meanings[at] != "zh"
+            and not has_han("".join(texts))
+        ):
+            return []
     return [sources[0], *targets]
 
 
@@ -137,6 +156,27 @@ def _by_text(body: Sequence[Row], width: int, source: str, target: str, name: st
             f"{source} and {target}; name them, as in --columns 1,2."
         )
     return texts
+
+
+def _holds_pairs(rows: Sequence[Row], columns: Sequence[int]) -> bool:
+    """Whether most rows are pairs and no titles, so that `中文,English` below them is one too."""
+    cells = [[row.cell(at) for at in columns[:2]] for row in rows]
+    pairs = sum(has_han(a) != has_han(b) and all(map(_LETTER.search, (a, b))) for a, b in cells)
+    return pairs > len(rows) / 2
+
+
+def _refuse_rivals(rows: Sequence[Row], chosen: Sequence[int], name: str) -> None:
+    """Under a header that is not understood, only a column headed as notes is sure to be notes."""
+    for at, heading in enumerate(rows[0].cells):
+        if (
+            at not in chosen
+            and meaning_of(heading) != "note"
+            and _holds_text(_column(rows[1:], at))
+        ):
+            raise UserError(
+                f"The header of {name} does not show which two of its columns to use "
+                f"({', '.join(cell[:30] for cell in rows[0].cells)}); name them with --columns."
+            )
 
 
 def _has_labels(rows: Sequence[Row], chinese: int, other: int) -> bool:
@@ -163,11 +203,13 @@ def _holds_codes(cells: Sequence[str]) -> bool:
 
 
 def _holds_text(cells: Sequence[str]) -> bool:
-    """Whether a column is no numbers, identifiers, language codes, pinyin or few repeated tags."""
+    """Whether a column is no numbers, identifiers, language codes, pinyin or tags."""
     words = [
         cell
         for cell in cells
-        if _LETTER.search(cell) and not (_IDENTIFIER.fullmatch(cell[:200]) or _PINYIN.search(cell))
+        if _LETTER.search(cell)
+        and not (_IDENTIFIER.fullmatch(cell[:200]) or _PART_OF_SPEECH.fullmatch(cell))
+        and not _PINYIN.search(cell)
     ]
     varied = len(cells) < 5 or len(set(words)) > max(1, len(cells) / 10)
     return len(words) > len(cells) / 2 and varied and not _holds_codes(cells)

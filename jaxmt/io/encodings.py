@@ -11,7 +11,8 @@ from jaxmt.errors import UserError
 
 _BLOCK_BYTES = 1 << 18
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_SURE, _CLUELESS = 0.05, 0.005  # chardet's confidence
+_VERY_SURE, _SURE, _CLUELESS = 0.3, 0.05, 0.005  # chardet's confidence
+_LOOK_ALIKES = ["cp949", "euc_jis_2004"]  # Korean and Japanese, which would pass for GBK
 _MOSTLY = 0.5
 _ESCAPE = "surrogateescape"  # bad bytes are kept, so that their line can be named
 _UNDECODABLE = re.compile("[\udc80-\udcff\0]")
@@ -61,20 +62,27 @@ def _detect(block: bytes, name: str) -> str:
     guess = chardet.detect(
         b" ".join([first, *dense]) if dense and b"\0" not in block else block,
         max_bytes=len(block),
-        include_encodings=[*_UNICODE, "gb18030", "cp950", *western],
+        include_encodings=[*_UNICODE, "gb18030", "cp950", *western, *_LOOK_ALIKES],
         no_match_encoding=None,
         compat_names=False,
     )
     encoding, confidence = guess["encoding"], guess["confidence"]
     if encoding is None and confidence and guess["mime_type"] != "application/octet-stream":
         raise UserError(f"{name} is not text, but {guess['mime_type']}.")
+    if encoding in _LOOK_ALIKES:
+        if confidence >= _VERY_SURE:
+            raise UserError(f"{name} seems to be in {encoding}; if so, give --encoding {encoding}.")
+        encoding = None
     if encoding == "utf-8":
         _refuse_if_also_gbk(block, name)
     if encoding in _UNICODE and confidence >= _SURE:
         return encoding
     # English that Chinese Windows saved has only quotation marks and accents to judge by.
-    if b"\0" not in block and max(block.decode("gb18030", "replace")) < "\u3000":
-        return "gb18030"
+    readings = {each: block.decode(each, "replace") for each in ("gb18030", "cp950")}
+    if b"\0" not in block and (
+        latin := [e for e, text in readings.items() if max(text) < "\u3000"]
+    ):
+        return max(latin, key=lambda each: len(readings[each].encode("cp1252", "ignore")))
     if encoding and encoding != "cp1252" and confidence >= _SURE:
         is_windows_big5 = encoding == "big5hkscs" and not _share_damaged(block, "cp950")
         return "cp950" if is_windows_big5 else encoding

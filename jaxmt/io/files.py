@@ -51,6 +51,8 @@ def iter_chunks(
                 f"{file_name(path)}, line {done + 1 + pieces.index(longest)}, "
                 f"is over {MAX_LINE_CHARACTERS:,} characters long."
             )
+        if not (done or unfinished) and len(lines) == 1 and _bare(lines[0]).count("\r") > 2:
+            _refuse_cr_endings(lines[0], path)  # to which an editor has added a line feed
         done += len(lines)
         if lines:
             yield list(map(_bare, lines))

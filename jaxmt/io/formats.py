@@ -34,7 +34,7 @@ DOCUMENTS = ("subtitles", "YAML", "RTF", "HTML")  # whose lines may still be sco
 def format_of(path: Path, encoding: str | None = None) -> str:
     """The format's name. A pipe, which can be read only once, is told by its suffix alone."""
     suffix = plain_suffix(path)
-    if name := _name(suffix, _BINARY_SUFFIXES):
+    if (name := _name(suffix, _BINARY_SUFFIXES)) and not (suffix == ".xls" and _is_text(path)):
         return name
     start = next(iter_text(path, encoding), "") if path.is_file() else ""
     if (name := format_of_text(start, path)) != TEXT:
@@ -67,6 +67,14 @@ def catalogues_in(folder: Path) -> list[Path]:
     ]
     sources = {path.with_suffix("") for path in paths if path.suffix == ".po"}
     return [path for path in paths if path.suffix == ".po" or path.with_suffix("") not in sources]
+
+
+def _is_text(path: Path) -> bool:
+    """Many programs export a text table under the name of a workbook."""
+    try:
+        return path.is_file() and bool(next(iter_text(path), ""))
+    except UserError:
+        return False
 
 
 def _name(key: str, table: dict[str, str]) -> str | None:

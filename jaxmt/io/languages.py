@@ -20,7 +20,9 @@ _LABELS = {
     "ko": "korean 韩文 韩语",
     "ru": "russian 俄文 俄语",
     "source": "src original 原文 源文 源语言",
-    "target": "tgt trg translation transliteration ref reference 译文 譯文 翻译 译名 目标语言",
+    "target": "tgt trg translation transliteration 译文 譯文 翻译 译名 目标语言",
+    "reference": "ref",
+    "note": "notes comment comments remark remarks description definition 备注 注释 说明",
 }
 _MEANING = {word: meaning for meaning, words in _LABELS.items() for word in words.split()}
 _FILLER = re.compile(
@@ -39,8 +41,12 @@ def meaning_of(heading: str) -> str:
     return _MEANING.get(word) or primary_code(word)
 
 
+def is_known_heading(text: str) -> bool:
+    return meaning_of(text) in _LABELS
+
+
 def is_language_code(text: str) -> bool:
-    return len(text) <= 10 and primary_code(text) in _LABELS
+    return len(text) <= 10 and len(primary_code(text)) == 2 and primary_code(text) in _LABELS
 
 
 def in_script_of(language: str, labels: Sequence[str]) -> list[str]:

@@ -14,6 +14,7 @@ from jaxmt.nbest import Hypothesis, NBest
 _SCORE = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf|nan)", re.IGNORECASE)
 _NUMBER = re.compile(r" *(\d{1,9})(?:\.0)? *")
 _NUMBERED = re.compile(r"\d+\t\d+\t[^\t]*\t|\d+ ?\|\|\|.*\|\|\|")
+_FAIRSEQ_ROW = re.compile(r"[HD]-\d+\t-?\d")
 _HEADER = ["line", "rank", "score", "text"]
 # The beginning of a row that a spreadsheet has saved with quotation marks or another separator.
 _RESAVED_ROW = re.compile(r'"?\d+"?([,;]|(?<=")\t) ?"?\d+"?\1 ?"?-?\d+[.,]?\d*"?\1')
@@ -40,6 +41,8 @@ def read_nbest(path: Path | None, encoding: str | None = None) -> list[NBest]:
 
 def parse_nbest(lines: Sequence[str], name: str) -> list[NBest]:
     rows = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    if any(_FAIRSEQ_ROW.match(line) for _, line in rows[:200]):
+        raise UserError(f"{name} is the log of fairseq-generate; take its D- rows' text, in order.")
     if resaved := next(filter(None, (_RESAVED_ROW.match(line) for _, line in rows[:2])), None):
         table = list(split_rows(iter(lines), resaved[1], Path(name)))
         if all(len(row.cells) > 3 and not any(row.cells[4:]) for row in table):

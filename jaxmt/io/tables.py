@@ -16,7 +16,7 @@ HEAD_ROWS = 500  # that the columns are judged by
 KEYS_LINE = 0  # of a header that is no line of its file
 
 _HEAD_LINES = 2000  # that the dialect is judged by
-_UNQUOTED_SEPARATORS = ["\t", "|||", "→", "->"]
+_UNQUOTED_SEPARATORS = ["\t", "|||", "→", "<->", "-->", "->"]
 _QUOTED_SEPARATORS = [",", ";", "|", "，"]
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*')  # a first line that Excel reads and writes
 _QUOTED = r'"(?:[^"]|"")*+"'
@@ -52,8 +52,12 @@ def split_rows(lines: Iterator[str], separator: str | None, path: Path) -> Itera
         rows = _quoted_rows(chain(head, lines), separator, first_line, path)
     else:
         rows = _bare_rows(chain(head, lines), separator, first_line)
+        if separator == "\t" and _is_lined_up(head):
+            rows = (Row(row.line, [*row.cells[:1], *filter(None, row.cells[1:])]) for row in rows)
     for row in rows:
-        is_comment = len(row.cells) == 1 and row.cells[0].startswith("#")
+        # A pair of Markdown headings has the mark on both sides.
+        first, *rest = row.cells or [""]
+        is_comment = first.startswith("# " if rest else "#") and not any("#" in c for c in rest)
         if not is_comment and any(cell and not _RULE.fullmatch(cell) for cell in row.cells):
             yield row
 
@@ -73,6 +77,12 @@ def _separator(head: Sequence[str], suffix: str) -> str:
 
     best = max(_QUOTED_SEPARATORS, key=evenness)
     return best if evenness(best) >= len(bare) / 3 else "\t"
+
+
+def _is_lined_up(head: Sequence[str]) -> bool:
+    """Whether two columns were typed with as many tabs between them as look right."""
+    rows = [line.rstrip().split("\t") for line in head if "\t" in line.strip()]
+    return len({*map(len, rows)}) > 1 and all(row[0] and not any(row[1:-1]) for row in rows)
 
 
 def _is_quoted_tsv(head: Sequence[str]) -> bool:

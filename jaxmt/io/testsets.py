@@ -3,16 +3,19 @@
 import glob
 import re
 from collections.abc import Container, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
-from jaxmt.io.files import iter_chunks, read_lines
+from jaxmt.io.files import iter_chunks, plain_suffix, read_lines
 from jaxmt.io.formats import TEST_SET, require_lines
 from jaxmt.io.nbest import parse_nbest
+from jaxmt.io.options import ReadOptions
 from jaxmt.io.outputs import short_names
 from jaxmt.io.parallel import Length, mismatch, resized
+from jaxmt.io.tables import iter_rows
 from jaxmt.io.wmt_nist import Markup, Segment, Texts, parse_markup
 from jaxmt.nbest import first_choices
 
@@ -116,6 +119,16 @@ class TestFiles:
 
 def source_chunks(path: Path | None, encoding: str | None = None) -> Iterator[list[str]]:
     """What to translate: a file's lines in chunks, or a marked-up test set's source segments."""
+    is_csv = path and path.is_file() and plain_suffix(path) == ".csv"
+    if (
+        path
+        and is_csv
+        and any(r.cells[1:] for r in islice(iter_rows(path, ReadOptions(encoding, (), ",")), 20))
+    ):
+        raise UserError(
+            f"{path} is a table, which translating its lines would ruin; "
+            "save the column as text, or add --format text."
+        )
     marked_up = path and require_lines(path, encoding, TEST_SET) == TEST_SET
     markup = parse_markup(read_lines(path, encoding), path) if path and marked_up else None
     if markup and not markup.sources:

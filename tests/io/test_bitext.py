@@ -159,6 +159,11 @@ FORMS = {
     "notes in a csv": saved([*PAIRS[:4], (*PAIRS[4], "about weather")]),
     "keys": typed((f"app.menu_{n}", *pair) for n, pair in enumerate(PAIRS)),
     "pinyin": typed((zh, f"nǐ hǎo {en}", en) for zh, en in PAIRS),
+    "parts of speech": typed((zh, "noun", en) for zh, en in PAIRS),
+    "citations": saved([("Reference", "Source", "Target"), *(("A book", *pair) for pair in PAIRS)]),
+    "unknown header with notes": saved([("A", "B", "Notes"), *((*p, f"On {p[1]}") for p in PAIRS)]),
+    "arrows": typed(PAIRS, " --> "),
+    "lined up": typed(PAIRS[:2], "\t\t") + typed([("# 旧", "old"), *PAIRS[2:]]),
     "both scripts": saved([("zh-TW", "zh-CN", "en"), *(("舊", *pair) for pair in PAIRS)]),
     "json lines": jsonl({"id": n, "en": en, "zh": zh} for n, (zh, en) in enumerate(PAIRS)),
     "nested json lines": jsonl({"translation": {"zh": zh, "en": en}} for zh, en in PAIRS),
@@ -226,6 +231,14 @@ def test_a_news_file_gives_each_names_answers_by_rank(tmp_path):
         ("Good,好\nBad,坏\nHello,你好,世界\n", "line 3, has 3 cells.*--columns 2,1"),
         ("好,Good\n坏,Bad\n一千,1,000\n", "line 3, has 3 cells"),
         ("好\tGood\n坏\tBad\n你\t好\tHello\n", "line 3, has 3 cells"),
+        ("Key,中文,英文翻译\nSave button,保存,Save\nOpen menu,打开,Open\n", "--columns"),
+        ("Chinese,Pinyin,Meaning\n你好,ni hao,hello\n再见,zai jian,bye\n", "--columns"),
+        ("Term,Translation,Source\n心脏,heart,Wikipedia\n肺,lung,A textbook\n", "--columns"),
+        (
+            jsonl({"task": f"Do job {n % 3}", "in": "好", "out": f"Good {n}"} for n in range(3)),
+            "--columns",
+        ),
+        ("zh,en\n再见,Bye\n你好,Hello,world\n", "line 3, has 3 cells"),
         ("苏州=Suzhou\n", "--separator"),
         ('{"zh": "好", "en": "Good"}\n{"zh": "坏"', "line 2, is not one JSON object"),
         (typed((str(n), zh) for n, (zh, _) in enumerate(PAIRS)), "text in 1 of its columns"),
@@ -336,3 +349,15 @@ def test_a_word_processors_codes_become_tags_that_correspond(read):
 def test_a_control_character_is_dropped_from_xml_with_a_notice(read, control, capsys):
     assert read(tmx(PAIRS).replace("cold", f"cold{control}")) == PAIRS
     assert "1 control characters" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "pair", [("原文", "translation"), ("中文", "English"), ("# 题", "# Title")]
+)
+def test_a_pair_among_pairs_is_no_header_or_comment(read, pair):
+    pairs = [*PAIRS[:2], pair, *PAIRS[3:]]
+    assert read(typed(pairs)) == pairs
+
+
+def test_a_text_table_under_a_workbooks_name_is_read(read):
+    assert read(typed(PAIRS), "a.xls", "utf-16") == PAIRS

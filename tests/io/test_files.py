@@ -21,6 +21,7 @@ CHINESE = ["我喜欢学习中文。", "", "今天天气很好，我们去公园
         (["我喜歡學習中文。", "今天天氣很好，我們去公園吧！"], "big5"),
         (["這本書要€5。", "今天天氣很好，我們去公園吧！"], "cp950"),
         (["我哋聽日去邊度食飯呀？", "今天天氣很好，我們去公園吧！"], "big5hkscs"),
+        (["It’s fine."], "cp950"),
         (CHINESE, "utf-16-le"),
         (CHINESE, "utf-16-be"),
         (["José", "An α of 5°"], "utf-8"),
@@ -166,8 +167,22 @@ def test_utf8_is_read_as_such_beside_files_whose_encoding_is_given(tmp_path):
     assert read_lines(tmp_path / "a", "gbk") == CHINESE
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("오늘 날씨가 정말 좋습니다. 공원에 갑시다.", "cp949"),
+        ("今日はとても天気がいいですね。", "euc_jis_2004"),
+    ],
+)
+def test_korean_and_japanese_do_not_pass_for_chinese(tmp_path, text, encoding):
+    (tmp_path / "a").write_bytes(text.encode(encoding))
+    with pytest.raises(UserError, match=f"--encoding {encoding}"):
+        read_lines(tmp_path / "a")
+
+
+@pytest.mark.parametrize("end", [b"", b"a\n"])
 @pytest.mark.parametrize("count", [3, 600_000])
-def test_lines_that_end_in_a_carriage_return_are_named_as_the_cause(tmp_path, count):
-    (tmp_path / "a").write_bytes(b"a\r" * count)
+def test_lines_that_end_in_a_carriage_return_are_named_as_the_cause(tmp_path, count, end):
+    (tmp_path / "a").write_bytes(b"a\r" * count + end)
     with pytest.raises(UserError, match="end in a carriage return"):
         read_lines(tmp_path / "a")

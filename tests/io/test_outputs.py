@@ -46,6 +46,7 @@ def test_moses_rows_and_rows_from_a_spreadsheet_give_the_same_lists(tmp_path, ro
     [
         (["1\t1\t-1\ta", "plain"], "line 2, is not an n-best row"),
         (["1\t1\t(0.5)\ta"], "score is no number"),
+        (["S-0\tx", "H-0\t-0.5\thello"], "fairseq-generate"),
         (["0\t1\t-1\ta"], "count their lines from 1"),
         (["999999999\t1\t-1\ta"], "out of range"),
         (["1\t1\t-1\ta", "1\t1\t-2\tb"], "line 2, repeats rank 1"),

@@ -4,7 +4,7 @@ import pytest
 
 from jaxmt.errors import UserError
 from jaxmt.io.outputs import short_names
-from jaxmt.io.testsets import TestFiles, read_systems, read_test_files
+from jaxmt.io.testsets import TestFiles, read_systems, read_test_files, source_chunks
 
 WMT = """<dataset id="t"><collection id="general">
 <doc id="a"><src><p><seg id="1">一</seg></p></src>
@@ -136,3 +136,9 @@ def test_of_nbest_rows_the_first_choices_are_scored(save):
 def test_records_are_not_scored_as_sentences(save):
     with pytest.raises(UserError, match="hyp is JSON Lines"):
         TestFiles("t", [save("ref", "one\n")]).hypotheses(save("hyp", '{"mt": "one"}\n'))
+
+
+def test_a_table_is_not_translated_as_lines(save):
+    with pytest.raises(UserError, match="is a table"):
+        source_chunks(save("a.csv", "id,text\n1,我喜欢猫。\n"))
+    assert list(source_chunks(save("b.csv", "我喜欢猫，和狗。\n"))) == [["我喜欢猫，和狗。"]]
