@@ -11,6 +11,7 @@ from statistics import median
 import jaxmt
 from benchmarks.interfaces import default_run, server
 from benchmarks.measure import Measurement, Row, Setup, timed
+from jaxmt.runtime.memory import keep_freed_memory
 from jaxmt.serve.messages import MAX_CHARACTERS, MAX_LINES
 
 CLIENTS = 32
@@ -52,6 +53,7 @@ class LoadTest:
 
 
 def rows(setup: Setup) -> Iterator[Row]:
+    keep_freed_memory()  # as the commands do
     folder = setup.model or default_run(setup).output
     model, lines = jaxmt.load_translator(folder), jaxmt.read_lines(setup.data / "test.zh")
     text = "".join(islice(cycle("".join(lines)), MAX_CHARACTERS))

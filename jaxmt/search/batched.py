@@ -27,7 +27,8 @@ from jaxmt.text.vocabulary import EOS, PAD
 Result = TypeVar("Result")
 
 _SHORTEST = 16
-_SMALL_BATCH, _FEW_HYPOTHESES, _SMALL_MODEL_BYTES = 32, 40, 128 << 20
+_SMALL_MODEL_BYTES = 128 << 20
+_FEW_HYPOTHESES = {32: 40, 128: 80}  # for a batch of up to so many rows
 _WIDE_ROWS = 2  # searched at once with room for the whole cap
 
 
@@ -240,7 +241,8 @@ def _hypotheses(limits: _Limits, rows: int, scorer: Scorer) -> int:
     for a large model costs more than the waiting.
     """
     is_small = sum(weights.nbytes for weights in jax.tree.leaves(scorer)) < _SMALL_MODEL_BYTES
-    return _FEW_HYPOTHESES if on_cpu() and is_small and rows <= _SMALL_BATCH else limits.hypotheses
+    few = (count for most, count in _FEW_HYPOTHESES.items() if rows <= most)
+    return next(few, limits.hypotheses) if on_cpu() and is_small else limits.hypotheses
 
 
 def _padded_length(length: int) -> int:

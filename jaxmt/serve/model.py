@@ -10,7 +10,7 @@ from jaxmt.errors import UserError
 from jaxmt.nbest import LineResult, ServableSystem
 from jaxmt.serve.messages import AttentionMap, Candidate, Result
 
-_CPU_BATCH, _ACCELERATOR_BATCH = 32, 64
+_BATCH_SIZE = 128
 _MAX_NBEST_OF_NAMES = 20
 
 
@@ -22,9 +22,7 @@ class ServedModel:
     task: str  # the route: "translate" or "transliterate"
     max_nbest: int
     warm_up: Callable[[], None]  # compiles what requests would otherwise wait for
-    concurrency: int = (
-        1  # with two batches at once, one's text handling overlaps the other's search
-    )
+    concurrency: int = 1  # batches at once; one's text handling can overlap another's search
     settings: Mapping[str, Any] = field(default_factory=dict)  # for `system.search`
 
     @classmethod
@@ -36,14 +34,13 @@ class ServedModel:
                 raise UserError(f"A transliterator takes no {next(iter(given))}.")
             return cls(model, "transliterate", _MAX_NBEST_OF_NAMES, cache(model.warm_up))
 
-        from jaxmt.runtime.devices import on_cpu  # a transliterator may do without JAX
-
-        batch_size = given.pop("batch_size", _CPU_BATCH if on_cpu() else _ACCELERATOR_BATCH)
+        batch_size = given.pop("batch_size", _BATCH_SIZE)
         if batch_size < 1:
             raise UserError(f"The batch size must be at least 1, not {batch_size}.")
         beam = model.decode_config(**given).beam
         warm_up = cache(partial(model.compile, batch_size, **given))
-        return cls(model, "translate", beam, warm_up, 2, given | {"batch_size": batch_size})
+        given["batch_size"] = batch_size
+        return cls(model, "translate", beam, warm_up, concurrency=2, settings=given)
 
     def search(
         self, lines: Sequence[str], n: int, attention: bool, cancelled: Event | None = None
