@@ -67,7 +67,7 @@ def test_a_transliterator_is_served_too(tmp_path):
     train_transliterator([("Smith", "史密斯"), ("John", "约翰")], "en", "zh").save(
         tmp_path / "model"
     )
-    with TestClient(jaxmt.create_app(jaxmt.load(tmp_path))) as client:
+    with TestClient(jaxmt.create_app(str(tmp_path))) as client:
         reply = client.post("/transliterate", json={"lines": ["John Smith", "", "1 2"]}).json()
     found = [(each["text"], len(each["warnings"])) for each in reply["results"]]
     assert found == [("约翰·史密斯", 0), ("", 0), ("", 1)]

@@ -46,6 +46,7 @@ _SUFFIXES = {
     "LaTeX": ".tex",
     "a Jupyter notebook": ".ipynb",
     "YAML": ".yaml .yml",
+    "source code": ".php .vue .svelte .jsx .tsx .js .css .py .java .erb",
     "a file of resource strings": ".properties .strings .xcstrings .resx .arb .ftl .ini .toml",
 }
 _OPENINGS = {
@@ -55,6 +56,7 @@ _OPENINGS = {
     "html": r"(?i)<!doctype html",
     "RTF": r"\{\\rtf",
     "SubStation Alpha subtitles": r"\[Script Info\]",
+    "a file of resource strings": r"<resources[\s>]",
     "LaTeX": r"\\documentclass\b",
 }
 

@@ -4,15 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import accumulate, pairwise
+from urllib.parse import unquote
 
+import regex
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import unescapeAll
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
+from mdit_py_plugins.admon import admon_plugin
+from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from jaxmt.console import notice_lines
 from jaxmt.io.documents import markdown_inline
 from jaxmt.io.documents.document import (
     CLOSES,
@@ -21,16 +27,26 @@ from jaxmt.io.documents.document import (
     Code,
     Piece,
     Pieces,
+    Translations,
     escaped,
+    plain_text,
     with_markup,
 )
 from jaxmt.io.documents.markup import HTML_TEXT, Event, MarkupDocument, Syntax, Tokenizer
+from jaxmt.io.documents.templates import CODE_BLOCK
 
-_LONGEST_COMPONENT = 20_000  # characters
+_LONGEST_DIRECTIVE = 20_000  # characters
 _SCRIPT = re.compile(
     r"import\s.*(?:from\s+)?['\"][^'\"]+['\"];?$|export\s+(?:const|default|function)\b", re.M
 )
-_TOML_FRONT_MATTER = re.compile(r"\+\+\+\s*\n.*?\n\+\+\+", re.DOTALL)
+_OTHER_FRONT_MATTER = re.compile(r"(?s:\+\+\+\s*\n.*?\n\+\+\+)|(?i:title):.*(?:\n\w+:.*)+")
+_CONTENT_TAB = re.compile(r'(?m)^( *)===(?= ")')  # MkDocs's, which is laid out as an admonition is
+# MDX's tags, Liquid's code, mkdocstrings, snippets, MyST's labels and abbreviations.
+_DIRECTIVE = regex.compile(
+    rf"{markdown_inline.COMPONENT.pattern}|{CODE_BLOCK}|::: [\w.]+(?:\n[ \t]+\w+:.*)(?:\n[ \t].*)*"
+    r"|--8<--.*|\([\w.-]+\)=|\*\[[^\]\n]+\]:.*"
+)
+_FRAGMENT = re.compile(r"""(?:\]\(|\]: *|href=["'])#([^\s"')]+)""")
 _TITLE = re.compile(r"""\s(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')\s*\)?\s*\Z""")
 _TITLE_SYNTAX = Syntax(
     unescapeAll,
@@ -44,12 +60,19 @@ class Markdown(MarkupDocument):
     def parse(self) -> None:
         super().parse()
         env: dict = {}
-        tokens = _block_parser().parse(self.text, env)
+        tokens = _block_parser().parse(_CONTENT_TAB.sub(r"\1!!!", self.text), env)
         self._references = env.get("references", {})
         self._syntax = Syntax(unescapeAll, self._write, self._same_structure)
         self._labels: dict[Code, str] = {}
+        self._heading_lines = {
+            heading.map[0] + 1
+            for heading, text in pairwise(tokens)
+            if heading.type == "heading_open"
+            and heading.map
+            and not re.search(r"\{#|\[\[|<a ", text.content)
+        }
         blocks = self._locate(tokens)
-        front_matter = _TOML_FRONT_MATTER.match(self.text)
+        front_matter = _OTHER_FRONT_MATTER.match(self.text)
         for kind, start, end in blocks:
             if front_matter and start < front_matter.end():
                 continue
@@ -61,12 +84,31 @@ class Markdown(MarkupDocument):
         for first, last in (reference["map"] for reference in self._references.values()):
             self._add_title(self._line_range(first)[0], self._line_range(last - 1)[1])
 
+    def render(self, translations: Translations) -> str:
+        # Sites make anchors from headings' text, and neither a link nor the structure may change.
+        anchors = {
+            re.sub(r"[^\w-]", "", plain_text(segment.pieces).lower().replace(" ", "-"))
+            for segment, pieces in translations.items()
+            if pieces != segment.pieces and segment.line in self._heading_lines
+        }
+        links = (link for link in _FRAGMENT.finditer(self.text) if unquote(link[1]) in anchors)
+        notice_lines(
+            "A link leads to a heading whose anchor changes with its text; give the heading an id",
+            [self.line_at(link.start()) for link in links],
+        )
+        return super().render(translations)
+
     def _locate(self, tokens: list[Token]) -> list[tuple[str, int, int]]:
         """The range of each block's content. `content` loses the `>` that continue a quotation."""
         content = list(self.text.replace("\r\n", "\n ").replace("\r", "\n"))
         blocks, cursor = [], 0
         for parent, token in zip([None, *tokens], tokens, strict=False):
             if token.type not in ("inline", "html_block") or not (token.map and token.content):
+                continue
+            if parent and parent.type == "admonition_title_open":
+                # Only a title in quotation marks is prose; any other is the admonition's kind.
+                title = re.compile('"(.+)"').search(self.text, *self._line_range(token.map[0]))
+                blocks += [(token.type, *title.span(1))] if title else []
                 continue
             in_cell = parent and parent.type in ("th_open", "td_open")
             lines = (token.content.replace("|", "\\|") if in_cell else token.content).split("\n")
@@ -144,11 +186,13 @@ class Markdown(MarkupDocument):
         """Whether the parser finds the same markup in both, as they would be written."""
         if source == translation or not any(isinstance(piece, Code) for piece in source):
             return True
-        before, after = (
-            Counter(span.kind for span in self._spans(with_markup(self._write(pieces))))
-            for pieces in (source, translation)
-        )
-        return before == after
+        return self._outline(source) == self._outline(translation)
+
+    def _outline(self, pieces: Pieces) -> Counter[tuple[str, int]]:
+        """The kinds of markup, each with its depth."""
+        kinds = [span.kind for span in self._spans(with_markup(self._write(pieces)))]
+        depths = accumulate(kind.endswith("_open") - kind.endswith("_close") for kind in kinds)
+        return Counter(zip(kinds, depths, strict=True))
 
 
 _inline_parser = cache(markdown_inline.inline_parser)
@@ -157,17 +201,17 @@ _inline_parser = cache(markdown_inline.inline_parser)
 @cache
 def _block_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
-    parser.use(front_matter_plugin).use(dollarmath_plugin)
+    parser.use(front_matter_plugin).use(dollarmath_plugin).use(admon_plugin).use(deflist_plugin)
     parser.use(footnote_plugin, inline=False, move_to_end=False)
-    parser.block.ruler.before("html_block", "component", _component, {"alt": ["paragraph"]})
+    parser.block.ruler.before("html_block", "directive", _directive, {"alt": ["paragraph"]})
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     return parser
 
 
-def _component(state: StateBlock, first: int, last: int, silent: bool) -> bool:
-    """A block rule that passes over an MDX tag on lines of its own, so Markdown may follow it."""
+def _directive(state: StateBlock, first: int, last: int, silent: bool) -> bool:
+    """A block rule that passes over a site's own syntax, where that has lines to itself."""
     start = state.bMarks[first] + state.tShift[first]
-    tag = markdown_inline.COMPONENT.match(state.src, start, start + _LONGEST_COMPONENT)
+    tag = _DIRECTIVE.match(state.src, start, start + _LONGEST_DIRECTIVE)
     if not tag or state.is_code_block(first):
         return False
     end = first + tag[0].count("\n")

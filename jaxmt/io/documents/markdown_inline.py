@@ -11,7 +11,8 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
 from jaxmt.io.documents.document import CLOSES, OPENS, Code, Piece, Pieces, with_markup
-from jaxmt.io.documents.markup import TEMPLATE
+from jaxmt.io.documents.templates import TEMPLATE, is_value
+from jaxmt.text.script import HAN
 
 COMPONENT = regex.compile(
     r"""</?[A-Z][a-z][\w.]*+(?:\s(?:"[^"\n]*+"|'[^'\n]*+'|(?P<code>\{(?:[^{}]++|(?&code))*+\})"""
@@ -21,16 +22,19 @@ COMPONENT = regex.compile(
 
 # What sites add to CommonMark, and would no longer recognise if it were translated or escaped.
 _EXTENSIONS = {
-    "own line": r"(?m:^) *(?:\[![A-Za-z]+\][+-]?|:::.*|!!! .*)",  # alerts and admonitions
+    "own line": r"(?m:^) *(?:\[![A-Za-z]+\][+-]?|:::.*)",  # alerts and containers
     # A task's box and a heading's anchor.
     "edge": r"\A\[[ xX]\] |(?:\[\[[^\[\]\n]+\]\]|\{[:#.][^{}\n]*\}|\{/\*.*\*/\})\Z",
     "literal": (
         r"\[\[[^\[\]\n]+\]\]|\[\^[^\[\]\s]+\]|:[a-z][a-z0-9_+-]*:(?![A-Za-z0-9])"
+        r"|\{[\w:-]+\}`[^`]+`"
         r"|\$\$[^$]+\$\$|\$(?=\S)[^$\n]+(?<=\S)\$(?!\d)|\\\\?\(.{1,500}?\\\\?\)"
     ),
 }
 _EXTENSION = re.compile("|".join(f"({pattern})" for pattern in _EXTENSIONS.values()))
-_URL = re.compile(r"(?:https?://|www\.)(?:[!#-'*-;=?-Z\\^_a-~]|\([!-'*-~]*\))+(?<![.,:;!?*_~'])")
+_URL = r"(?:https?://|www\.)(?:[!#-'*-;=?-Z\\^_a-~]|\([!-'*-~]*\))+(?<![.,:;!?*_~'])"
+# CommonMark sees no bold in **注意：**请, so its asterisks are kept as a pair of plain ones.
+_UNPARSED = re.compile(rf"{_URL}|(?<!\\)(\*\*)(?=[^*]*[{HAN}])[^*\s][^*]*\*\*")
 _SYNTAX = re.compile(
     r"[\\`*\[\]<|~{}$]|&(?=#?\w+;|#?\w*\Z)|(?<![^\W_])_|_(?![^\W_])|#(?=#*\s*\Z)"
     r"|:(?=//)|(?<=www)\."
@@ -73,13 +77,16 @@ def spans(parser: MarkdownIt, text: str, references: EnvType) -> list[Span]:
             found += [Span(start, start + 1, "link_open"), Span(label_end, end, "link_close")]
         elif tokens and tokens[-1].type not in ("text", "text_special", "softbreak"):
             found.append(Span(start, end, tokens[-1].type, label_end))
-    return _with_urls(text, sorted(found))
+    return _with_unparsed(text, sorted(found))
 
 
 def write(pieces: Pieces) -> list[Piece]:
     """The pieces with their text escaped, and spaced so that emphasis is still emphasis."""
     written: list[Piece] = []
     for index, piece in enumerate(pieces):
+        if isinstance(piece, Code) and piece.name == "stars":
+            written.append(r"\*\*")
+            continue
         if isinstance(piece, Code):
             # Two code spans, or two references, that touch would be read as one.
             joint = with_markup(written[-1:])[-1:] + piece.markup[0]
@@ -87,7 +94,7 @@ def write(pieces: Pieces) -> list[Piece]:
                 [" ", piece] if joint in ("``", "][") and piece.nesting != CLOSES else [piece]
             )
             continue
-        text = _SYNTAX.sub(r"\\\g<0>", piece)
+        text = _SYNTAX.sub(r"\\\g<0>", piece).replace("\\|", "&#124;")  # or it may make a table
         if text.endswith("!") and with_markup(pieces[index + 1 : index + 2]).startswith("["):
             text = f"{text[:-1]}\\!"
         if not index:
@@ -135,7 +142,7 @@ def _extension(state: StateInline, silent: bool) -> bool:
     if found := _EXTENSION.match(*place):
         kind = list(_EXTENSIONS)[(found.lastindex or 1) - 1]
     elif found := TEMPLATE.match(*place):
-        kind = "edge" if found[0][1] == "%" else "literal"
+        kind = "literal" if is_value(found[0]) else "edge"
     elif found := COMPONENT.match(*place):
         kind = "html_inline"
     if not found or found.end() > state.posMax:
@@ -175,11 +182,14 @@ def _delimiters(tokens: list[Token], start: int, end: int) -> list[Span]:
     ]
 
 
-def _with_urls(text: str, markup: list[Span]) -> list[Span]:
-    """The spans, and one for each bare URL between them."""
+def _with_unparsed(text: str, markup: list[Span]) -> list[Span]:
+    """The spans, and those for the bare URLs and Chinese bold text between them."""
     found, start = [], 0
     for span in [*markup, Span(len(text), len(text), "")]:
-        found += [Span(*url.span(), "url") for url in _URL.finditer(text, start, span.start)]
+        for match in _UNPARSED.finditer(text, start, span.start):
+            first, last = match.span()
+            bold = [Span(first, first + 2, "stars_open"), Span(last - 2, last, "stars_close")]
+            found += bold if match[1] else [Span(first, last, "url")]
         found.append(span)
         start = span.end
     return found[:-1]

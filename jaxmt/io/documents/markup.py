@@ -25,6 +25,7 @@ from jaxmt.io.documents.document import (
     plain_text,
     trimmed,
 )
+from jaxmt.io.documents.templates import TEMPLATE, is_value, without_templates
 from jaxmt.text.script import HAN
 
 
@@ -40,7 +41,8 @@ _BLOCKS = _names(
     "table tbody td template textarea tfoot th thead title tr ul video xmp"
 )
 _VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
-_NOT_PROSE = _names("code iframe kbd math pre rp rt samp script style svg textarea tt var xmp")
+_INLINE_CODE = _names("code kbd samp tt var")
+_NOT_PROSE = _INLINE_CODE | _names("iframe math pre rp rt script style svg textarea xmp")
 # The open elements that a start tag ends, since their end tags may be left out.
 _ENDS = {
     **{name: _names("p") for name in _BLOCKS - _names("br button select textarea script video")},
@@ -53,7 +55,6 @@ _ENDS = {
 _PROSE_ATTRIBUTES = _names("alt title placeholder aria-label")
 _PROSE_METADATA = re.compile(r"(?i)(og:|twitter:)?(description|title)")
 ATTRIBUTE = re.compile(r"""([^\s/>=]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
-TEMPLATE = re.compile(r"\{\{[^{}]{0,500}\}\}\}?|\{%[^{}]{0,500}%\}")
 _SPACE = re.compile(r"[ \t\r\n\f]+")
 _BREAK_IN_CHINESE = re.compile(rf"(?<=[{HAN}，。；：、])[ \t\r]*\n\s*(?=[{HAN}])")
 
@@ -95,9 +96,10 @@ class Tokenizer(HTMLParser):
 
     def __init__(self, text: str, start: int, end: int) -> None:
         super().__init__()
-        self._origins = [start, *(start + at.end() for at in re.finditer("\n", text[start:end]))]
+        text = without_templates(text[start:end])
+        self._origins = [start, *(start + at.end() for at in re.finditer("\n", text))]
         self._marks: list[Event | int] = []  # an integer is where character data begins
-        self.feed(text[start:end])
+        self.feed(text)
         self.stopped_at = end - len(self.rawdata)  # before `end` if something is left unfinished
 
     def events(self) -> Iterator[Event]:
@@ -214,8 +216,11 @@ class MarkupDocument(Document):
             while before and self._open_names[tag.name] == before:
                 self.close_elements(len(self.open_elements) - 1)
             return
-        while self.open_elements[-1].name in _ENDS.get(tag.name, ()):
-            self.close_elements(len(self.open_elements) - 1)
+        for depth in range(len(self.open_elements))[::-1]:
+            if (name := self.open_elements[depth].name) in _ENDS.get(tag.name, ()):
+                self.close_elements(depth)
+            elif name not in _INLINE_CODE or tag.name not in _ENDS:  # which may be left unclosed
+                break
         get = tag.attributes.get
         choice = "no" if "notranslate" in get("class", "").split() else get("translate", "").lower()
         wanted = {"yes": True, "no": False}.get(choice, self.open_elements[-1].is_prose)
@@ -240,17 +245,18 @@ class MarkupDocument(Document):
             names |= {"value"}
         elif tag.name in ("link", "style"):  # whose title names a style sheet
             return
-        for found in ATTRIBUTE.finditer(self.content, tag.start + 1 + len(tag.name), tag.end):
+        markup = without_templates(self.content[tag.start : tag.end])
+        for found in ATTRIBUTE.finditer(markup, 1 + len(tag.name)):
             if found[1].lower() in names and found[2] and found[2][0] != "{":
                 quoted = found[2][0] in "\"'"
-                start, end = found.start(2) + quoted, found.end(2) - quoted
+                start, end = tag.start + found.start(2) + quoted, tag.start + found.end(2) - quoted
                 self.add_prose(start, end, [], _QUOTED if quoted else _UNQUOTED)
 
     def _with_templates(self, start: int, end: int, codes: list[Code]) -> Iterator[Code]:
-        """The codes, and those for the `{{ values }}` and `{% statements %}` between them."""
+        """The codes, and those for the templates between them."""
         for code in [*codes, None]:
             for found in TEMPLATE.finditer(self.content, start, code.start if code else end):
-                yield self.code(*found.span(), OPENS if found[0][1] == "%" else STANDS_ALONE)
+                yield self.code(*found.span(), STANDS_ALONE if is_value(found[0]) else OPENS)
             if code:
                 yield code
                 start = code.end

@@ -23,8 +23,9 @@ from jaxmt.io.documents.document import (
 from jaxmt.io.documents.placeholders import keeps_placeholders
 from jaxmt.text.script import primary_code
 
+_STRING = r'"(?:[^"\\]|\\[abfnrtvx0-7"\\])*+"'
 _STRING_LINE = re.compile(
-    r'(msgctxt|msgid_plural|msgid|msgstr\[\d\]|msgstr|)\s*("(?:[^"\\]|\\[abfnrtvx0-7"\\])*+")'
+    rf"(msgctxt|msgid_plural|msgid|msgstr\[\d\]|msgstr|)((?:\s*{_STRING})+)(\s*#.*)?"
 )
 _MAY_FOLLOW = {
     "msgctxt": {"", "msgstr", "msgstr[]"},
@@ -33,7 +34,9 @@ _MAY_FOLLOW = {
     "msgstr": {"msgid"},
     "msgstr[]": {"msgid_plural", "msgstr[]"},
 }
-_NUMERIC_ESCAPE = re.compile(r"\\(?:\\|(a)|([0-7]{1,3})|x([0-9A-Fa-f]{1,2}))")
+_BYTE_ESCAPES = re.compile(r"\\\\|((?:\\(?:a|[0-3]?[0-7]{1,2}|x[0-9A-Fa-f]{2}))+)")
+# Messages that a program reads, such as GTK's default:LTR, and that no model can fill in.
+_NOT_PROSE = re.compile(r"translator[-_]credits|[a-z]+(?::\w+)+")
 _ONE_FORM_LANGUAGES = {"zh", "ja", "ko", "vi", "th", "id"}
 
 
@@ -137,7 +140,7 @@ class Catalogue(Document):
         formats = [flag[:-7] for flag in entry.flags if re.fullmatch(r"(?!no-).*-format", flag)]
         from_sphinx = any(path.endswith(".rst") for path, _ in entry.occurrences)
         for index, source in enumerate(sources):
-            if existing.get(index) or not source:
+            if existing.get(index) or not source or _NOT_PROSE.fullmatch(source):
                 yield existing.get(index, "")
             elif from_sphinx:
                 yield _Form(restructured_text.segment(place.first, source), None)
@@ -148,7 +151,8 @@ class Catalogue(Document):
 
     def _msgstr_edit(self, place: _Place, entry: polib.POEntry) -> Edit:
         text = str(entry).removeprefix('msgid ""\n').removesuffix("\n")
-        end = self.line_starts[place.last - 1] + len(self._lines[place.last - 1])
+        strings = _STRING_LINE.search(self._lines[place.last - 1])  # which a comment may follow
+        end = self.line_starts[place.last - 1] + (strings.end(2) if strings else 0)
         return Edit(self.line_starts[place.msgstr - 1], end, [text.replace("\n", self.newline)])
 
     def _fuzzy_edits(self, place: _Place) -> list[Edit]:
@@ -199,12 +203,13 @@ def _parse(lines: list[str], name: str) -> tuple[polib.POFile, list[_Place]]:
         return UserError(f"{name}, line {number}, is not valid PO: {cause}.")
 
     for number, line in enumerate(map(str.strip, lines), 1):
-        if not line or line.startswith("#"):
+        if not line or line.startswith(("#", "domain ")):
             usual.append(f"{line[:2]} {line[2:]}" if line.startswith(("#,", "#:")) else "")
             continue
         if not (found := _STRING_LINE.fullmatch(line)) or not (found[1] or previous):
             raise damaged(number, "it needs a keyword, or a whole string in quotation marks")
-        usual.append(f"{found[1]} {_NUMERIC_ESCAPE.sub(_unescaped, found[2])}")
+        string = "".join(part[1:-1] for part in re.findall(_STRING, found[2]))
+        usual.append(f'{found[1]} "{_BYTE_ESCAPES.sub(_unescaped, string)}"')
         if keyword := re.sub(r"\d", "", found[1]):
             if previous not in _MAY_FOLLOW[keyword]:
                 raise damaged(number, f"{found[1]} cannot follow {previous or 'the start'}")
@@ -226,9 +231,12 @@ def _parse(lines: list[str], name: str) -> tuple[polib.POFile, list[_Place]]:
         raise damaged(number, "it is out of place") from error
 
 
-def _unescaped(escape: re.Match[str]) -> str:
+def _unescaped(escapes: re.Match[str]) -> str:
     """C's bell, octal and hexadecimal escapes, which polib would take for plain text."""
-    bell, octal, hexadecimal = escape.groups()
-    if not any(escape.groups()):
-        return escape[0]
-    return polib.escape("\a" if bell else chr(int(octal, 8) if octal else int(hexadecimal, 16)))
+    if not escapes[1]:
+        return escapes[0]
+    as_latin_1 = escapes[1].encode().decode("unicode_escape")
+    try:
+        return polib.escape(as_latin_1.encode("latin-1").decode())
+    except UnicodeDecodeError:
+        return polib.escape(as_latin_1)

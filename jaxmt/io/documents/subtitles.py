@@ -35,7 +35,7 @@ _LINE_COLUMNS = 42
 _LONGEST_PAUSE = 2000  # milliseconds, within a sentence
 _LONGEST_SENTENCE = 400  # characters, since automatic captions never end one
 
-_STYLE = re.compile(r"<(/?)([A-Za-z]\w*|\d[\d:.]+)[^<>]{0,200}>|\{\\[^{}]{0,200}\}")
+_STYLE = re.compile(r"<(/?)([A-Za-z]\w*|\d[\d:.]+)[^<>]{0,200}>|\{\\[^{}]{0,200}\}|\\[Nh]")
 _DECORATION = re.compile(r"(?:[-‐–—－♪♫#\s]|>>|&gt;&gt;)*")
 _NEW_TURN = re.compile(r"[-‐–—－♪♫#(\[（【]|>>|[A-Z][A-Z .]+:")
 _SENTENCE_END = re.compile(r"""(?:[.!?。！？…]["'”’」』]?|[)\]）】♪♫])\Z""")
@@ -121,15 +121,11 @@ class _Subtitles(Document):
         cue, in_cue = None, False
         for index, line in enumerate(lines):
             starts_block = not index or not lines[index - 1].strip()
-            if "-->" in line and (line.lstrip()[:1].isdigit() or not in_cue or starts_block):
+            if self._holds_times(lines, index):
                 yield from filter(None, [cue])
                 cue, in_cue = _Cue(*self._times(line, index + 1), []), True
-            elif _TIME_LIKE.match(line):
-                self._times("", index + 1)
             elif line.strip():
-                following = lines[index + 1] if index + 1 < len(lines) else ""
-                before_times = "-->" in following or _TIME_LIKE.match(following)
-                if before_times and self.is_label(line, starts_block):
+                if self._holds_times(lines, index + 1) and self.is_label(line, starts_block):
                     continue
                 if starts_block:
                     in_cue = self.continues_cue(line, index + 1)
@@ -139,6 +135,16 @@ class _Subtitles(Document):
                     start = self.line_starts[index]
                     cue.lines.append(trimmed(self.text, start, start + len(line)))
         yield from filter(None, [cue])
+
+    def _holds_times(self, lines: list[str], index: int) -> bool:
+        """Whether a line has a cue's times, or damaged ones where times are due."""
+        if index >= len(lines) or not ("-->" in lines[index] or _TIME_LIKE.match(lines[index])):
+            return False
+        before = ["", "", *lines[max(0, index - 2) : index]][-2:]
+        is_due = not before[1].strip() or not (before[0].strip() or "-->" in before[1])
+        return is_due or (
+            "-->" in lines[index] and bool(self.reader.TIMESTAMP.match(lines[index].strip()))
+        )
 
     def _times(self, line: str, number: int) -> tuple[int, int]:
         sides = [self.reader.TIMESTAMP.match(side.strip()) for side in line.split("-->")]

@@ -42,6 +42,20 @@ def test_a_page_gives_its_prose_and_nothing_else():
         ("a <?php echo b ?> c <![if d]>", "A <?php echo b ?> C <![if d]>"),
         ("a &lt;&amp; b&nbsp;c", "A &lt;&amp; B\xa0C"),
         ("<html lang=en><meta charset=gbk>a", '<html lang="zh"><meta charset=utf-8>A'),
+        (
+            "a <?php if ($b->c) { echo d; } ?> e <%= f.g %>",
+            "A <?php if ($b->c) { echo d; } ?> E <%= f.g %>",
+        ),
+        (
+            'a {{ f({"b": c}) }} {# d #} <![CDATA[ e > f ]]>',
+            'A {{ f({"b": c}) }} {# d #} <![CDATA[ e > f ]]>',
+        ),
+        ('<img alt="a <?= f("b") ?>">', '<img alt="A <?= f("b") ?>">'),
+        ("<p>a <code>b<p>c", "<p>A <code>b<p>C"),
+        (
+            '<script>"<meta charset=gbk>"</script><p lang=en>a',
+            '<script>"<meta charset=gbk>"</script><p lang="zh">A',
+        ),
         ("<html>a", "\ufeff<html>A"),
     ],
 )
@@ -62,11 +76,24 @@ def test_html(source, expected):
         ),
         ("[![a](b)](c)", "[![A](b)](c)"),
         ("a[^n]\n\n[^n]: n b", "A[^n]\n\n[^n]: N B"),
-        ("a | a\n-|-\na \\| b | `c`", "A | A\n-|-\nA \\| B | `c`"),
+        ("a | a\n-|-\na \\| b | `c`", "A | A\n-|-\nA &#124; B | `c`"),
         ("    code\n\n~~~\ncode\n~~~\n$$\nx\n$$\na", "    code\n\n~~~\ncode\n~~~\n$$\nx\n$$\nA"),
         ("---\ntitle: a\n---\nb", "---\ntitle: a\n---\nB"),
         ("+++\ntitle = 'a'\n+++\n\nb", "+++\ntitle = 'a'\n+++\n\nB"),
         ("# a[[b c]]\n# d {#e}", "# A[[b c]]\n# D {#e}"),
+        (
+            "{% highlight c %}\na\n\n  b\n{% endhighlight %}\nc",
+            "{% highlight c %}\na\n\n  b\n{% endhighlight %}\nC",
+        ),
+        ("::: a.b\n    c:\n      d: e\n\nf", "::: a.b\n    c:\n      d: e\n\nF"),
+        (
+            '!!! note "a"\n    b\n\n    c\n\n??? tip\n    d',
+            '!!! note "A"\n    B\n\n    C\n\n??? tip\n    D',
+        ),
+        ('=== "a b"\n\n    c', '=== "A B"\n\n    C'),
+        ('--8<-- "a.md"\n\n(b)=\n# c\n\n*[d]: e', '--8<-- "a.md"\n\n(b)=\n# C\n\n*[d]: e'),
+        ("a\n:   b {ref}`c`", "A\n:   B {ref}`c`"),
+        ("Title: a\nSlug: b\n\nc", "Title: a\nSlug: b\n\nC"),
         (":::tip\na\n:::", ":::tip\nA\n:::"),
         (
             "import A from 'a'\n\n<Tip b={{c: 1}}\n\n d='e'>\n*f*\n</Tip>",
@@ -99,6 +126,18 @@ def test_markdown(source, expected):
 def test_markup_is_still_markup_among_the_translations_words(source, translation, rendered):
     text = translated(source, "markdown", from_table({given(source, "markdown")[0]: translation}))
     assert MarkdownIt().renderInline(text) == rendered
+
+
+def test_chinese_bold_text_that_commonmark_misses_keeps_its_asterisks():
+    model = from_table({"<g1>注意：</g1>请打开。": "<g1>Note:</g1> open it."})
+    assert (
+        translated("**注意：**请打开。", "markdown", model, "zh", "en") == r"\*\*Note:\*\* open it."
+    )
+
+
+def test_a_link_to_a_heading_that_has_no_id_is_pointed_out(capsys):
+    translated("[a](#set-up)\n\n[b](#use)\n\n# Set up!\n\n# Use {#use}", "markdown")
+    assert capsys.readouterr().err.endswith("give the heading an id: line 1.\n")
 
 
 MARKDOWN = [

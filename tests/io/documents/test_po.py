@@ -102,6 +102,13 @@ def test_sphinx_markup_is_kept_and_spaced_and_code_is_copied():
     ]
 
 
+def test_gettexts_rarer_syntax_is_read_and_messages_for_programs_are_left():
+    text = 'domain "x"\nmsgid "caf\\303\\251 " "open"\nmsgstr "" # todo\n\n'
+    output = translated(text + entry("translator-credits") + entry("default:LTR"), "po")
+    assert 'msgstr "CAFé OPEN" # todo\n' in output
+    assert output.count("fuzzy") == 1
+
+
 def test_a_catalogue_of_another_language_is_pointed_out(capsys):
     translated('msgid ""\nmsgstr "Language: de\\n"\n\n' + entry("Open"), "po")
     assert "marked as de, but the model wrote zh" in capsys.readouterr().err

@@ -34,6 +34,12 @@ def srt(*cues, pause=0):
         (["我想\nI think", "他在 Rome。\nhe is in Rome."], "en", ["I think he is in Rome."]),
         (["我想\nI think", "他在 Rome。\nhe is in Rome."], "zh", ["我想他在 Rome。"]),
         (["His name is 王伟\nin full.", "Oh."], "en", ["His name is 王伟 in full.", "Oh."]),
+        (
+            ["10:30:00 - sharp.", "1 --> 2 is next."],
+            "en",
+            ["10:30:00 - sharp.", "1 --> 2 is next."],
+        ),
+        (["他来了\\N她走了"], "zh", ["他来了<x1/>她走了"]),
         (["Blank lines\n\nare common."], "en", ["Blank lines are common."]),
     ],
 )
