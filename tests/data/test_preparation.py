@@ -24,8 +24,10 @@ def test_a_corpus_encoded_in_chunks_is_its_lines_in_order(tmp_path, monkeypatch,
     expected = [*plain, (f"书{PLACEHOLDERS[0]}", f"books {PLACEHOLDERS[0]}"), lesson]
     sides = list(zip(*expected, strict=True))
     pipelines = [
-        Pipeline.fit(lines, TextConfig("characters"), "", is_source=not at, placeholders=True)
-        for at, lines in enumerate(sides)
+        Pipeline.fit(
+            lines, TextConfig("characters"), code, is_source=code == "zh", placeholders=True
+        )
+        for code, lines in zip(("zh", "en"), sides, strict=True)
     ]
     folders = [tmp_path / "source", tmp_path / "target"]
 
