@@ -16,6 +16,7 @@ _LOOK_ALIKES = ["cp949", "euc_jis_2004"]  # Korean and Japanese, which would pas
 _MOSTLY = 0.5
 _ESCAPE = "surrogateescape"  # bad bytes are kept, so that their line can be named
 _UNDECODABLE = re.compile("[\udc80-\udcff\0]")
+_BROKEN_QUOTE = re.compile(rb"\xe2.?[\x80\x98\x99\x9c\x9d]|\x80[\x98\x99\x9c\x9d]")  # of UTF-8
 _WORD_OF_ANOTHER_ALPHABET = re.compile("[\u0100-\u07ff]{2}|^[\u0100-\u07ff]\r?$", re.MULTILINE)
 
 
@@ -73,6 +74,8 @@ def _detect(block: bytes, name: str) -> str:
         if confidence >= _VERY_SURE:
             raise UserError(f"{name} seems to be in {encoding}; if so, give --encoding {encoding}.")
         encoding = None
+    if encoding == "cp1252" and _BROKEN_QUOTE.search(block):
+        return "utf-8"
     if encoding == "utf-8":
         _refuse_if_also_gbk(block, name)
     if encoding in _UNICODE and confidence >= _SURE:

@@ -45,6 +45,13 @@ def test_only_a_line_feed_ends_a_line(tmp_path, inside):
     assert read_lines(tmp_path / "a") == [f"你好{inside}世界"]
 
 
+@pytest.mark.parametrize("quote", [b"\xe2\x80", b"\xe2\x99", b"\x80\x99", b"\xe2?\x99"])
+def test_one_damaged_quotation_mark_does_not_pass_for_cp1252(tmp_path, quote):
+    (tmp_path / "a").write_bytes(b"I know that it" + quote + b"s not the end of the world.\n")
+    with pytest.raises(UserError, match="damaged"):
+        read_lines(tmp_path / "a")
+
+
 def test_a_damaged_byte_is_refused_with_its_line(tmp_path):
     clean = "\n".join(CHINESE).encode()
     (tmp_path / "a.zh").write_bytes(clean[:-8] + b"\xff" + clean[-7:])
