@@ -28,7 +28,7 @@ def rows(setup: Setup) -> Iterator[Row]:
     def peer(*arguments: object, text: Text) -> Measurement:
         for language, lines in zip(("zh", "en"), text, strict=True):
             write_lines(setup.scratch / f"text.{language}", lines)
-        script = Path(__file__).with_name("transformers_peer.py")
+        script = Path(__file__).parent / "scripts/transformers_peer.py"
         done = run(
             [setup.peers["transformers"] / "bin/python", "-P", script, *arguments],
             cwd=setup.scratch,

@@ -29,7 +29,7 @@ class PretrainedSubwords:
     def __init__(
         self, library: Library, model: bytes, vocabulary: Vocabulary, tag: str, trimmed: bool
     ) -> None:
-        self._tokenizer = _tokenizer(library, model)
+        self._library, self._model = library, model
         self._is_sentencepiece = library == "sentencepiece"
         self._vocabulary, self._tag, self._trimmed = vocabulary, tag, trimmed
 
@@ -51,6 +51,11 @@ class PretrainedSubwords:
     def decode(self, ids: list[int]) -> str:
         """The text, without specials or tags."""
         return self._join(self._vocabulary.tokens(each for each in ids if each >= len(SPECIALS)))
+
+    @property
+    def _tokenizer(self) -> Any:
+        """Looked up each time, since a pickled one would lose its settings."""
+        return _tokenizer(self._library, self._model)
 
     def _split(self, lines: list[str]) -> Iterator[list[str]]:
         tags, texts = zip(*map(self._tagged, lines), strict=True) if lines else ((), ())
