@@ -13,6 +13,7 @@ from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Pairs
 from jaxmt.errors import UserError
 from jaxmt.inference.translator import Translator
+from jaxmt.store.checkpoints import load_model
 from jaxmt.store.model import Model
 from jaxmt.text.vocabulary import UNK
 from jaxmt.training.fusing import fuse
