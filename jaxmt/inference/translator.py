@@ -169,7 +169,8 @@ class Translator:
         self._decoder.compile(self.decode_config(**settings), batch_size)
         if self._terminology.names:
             self._terminology.names.model.warm_up()
-        self.search(["Mr. Xavier <b>saw</b> 王伟和<b>史密斯</b>。"], **settings)
+        # Tags, names and a traditional 著 each load a dictionary.
+        self.search(["Mr. Xavier <b>saw</b> 王伟和<b>史密斯</b>。", "他們看著我。"], **settings)
 
     def decode_config(self, n: int = 1, **settings: Any) -> DecodeConfig:
         """The model's decoding settings, changed by those that are not None."""

@@ -22,6 +22,8 @@ from jaxmt.io.writing import write_lines
 from jaxmt.store.checkpoints import checkpoint_steps, load_model, read_progress
 from jaxmt.training.interrupts import Stopped
 
+pytestmark = pytest.mark.slow
+
 SHAPE = {
     "data.placeholders": False,
     **{f"model.{name}_dim": 16 for name in ("source_embedding", "target_embedding", "output")},
@@ -155,7 +157,6 @@ def test_a_typo_mended_in_dev_keeps_the_model_and_scores_it_anew(here, base, ste
     assert after.provenance["dev"]["loss"] == pytest.approx(loss, abs=1e-4)
 
 
-@pytest.mark.slow
 def test_a_typo_mended_in_the_dev_names_does_not_train_jscm_again(tmp_path, capsys):
     settings = {"systems": "jscm", "compare_orders": ""}
     for name, seed in ("train", 0), ("dev", 1), ("dev", 2):
@@ -283,7 +284,6 @@ def test_a_fine_tuning_that_loses_on_dev_publishes_its_origin(here, base, capsys
     assert load_model(f"{folder}:last").provenance["updates"] == 50
 
 
-@pytest.mark.slow
 def test_a_fusion_that_loses_on_dev_publishes_a_member(here, base):
     settings = {
         "fusion.models": [base, base],
