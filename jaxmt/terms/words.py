@@ -45,16 +45,16 @@ class Word:
 
 def set_apart(words: list[Word], first: int, stop: int) -> None:
     """Fit the spans `words[first:stop]` among their neighbours: with spaces, and a or an."""
-    if first and (
-        _is_solid(before := words[first - 1], before.text[-1]) or before.text[-1] in ",;"
-    ):
-        words[first].space = True
+    if first:
+        before, last = words[first - 1], words[first - 1].text[-1]
+        would_grow = {last, words[first].text[0]} <= set("-/\\")  # as -a into --a
+        words[first].space |= _is_solid(before, last) or last in ",;" or would_grow
         if _ARTICLE.search(before.text) and _VOWEL.match(words[first].text):
             before.text += "n"
     if stop < len(words) and _is_solid(after := words[stop], after.text[:1]):
-        last = words[stop - 1].span
+        span = words[stop - 1].span
         after.space |= not (
-            last and last.kind in ("number", "format") and _ENDING.match(after.text)
+            span and span.kind in ("number", "format") and _ENDING.match(after.text)
         )
 
 

@@ -210,6 +210,7 @@ def test_a_candidate_that_keeps_a_number_is_preferred_to_repairing_a_better_one(
         ("8折", "20% off", "20% off"),
         ("第3章", "the fifth chapter", "the 3rd chapter"),
         ("他在3月来了", "he came in May", "he came in March"),
+        ("看/etc/x", f"see /{PLACEHOLDERS[0]}", "see / /etc/x"),
         ("我有猫", "I have %s cats `", "I have cats"),
         ("<b>猫和狗</b>", "cats & dogs >", "<b>cats and dogs</b>"),
     ],
