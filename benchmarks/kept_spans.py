@@ -76,8 +76,9 @@ def is_well_formed(text: str) -> bool:
 def splits_word(text: str) -> bool:
     """Whether a tag stands inside one of jieba's words."""
     pieces = TAG.split(text)
-    edges = {0, *accumulate(map(len, jieba.cut("".join(pieces))))}
-    return not edges.issuperset(accumulate(map(len, pieces)))
+    bare = "".join(pieces)
+    inside = {*accumulate(map(len, pieces))} - {0, *accumulate(map(len, jieba.cut(bare)))}
+    return any(bare[at - 1 : at + 1].isalnum() for at in inside)  # jieba also joins "_" and "."
 
 
 def spaced_share(lines: Sequence[str]) -> float:
