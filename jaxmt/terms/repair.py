@@ -4,6 +4,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -28,7 +29,9 @@ from jaxmt.text.script import has_han
 from jaxmt.text.vocabulary import PLACEHOLDERS
 
 _PLACEHOLDER = re.compile(f"[{''.join(PLACEHOLDERS)}]")
-_MARKUP = re.compile(rf"(?<![0-9])(?:{PRINTF})|</?[A-Za-z][^<>]*>|\{{\w*\}}|`+")
+_MARKUP = re.compile(
+    rf"(?<![0-9])(?:{PRINTF})|</?[A-Za-z][^<>]*>|\{{\w*\}}|(?:(?::[a-z]+){{1,2}}:)?`+"
+)
 _ORDINAL = re.compile(f"{ORDINAL_SUFFIX}$")
 _JOINT = re.compile("[0-9][-:]$")
 
@@ -131,7 +134,7 @@ class Draft:
         places |= matcher.find_converted([span for span in read if span not in places])
         for markup in _MARKUP.finditer(self.text):
             own = "<" if markup[0][0] == "<" else markup[0]  # as in "a<b and c>d"
-            if own not in self.segment.text and matcher.is_free(*markup.span()):
+            if own not in self._prose and matcher.is_free(*markup.span()):
                 self._places[markup.span()] = None
         if any(slot.span.kind == "number" for slot in slots) and (strays := matcher.strays()):
             source = self.segment.text
@@ -159,11 +162,13 @@ class Draft:
 
     def _baseless(self) -> list[Numeral]:
         """The strays, unless the source has words that they may translate, as 30 does 半."""
-        if not self._strays:
-            return []
-        checked = (replace(s.span, start=s.start, end=s.end) for s in self.segment.slots)
-        rest = masked(self.segment.text, (span for span in checked if span.start < span.end))
-        return [] if NUMBER_WORD.search(rest) else self._strays
+        return [] if self._strays and NUMBER_WORD.search(self._prose) else self._strays
+
+    @cached_property
+    def _prose(self) -> str:
+        """The source without its spans."""
+        spans = (replace(s.span, start=s.start, end=s.end) for s in self.segment.slots)
+        return masked(self.segment.text, (span for span in spans if span.start < span.end))
 
     def _correct_numbers(self, share: Callable[[Numeral, Slot], float]) -> None:
         """Overwrite each stray whose `share` of attention shows it was meant for a missing number.

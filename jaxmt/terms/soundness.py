@@ -8,6 +8,8 @@ from jaxmt.text.vocabulary import PLACEHOLDERS
 
 _UNIT = re.compile(rf"[{HAN}{''.join(PLACEHOLDERS)}]|[^\W_{HAN}]+")
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
+_RUN_OF_MARKS = re.compile(r"([^\w\s.])\1{3}")  # but for an ellipsis
+_TWO_MARKS = re.compile(r"([^\w\s`])\1")
 _WORDS_PER_CHARACTER = 0.65  # English words for a Han character
 _SHORTEST_SHARE, _SLACK_WORDS = 0.35, 1
 
@@ -17,6 +19,8 @@ def unsoundness(source: str, output: str) -> str | None:
     read, written = _UNIT.findall(source.lower()), _UNIT.findall(output.lower())
     if not written:
         return "empty"
+    if _RUN_OF_MARKS.search(output) and not _TWO_MARKS.search(source):
+        return "loop"
     if (
         len(written) - len(set(written)) > 2
         and _repeats(written, 4, 3, 4)

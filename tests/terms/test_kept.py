@@ -178,6 +178,7 @@ def test_chinese_is_spaced_as_its_corpus_is(monkeypatch):
     ("spoil", "fault"),
     [
         (lambda words: words[:3] * 4, "loop"),
+        (lambda words: [*words, ("::::", (0, 1))], "loop"),
         (lambda words: [], "empty"),
         (lambda words: words[:1], "short"),
     ],
@@ -268,6 +269,12 @@ def test_a_number_is_changed_only_where_it_was_written_for_one_of_the_source(
     words = [(word, (at, at + 1)) for word, at in written]
     [found] = translator(monkeypatch, "zh", lambda _: [words], placeholders=False).search([line])
     assert (found.candidates[0].text, found.faults) == (expected, faults)
+
+
+def test_a_model_that_reads_markup_may_not_write_more_of_it(monkeypatch):
+    words = [("see", (0, 1)), ("%s", (1, 3)), ("%s", (1, 3)), ("`a`", (4, 7)), (":c:`", (4, 7))]
+    scripted = translator(monkeypatch, "zh", lambda _: [words], placeholders=False)
+    assert scripted.translate(["看%s和`a`"]) == ["see %s `a`"]
 
 
 def test_a_span_that_no_word_attended_to_is_added_with_a_notice(monkeypatch, capsys):
