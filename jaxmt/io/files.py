@@ -1,4 +1,4 @@
-"""The one reader and the one writer of text files."""
+"""The one reader of text files."""
 
 import bz2
 import gzip

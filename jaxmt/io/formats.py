@@ -34,12 +34,12 @@ DOCUMENTS = ("subtitles", "YAML", "RTF", "HTML")  # whose lines may still be sco
 def format_of(path: Path, encoding: str | None = None) -> str:
     """The format's name. A pipe, which can be read only once, is told by its suffix alone."""
     suffix = plain_suffix(path)
-    if (name := _name(suffix, _BINARY_SUFFIXES)) and not (suffix == ".xls" and _is_text(path)):
+    if (name := name_in(suffix, _BINARY_SUFFIXES)) and not (suffix == ".xls" and _is_text(path)):
         return name
     start = next(iter_text(path, encoding), "") if path.is_file() else ""
     if (name := format_of_text(start, path)) != TEXT:
         return name
-    name = _name(suffix, _SUFFIXES) or TEXT
+    name = name_in(suffix, _SUFFIXES) or TEXT
     first_line = start.lstrip("\ufeff \t\r\n").partition("\n")[0].strip()
     is_record = first_line.startswith('{"') and '":' in first_line and first_line.endswith("}")
     return "JSON Lines" if is_record and name in ("JSON", TEXT) else name
@@ -49,7 +49,7 @@ def format_of_text(text: str, path: Path | str) -> str:
     """As `format_of`, for the XML formats, which a text's beginning shows."""
     root = root_of(text, path)
     declared = text.lstrip("\ufeff \t\r\n").startswith("<?xml")
-    return _name(root, _ROOTS) or (f"XML with the root <{root}>" if declared else TEXT)
+    return name_in(root, _ROOTS) or (f"XML with the root <{root}>" if declared else TEXT)
 
 
 def require_lines(path: Path | None, encoding: str | None, *also: str) -> str:
@@ -77,5 +77,6 @@ def _is_text(path: Path) -> bool:
         return False
 
 
-def _name(key: str, table: dict[str, str]) -> str | None:
+def name_in(key: str, table: dict[str, str]) -> str | None:
+    """The format whose row of suffixes or roots holds the key."""
     return next((name for name, keys in table.items() if key in keys.split()), None)

@@ -45,9 +45,8 @@ def insert(words: list[Word], new: list[Word], slot: Slot, tokens: slice) -> boo
     It takes the place of the words that were written for it. Failing those, it goes beside the
     word that was written for its nearest neighbour in the source.
     """
-    was_read = slot.start < slot.end
     mass = np.array([0 if word.span else word.attention[tokens].sum() for word in words])
-    is_seen = was_read and mass.max(initial=0) >= TRACE
+    is_seen = slot.is_in_text and mass.max(initial=0) >= TRACE
     first = stop = int(mass.argmax()) if is_seen else _beside_neighbour(words, tokens)
     while is_seen and stop < len(words) and mass[stop] >= ALIGNED:
         stop += 1
@@ -58,7 +57,7 @@ def insert(words: list[Word], new: list[Word], slot: Slot, tokens: slice) -> boo
     new[0].space = first < len(words) and words[first].space
     words[first:stop] = new
     set_apart(words, first, first + len(new))
-    return is_seen or not was_read
+    return is_seen or not slot.is_in_text
 
 
 def _beside_neighbour(words: Sequence[Word], tokens: slice) -> int:

@@ -51,7 +51,7 @@ class Draft:
     @property
     def errors(self) -> int:
         """How many spans are lost or changed, and how many are made up."""
-        lost = sum(slot.start < slot.end and not slot.may_be_left for slot in self.missing)
+        lost = sum(slot.is_in_text and not slot.may_be_left for slot in self.missing)
         made_up = sum(slot is None for slot in self._places.values())
         return max(lost, len(self._baseless())) + made_up
 
@@ -129,7 +129,7 @@ class Draft:
     def _match(self) -> None:
         slots, matcher = self.segment.slots, Matcher(self.text)
         self._match_placeholders(matcher)
-        read = {slot.span: slot for slot in slots if slot.start < slot.end and not slot.placeholder}
+        read = {slot.span: slot for slot in slots if slot.is_in_text and not slot.placeholder}
         places = matcher.find_all([*read])
         places |= matcher.find_converted([span for span in read if span not in places])
         for markup in _MARKUP.finditer(self.text):
@@ -167,8 +167,8 @@ class Draft:
     @cached_property
     def _prose(self) -> str:
         """The source without its spans."""
-        spans = (replace(s.span, start=s.start, end=s.end) for s in self.segment.slots)
-        return masked(self.segment.text, (span for span in spans if span.start < span.end))
+        slots = (slot for slot in self.segment.slots if slot.is_in_text)
+        return masked(self.segment.text, (replace(s.span, start=s.start, end=s.end) for s in slots))
 
     def _correct_numbers(self, share: Callable[[Numeral, Slot], float]) -> None:
         """Overwrite each stray whose `share` of attention shows it was meant for a missing number.

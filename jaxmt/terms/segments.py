@@ -32,6 +32,11 @@ class Slot(NamedTuple):
         return self.words[0].span
 
     @property
+    def is_in_text(self) -> bool:
+        """Whether the model sees the span or its placeholder."""
+        return self.start < self.end
+
+    @property
     def may_be_left(self) -> bool:
         """Whether the model read the span and is free to paraphrase it."""
         return self.span.optional and not self.placeholder

@@ -10,6 +10,7 @@ from typing import Literal, get_args
 from jaxmt.errors import UserError
 from jaxmt.io.documents.document import Document, Languages
 from jaxmt.io.files import file_name, iter_text, plain_suffix
+from jaxmt.io.formats import name_in
 from jaxmt.io.xml import root_of
 
 MAX_DOCUMENT_CHARACTERS = 50_000_000
@@ -97,8 +98,7 @@ def parse_document(text: str, format: str, name: str, languages: Languages) -> D
 
 
 def _by_suffix(path: Path | None) -> str | None:
-    suffix = plain_suffix(path) if path else ""
-    return next((name for name, known in _SUFFIXES.items() if suffix in known.split()), None)
+    return name_in(plain_suffix(path), _SUFFIXES) if path else None
 
 
 def _by_opening(text: str, name: str) -> str | None:
