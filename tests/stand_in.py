@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from jaxmt.inference.decoder import Decoder
-from jaxmt.search.batched import Candidate
+from jaxmt.search.candidates import Candidate
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.vocabulary import PLACEHOLDERS
 from tests import tiny

@@ -11,7 +11,8 @@ from jaxmt.config.settings import DecodeConfig, Mixing, Precision
 from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
 from jaxmt.runtime.devices import cores, decoding_dtype
-from jaxmt.search.batched import Candidate, trace_lines
+from jaxmt.search.batched import trace_lines
+from jaxmt.search.candidates import Candidate
 from jaxmt.search.directions import DirectedScorer, score_jointly, search_jointly
 from jaxmt.search.scorers import ModelScorer, ensemble_of
 from jaxmt.store.model import Model, shared_pipelines

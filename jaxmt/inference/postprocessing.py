@@ -12,7 +12,7 @@ from rapidfuzz.distance import Prefix
 from jaxmt.data.sequences import Sequences
 from jaxmt.inference.decoder import Decoder
 from jaxmt.metrics.trace import Trace
-from jaxmt.search.batched import Candidate
+from jaxmt.search.candidates import Candidate
 from jaxmt.terms.repair import Draft
 from jaxmt.terms.segments import Segment
 from jaxmt.terms.soundness import unsoundness

@@ -13,12 +13,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 
-from jaxmt.config.settings import MAX_TOKENS, DecodeConfig
+from jaxmt.config.settings import DecodeConfig
 from jaxmt.data.sequences import Sequences, longest
 from jaxmt.models.seq2seq import Decoded, Sources, Tokens, with_beam
 from jaxmt.runtime.devices import cores, on_cpu
 from jaxmt.runtime.hosts import gathered, this_host
 from jaxmt.search.beam import beam_search
+from jaxmt.search.candidates import Candidate, length_caps
 from jaxmt.search.choices import Best, Sampled
 from jaxmt.search.rules import Rules
 from jaxmt.search.scorers import Scorer
@@ -39,12 +40,6 @@ class _Limits(NamedTuple):
 
 
 _CPU, _ACCELERATOR = _Limits(320, 8192, 1024), _Limits(5120, 65536, 8192)
-
-
-class Candidate(NamedTuple):
-    ids: list[int]
-    score: float
-    capped: bool  # the length cap ended it
 
 
 def search_lines(
@@ -69,7 +64,7 @@ def search_lines(
         scorer: Scorer, lines: np.ndarray, rows: int, length: int, width: int
     ) -> tuple[list[list[Candidate]], np.ndarray]:
         """The lines' candidates, and which of the lines need more room than `width`."""
-        caps = _caps(config, sources[0].lengths[lines])
+        caps = length_caps(config, sources[0].lengths[lines])
         found = beam_search(
             scorer,
             tuple(side.pad(lines, rows, length) for side in sources),
@@ -85,7 +80,7 @@ def search_lines(
         return candidates, np.flatnonzero(reached_cap & (caps > width))
 
     def search(scorer: Scorer, lines: np.ndarray, rows: int, length: int) -> list[list[Candidate]]:
-        width = widest = int(_caps(config, np.array(length)))
+        width = widest = int(length_caps(config, np.array(length)))
         # A pretrained model's cap is far above most outputs, and the KV cache grows with it.
         if config.max_length and config.stopping != "never":
             width = min(widest, _usual_width(max(length, config.min_length)))
@@ -98,14 +93,6 @@ def search_lines(
         return found
 
     return _in_batches(search, scorer, longest(sources), limits.search_tokens, batch_size)
-
-
-def _caps(config: DecodeConfig, source_lengths: np.ndarray) -> np.ndarray:
-    """The most tokens of each output."""
-    caps = (config.max_len_a or 0) * (source_lengths - 1) + (config.max_len_b or 0)
-    if config.max_length and config.max_len_a is None and config.max_len_b is None:
-        caps = caps + config.max_length
-    return np.clip(caps, 1, config.max_length or MAX_TOKENS).astype(np.int32)
 
 
 def _usual_width(source_length: int) -> int:

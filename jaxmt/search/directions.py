@@ -11,7 +11,8 @@ import numpy as np
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
-from jaxmt.search.batched import Candidate, rescore_lines, score_lines, search_lines
+from jaxmt.search.batched import rescore_lines, score_lines, search_lines
+from jaxmt.search.candidates import Candidate
 from jaxmt.search.scorers import Scorer
 
 Sides = tuple[Sequences, ...]
