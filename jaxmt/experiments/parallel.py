@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import jax
 
-from jaxmt.runtime.devices import cores, on_cpu
+from jaxmt.runtime.devices import cores
+from jaxmt.runtime.hardware import this_device
 from jaxmt.training.interrupts import Stopped, deferred_signals, is_signalled
 
 Result = TypeVar("Result")
@@ -15,7 +16,8 @@ Result = TypeVar("Result")
 def run_parallel(jobs: Iterable[Callable[[], Result]]) -> list[Result]:
     """Run the jobs, two at a time on a CPU, whose cores one training cannot keep busy."""
     jobs = list(jobs)
-    if not on_cpu() or jax.device_count() > 1 or min(len(jobs), cores()) < 2:
+    at_once = min(this_device().trainings_at_once, len(jobs), cores())
+    if at_once < 2 or jax.device_count() > 1:
         return [job() for job in jobs]
 
     def unless_stopped(job: Callable[[], Result]) -> Result:
@@ -23,5 +25,5 @@ def run_parallel(jobs: Iterable[Callable[[], Result]]) -> list[Result]:
             raise Stopped
         return job()
 
-    with deferred_signals(), ThreadPoolExecutor(2) as pool:
+    with deferred_signals(), ThreadPoolExecutor(at_once) as pool:
         return list(pool.map(unless_stopped, jobs))

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, PyTree
 
 from jaxmt.models.layers import Linear
 from jaxmt.models.seq2seq import Sources
+from jaxmt.runtime.hardware import this_device
 from jaxmt.text.vocabulary import PAD
 
 
@@ -49,10 +50,13 @@ class GlyphTerm(Term):
         def of_first(rows: int) -> Array:
             drawn = nn.sigmoid(matrix(vectors[:rows]) + bias)
             errors = drawn - jnp.take(glyphs, distinct[:rows], 0)
-            return (counts * jnp.take(present, distinct))[:rows] @ jnp.square(errors).mean(-1)
+            weights = (counts * jnp.take(present, distinct))[:rows]
+            return (weights * jnp.square(errors).mean(-1)).sum()
 
         # Each distinct token is drawn once. They are usually few, but shapes must be fixed.
         few = max(1, min(room, len(tokens) // 3))
+        if not this_device().cheap_branches:
+            return of_first(room)
         return jax.lax.cond(counts[few:].any(), lambda: of_first(room), lambda: of_first(few))
 
     def count(self, sources: Sources) -> Array:

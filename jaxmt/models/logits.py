@@ -8,10 +8,12 @@ from jaxtyping import Array, Float, Int
 
 from jaxmt.models.layers import Embedding, Linear
 from jaxmt.models.matmul import input_gradient, matmul, weight_gradient
+from jaxmt.runtime.hardware import this_device
 from jaxmt.text.vocabulary import PAD
 
 Features = Float[Array, "*positions dim"]  # what the output layer reads
 IMPOSSIBLE = -1e9  # finite, so that masked entries never make a NaN
+_CHUNK_LOGITS = 1 << 27  # half a gigabyte, which only a very large vocabulary reaches
 
 
 class Logits(struct.PyTreeNode):
@@ -41,8 +43,8 @@ class Logits(struct.PyTreeNode):
     def cross_entropy(self, targets: Int[Array, "*batch"], smoothing: float) -> Float[Array, ""]:
         """The summed loss of the targets that are not padding, in nats."""
         targets = jnp.ravel(targets)
-        chunk = _chunk_rows(len(targets))
-        # With the real positions first, chunks that hold only padding are never computed.
+        chunk = _chunk_rows(len(targets), len(self.bias))
+        # With the real positions first, a CPU skips the chunks that hold only padding.
         order = jnp.argsort(targets == PAD)
         spare = (0, -len(targets) % chunk)
         inputs = self.inputs.reshape(len(targets), -1).at[order].get(unique_indices=True)
@@ -51,10 +53,11 @@ class Logits(struct.PyTreeNode):
         return _chunked_loss(self.replace(inputs=chunks), labels, smoothing)
 
 
-def _chunk_rows(positions: int) -> int:
+def _chunk_rows(positions: int, vocabulary_size: int) -> int:
     """Enough rows for an efficient matmul; on a CPU, few enough to stay near the cache."""
-    fewest, most = (128, 512) if jax.default_backend() == "cpu" else (2048, 4096)
-    return min(positions, max(fewest, min(most, positions // 8)))
+    fewest, most = this_device().loss_rows
+    affordable = 1 << (_CHUNK_LOGITS // vocabulary_size).bit_length() - 1
+    return min(positions, affordable, max(fewest, min(most, positions // 8)))
 
 
 def _loss_and_gradient(
@@ -83,7 +86,7 @@ def _loss_and_gradient(
         )
 
     zeros = jax.tree.map(lambda x: jnp.zeros(x.shape, jnp.float32), logits)
-    used = jnp.sum(labels[:, 0] != PAD)
+    used = jnp.sum(labels[:, 0] != PAD) if this_device().cheap_branches else len(labels)
     loss, gradient = jax.lax.fori_loop(0, used, add_chunk, (jnp.float32(0), zeros))
     return loss, gradient.replace(kernel=gradient.kernel.astype(logits.kernel.dtype))
 

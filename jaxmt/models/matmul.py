@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Float
 
+from jaxmt.runtime.hardware import this_device
+
 _FEW_ROWS, _CPU_VECTOR = 48, 8
 
 
@@ -17,7 +19,7 @@ def matmul(
     Plain autodiff would run both backward matmuls in float32.
     """
     rows = _rows(x, weight)
-    if jax.default_backend() == "cpu" and rows.ndim == 2 and 1 < len(rows) <= _FEW_ROWS:
+    if this_device().repacks_operands and rows.ndim == 2 and 1 < len(rows) <= _FEW_ROWS:
         return _weight_first(rows, weight).reshape(*x.shape[:-1], -1)
     return plain_matmul(x, weight)
 
@@ -35,7 +37,7 @@ def input_gradient(cotangent: Array, weight: Array) -> Array:
 def weight_gradient(x: Array, cotangent: Array, weight: Array) -> Array:
     """x' @ cotangent, in float32, summed over every leading axis that is not the weight's."""
     columns = _rows(x, weight).mT
-    if jax.default_backend() == "cpu":
+    if this_device().repacks_operands:
         # The CPU's bfloat16 kernels take only operands that are laid out by rows.
         columns = with_layout_constraint(columns, Layout(tuple(range(columns.ndim))))
     return plain_matmul(columns, _rows(cotangent, weight))

@@ -16,11 +16,10 @@ from flax import struct
 from jaxtyping import Array, Float, PyTree
 
 from jaxmt.models.matmul import input_gradient, matmul, plain_matmul, weight_gradient
+from jaxmt.runtime.hardware import this_device
 
 State = TypeVar("State")
 Tape = tuple[Array, Array]
-
-_ACCELERATOR_UNROLL = 4  # fewer, larger launches; on a CPU it only lengthens compiling
 
 
 class Matrix(struct.PyTreeNode):
@@ -60,8 +59,7 @@ def recur(
         ]
         return advance(jax.tree.unflatten(structure, taped), state, step_inputs)
 
-    unroll = 1 if jax.default_backend() == "cpu" else _ACCELERATOR_UNROLL
-    return jax.lax.scan(step, state, (inputs, tapes), unroll=unroll)
+    return jax.lax.scan(step, state, (inputs, tapes), unroll=this_device().unroll)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(1,))

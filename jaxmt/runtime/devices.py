@@ -1,9 +1,8 @@
-"""What the hardware is good at, and spreading a step over it."""
+"""The devices at hand: their names and precision, and spreading a step over them."""
 
 import os
 import sys
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxmt.config.settings import Precision
+from jaxmt.runtime.hardware import this_device
 
 DEVICE_AXIS = "devices"
+_USABLE = 0.85  # of a device's memory; the rest is for gaps between buffers, and for validation
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")
 
 
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    return this_device().platform == "cpu"
 
 
 def cores() -> int:
@@ -36,21 +37,32 @@ def idle_gpu_warning() -> str:
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or os.environ.get("JAX_PLATFORMS")
     if hidden or not on_cpu() or not _NVIDIA_DEVICE.exists():
         return ""
-    return " This machine has an NVIDIA GPU that JAX cannot use; pip install 'jax[cuda13]'."
+    return (
+        " This machine has an NVIDIA GPU that JAX cannot use; pip install 'jax[cuda13]', "
+        "or 'jax[cuda12]' for a V100, an older card or a driver before 580."
+    )
 
 
 def training_dtype(precision: Precision) -> np.dtype:
     """The dtype of training's matmuls: by default, bfloat16 wherever the hardware has it."""
-    if precision == "auto":
-        precision = "bfloat16" if not on_cpu() or _cpu_has_bfloat16() else "float32"
-    return jnp.dtype(precision)
+    return jnp.dtype(this_device().training_precision if precision == "auto" else precision)
 
 
 def decoding_dtype(precision: Precision) -> np.dtype:
     """The dtype of search: on a CPU by default float32, in which batching changes no result."""
-    if precision == "auto":
-        precision = "float32" if on_cpu() else "bfloat16"
-    return jnp.dtype(precision)
+    return jnp.dtype(this_device().decoding_precision if precision == "auto" else precision)
+
+
+def peak_bytes(program: jax.stages.Compiled) -> int:
+    """The memory that a program needs on each device, by XLA's own analysis."""
+    sizes: Any = program.memory_analysis()
+    new_outputs = sizes.output_size_in_bytes - sizes.alias_size_in_bytes
+    return sizes.argument_size_in_bytes + sizes.temp_size_in_bytes + new_outputs
+
+
+def fits_device(program: jax.stages.Compiled) -> bool:
+    memory = this_device().memory
+    return memory is None or peak_bytes(program) <= _USABLE * memory
 
 
 def data_parallel(step: Callable[..., Any]) -> Any:
@@ -59,9 +71,3 @@ def data_parallel(step: Callable[..., Any]) -> Any:
     The state is donated. It and the results are the same on all devices.
     """
     return jax.pmap(step, DEVICE_AXIS, in_axes=(None, 0, None), out_axes=None, donate_argnums=0)
-
-
-@cache
-def _cpu_has_bfloat16() -> bool:
-    features = Path("/proc/cpuinfo")
-    return features.exists() and "avx512_bf16" in features.read_text()
