@@ -25,6 +25,7 @@ __all__ = [
     "combine_outputs",
     "create_app",
     "evaluate",
+    "export",
     "import_fairseq",
     "load",
     "load_translator",
@@ -119,6 +120,18 @@ def combine_outputs(
     if dev is None and not dev_references:
         return Combiner.unsupervised(outputs, **options).combine(outputs)
     return tune(tuning, dev_references, **options).combiner.combine(outputs)
+
+
+def export(model: Location, output: Location) -> None:
+    """Save a Transformer as the new folder `output`, which CTranslate2 runs in int8."""
+    from jaxmt.io.folders import check_folder
+
+    check_folder(folder := Path(output).expanduser(), new=True)
+
+    from jaxmt.store.checkpoints import load_model
+    from jaxmt.store.export import export_model
+
+    export_model(load_model(model), folder.resolve(), str(model))
 
 
 def import_fairseq(

@@ -11,6 +11,8 @@ from jaxmt.io.options import ReadOptions
 if TYPE_CHECKING:
     from jaxmt.config.settings import Mixing, Precision
     from jaxmt.inference.translator import Translator
+    from jaxmt.store.exported import ExportedModel
+    from jaxmt.store.model import Model
     from jaxmt.terms.glossary import GlossaryLike
     from jaxmt.terms.memory import MemoryLike
     from jaxmt.translit.transliterator import Transliterator
@@ -44,7 +46,7 @@ def load_translator(
     columns: str | Sequence[str | int] | None = None,
     separator: str | None = None,
 ) -> "Translator":
-    """Open a model folder or a checkpoint such as `RUN:best`. Several form an ensemble.
+    """Open a model folder, an export or a checkpoint such as `RUN:best`. Several form an ensemble.
 
     `glossary` is a mapping or a file of terms, and `names` a transliterator or its folder.
     `keep` holds regular expressions for further spans to copy, and `raw` runs the model alone.
@@ -55,12 +57,9 @@ def load_translator(
         raise UserError(f"{each} is a transliterator; use `jaxmt transliterate`, or --names.")
 
     from jaxmt.inference.translator import Translator
-    from jaxmt.runtime.startup import enable_compile_cache
-    from jaxmt.store.checkpoints import load_model
 
-    enable_compile_cache()
     return Translator(
-        [load_model(spec) for spec in (model, *others)],
+        [_open(spec) for spec in (model, *others)],
         weights=weights,
         mixing=mixing,
         precision=precision,
@@ -87,3 +86,17 @@ def transliterator_folder(model: Location) -> Path | None:
 
     path = Path(model).expanduser()
     return next((at for at in (path, path / "model") if model_kind(at) == "transliterator"), None)
+
+
+def _open(spec: Location) -> "Model | ExportedModel":
+    from jaxmt.store.exported import KIND, ExportedModel
+    from jaxmt.store.manifest import model_kind
+
+    if model_kind(folder := Path(spec).expanduser()) == KIND:
+        return ExportedModel.load(folder)
+
+    from jaxmt.runtime.startup import enable_compile_cache
+    from jaxmt.store.checkpoints import load_model
+
+    enable_compile_cache()
+    return load_model(spec)

@@ -11,6 +11,7 @@ import typer
 from jaxmt.cli.check import check
 from jaxmt.cli.combine import combine
 from jaxmt.cli.evaluate import evaluate
+from jaxmt.cli.export import export
 from jaxmt.cli.import_fairseq import import_fairseq
 from jaxmt.cli.run import run
 from jaxmt.cli.score import score
@@ -41,6 +42,7 @@ for command in (
     serve,
     evaluate,
     combine,
+    export,
     import_fairseq,
 ):
     app.command()(command)

@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
-
-import jax
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
@@ -16,9 +14,7 @@ from jaxmt.inference.translator import Translator
 from jaxmt.metrics.evaluation import SystemOutput, TestSet
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import System
-from jaxmt.runtime.hosts import gathered
-from jaxmt.store.checkpoints import checkpoint_steps, split_spec
-from jaxmt.training.log import read_log
+from jaxmt.store.specs import checkpoint_steps, split_spec
 
 _LEGIBLE_CHARACTERS = 50  # of a source and its translation together, for an attention map
 
@@ -45,14 +41,16 @@ def assess(
     `facts` and `provenance` add to what a translator knows about itself.
     """
     options: Any = {"beam": beam, "batch_size": batch_size} if beam or batch_size else {}
-    with _stopwatch() as first:
+    with _stopwatch(notes_compiling=speed) as first:
         output = SystemOutput.from_system(name, translator, test_sets, **options)
     facts, last = {**output.facts, **(facts or {})}, test_sets[-1]
     sources = last.sources or []
     if speed:
         timing, lines = first, sum(len(each.sources or []) for each in test_sets)
-        if any(gathered(first.compiled)):
-            with _stopwatch() as timing:  # `search` does not repeat the notices
+        if first.compiled:
+            with _stopwatch(
+                notes_compiling=False
+            ) as timing:  # `search` does not repeat the notices
                 lines = len(getattr(translator, "search", translator.nbest)(sources, 1, **options))
         facts["lines/s"] = lines / timing.seconds
     output = replace(
@@ -63,7 +61,7 @@ def assess(
     decoding = {
         **asdict(translator.decode_config(beam=beam)),
         "batch_size": batch_size,
-        "device": jax.devices()[0].device_kind,
+        "device": translator.device,
         "seconds_with_compilation": first.seconds,
     }
     return replace(
@@ -97,11 +95,20 @@ def assess_models(
             batch_size=batch_size,
             speed=False,
             provenance={"model": spec},
-            curve=[] if run in runs else read_log(run),
+            curve=[] if run in runs else _curve(run),
         )
         runs.add(run)
         outputs.append(replace(output, checkpoint=checkpoint))
     return outputs
+
+
+def _curve(run: Path) -> Sequence[Mapping[str, Any]]:
+    """A run's log. Only a run needs JAX, so that an export is assessed without it."""
+    if not (run / "log.jsonl").exists():
+        return []
+    from jaxmt.training.log import read_log
+
+    return read_log(run)
 
 
 def _expand(spec: str) -> list[tuple[str, tuple[str, int] | None]]:
@@ -138,15 +145,26 @@ class _Timing:
 
 
 @contextmanager
-def _stopwatch() -> Iterator[_Timing]:
+def _stopwatch(*, notes_compiling: bool) -> Iterator[_Timing]:
     timing, start = _Timing(), time.perf_counter()
+    with _noting_compiling(timing) if notes_compiling else nullcontext():
+        yield timing
+        timing.seconds = time.perf_counter() - start
+
+
+@contextmanager
+def _noting_compiling(timing: _Timing) -> Iterator[None]:
+    """Note whether any host compiled anything."""
+    import jax
+
+    from jaxmt.runtime.hosts import gathered
 
     def note(event: str, duration_secs: float, **kwargs: str | int) -> None:
         timing.compiled |= event.startswith("/jax/core/compile/")
 
     jax.monitoring.register_event_duration_secs_listener(note)
     try:
-        yield timing
+        yield
     finally:
         jax.monitoring.unregister_event_duration_listener(note)
-        timing.seconds = time.perf_counter() - start
+    timing.compiled = any(gathered(timing.compiled))

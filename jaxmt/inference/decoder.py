@@ -1,15 +1,17 @@
-"""Token ids in, token ids out: the back end that a `Translator`'s text handling stands on."""
+"""Our own back end: search, scores and attention maps in JAX."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, product
 
+import jax
 import numpy as np
 
 from jaxmt.config.loading import checked
 from jaxmt.config.settings import DecodeConfig, Mixing, Precision
 from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
+from jaxmt.inference.backend import AttentionMap, Ids, reading_order
 from jaxmt.runtime.devices import cores, decoding_dtype
 from jaxmt.search.batched import trace_lines
 from jaxmt.search.candidates import Candidate
@@ -17,10 +19,6 @@ from jaxmt.search.directions import DirectedScorer, score_jointly, search_jointl
 from jaxmt.search.scorers import ModelScorer, ensemble_of
 from jaxmt.store.model import Model, shared_pipelines
 from jaxmt.text.vocabulary import EOS
-
-Ids = Sequence[Sequence[int]]
-AttentionMap = tuple[np.ndarray, np.ndarray | None]
-"""A line's [target, source] attention, the ends included, and any fused members' weights."""
 
 _TRACED_ROWS = 8
 _USUAL_LONGEST = 127  # tokens, for a model that leaves lines whole
@@ -40,6 +38,7 @@ class Decoder:
         precision: Precision,
     ) -> None:
         self.sources, reads = shared_pipelines(models)
+        self.device = jax.devices()[0].device_kind
         self._longest = models[0].source_limit or _USUAL_LONGEST
         shares, dtype = _shares(weights, len(models)), decoding_dtype(checked(Precision, precision))
         scorers = tuple(
@@ -66,10 +65,6 @@ class Decoder:
     def attention(self, sources: Sequence[Ids], targets: Ids) -> Iterator[AttentionMap]:
         """Where the first model attends while it writes each target, in reading order."""
         direction = self._directions[0]
-
-        def positions(ids: Sequence[int]) -> list[int]:
-            return [*range(len(ids))[:: -1 if direction.right_to_left else 1], len(ids)]
-
         for first in range(0, len(targets), _TRACED_ROWS):
             lines = range(first, min(first + _TRACED_ROWS, len(targets)))
             # Repeating a line fills the batch, so that few shapes are compiled.
@@ -78,7 +73,10 @@ class Decoder:
             *read, written = direction.in_direction(sides)
             traced = trace_lines(direction.scorer, (*read,), written)
             for line, decoded in zip(lines, traced, strict=False):
-                down, across = positions(targets[line]), positions(sources[0][line])
+                down, across = (
+                    reading_order(side[line], direction.right_to_left)
+                    for side in (targets, sources[0])
+                )
                 weights = decoded.member_weights
                 shares = None if weights is None else np.asarray(weights)[down]
                 yield np.asarray(decoded.attention, np.float32)[np.ix_(down, across)], shares

@@ -10,7 +10,7 @@ import numpy as np
 from rapidfuzz.distance import Prefix
 
 from jaxmt.data.sequences import Sequences
-from jaxmt.inference.decoder import Decoder
+from jaxmt.inference.backend import Backend
 from jaxmt.metrics.trace import Trace
 from jaxmt.search.candidates import Candidate
 from jaxmt.terms.repair import Draft
@@ -55,7 +55,7 @@ class _Output:
 class Postprocessor:
     """Chooses among each segment's candidates, and repairs those that it chose."""
 
-    decoder: Decoder
+    decoder: Backend
     target: Pipeline
     segments: Sequence[Segment]
     encoded: tuple[Sequences, ...]  # the segments, by each source pipeline

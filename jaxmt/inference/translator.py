@@ -16,7 +16,7 @@ from jaxmt.console import notice
 from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Sequences, longest
 from jaxmt.errors import UserError
-from jaxmt.inference.decoder import Decoder
+from jaxmt.inference.backend import Models, open_backend
 from jaxmt.inference.postprocessing import Finished, Postprocessor
 from jaxmt.inference.preprocessing import Encoded, Plan, plan_lines, plan_whole
 from jaxmt.inference.translation import Translation, assemble, report_faults
@@ -24,7 +24,6 @@ from jaxmt.io.files import MAX_LINE_CHARACTERS
 from jaxmt.io.options import GUESS, ReadOptions
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import Hypothesis, NBest
-from jaxmt.store.model import Model
 from jaxmt.terms.finder import SpanFinder
 from jaxmt.terms.glossary import GlossaryLike
 from jaxmt.terms.layout import SourceLine
@@ -49,7 +48,7 @@ class Translator:
 
     def __init__(
         self,
-        models: Sequence[Model],
+        models: Models,
         *,
         weights: Sequence[float] | None = None,
         mixing: Mixing = "probabilities",
@@ -65,7 +64,7 @@ class Translator:
         self.models = tuple(models)
         self.raw = models[0].source_limit is None if raw is None else raw
         self._max_tokens = min(model.max_tokens for model in models)
-        self._decoder = Decoder(models, weights, mixing, precision)
+        self._decoder = open_backend(models, weights, mixing, precision)
         self._source, self._target = self._decoder.sources[0], models[0].target
         self._finder = SpanFinder.of(self.source, self.target, self._source.keep).keeping(keep)
         if self.raw and keep:
@@ -88,6 +87,11 @@ class Translator:
         """The settings, data and seed that made the model."""
         each = [model.provenance for model in self.models]
         return each[0] if len(each) == 1 else {"ensemble_of": each}
+
+    @property
+    def device(self) -> str:
+        """The kind of device that it searches on."""
+        return self._decoder.device
 
     @property
     def source(self) -> str:

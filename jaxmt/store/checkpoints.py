@@ -23,6 +23,7 @@ from jaxmt.store.arrays import array_digest, load_arrays, save_arrays
 from jaxmt.store.huggingface.loading import is_pretrained, load_pretrained
 from jaxmt.store.manifest import DamagedError, reading
 from jaxmt.store.model import Model
+from jaxmt.store.specs import checkpoint_steps, split_spec
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,6 @@ class Checkpoint(NamedTuple):
 
 def checkpoint_folder(run: Path, step: int) -> Path:
     return run / "checkpoints" / str(step)
-
-
-def checkpoint_steps(run: Path) -> list[int]:
-    """The steps at which a run still has a checkpoint, in order."""
-    folders = (run / "checkpoints").glob("*")
-    return sorted(int(folder.name) for folder in folders if folder.name.isdecimal())
 
 
 def save_checkpoint(run: Path, checkpoint: Checkpoint) -> None:
@@ -107,13 +102,6 @@ def last_whole_step(run: Path) -> int | None:
         elif step > last:
             move_aside(checkpoint_folder(run, step), "has lost its best checkpoint")
     return last or None
-
-
-def split_spec(spec: str | PathLike[str]) -> tuple[Path, str | None]:
-    """Split `RUN:best` into the folder and the choice. An existing path is never split."""
-    path = Path(spec).expanduser()
-    name, colon, choice = str(path).rpartition(":")
-    return (path, None) if path.exists() or not colon else (Path(name), choice)
 
 
 def load_model(spec: str | PathLike[str]) -> Model:
