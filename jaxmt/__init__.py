@@ -41,21 +41,21 @@ Lines = Sequence[str]
 def run(
     config: Location,
     *,
-    data: Location | None = None,
+    data: Location | Sequence[Location] | None = None,
     workdir: Location = "runs",
     settings: Mapping[str, object] | None = None,
 ) -> str:
     """Carry out `CONFIG[:PRESET]`, or resume it, and give the run's folder for `load`.
 
-    `settings` are those of `--set`, such as `{"train.epochs": 3}`.
+    `settings` are those of `--set`, such as `{"train.epochs": 3}`. Of several corpora, the first
+    gives dev and test.
     """
+    from jaxmt.config.loading import as_assignments
     from jaxmt.running import run_config
 
-    given = ({"data.corpus": data} if data else {}) | dict(settings or {})
-    assignments = [
-        f"{key}={','.join(map(str, value)) if isinstance(value, list | tuple) else value}"
-        for key, value in given.items()
-    ]
+    first, *extra = [data] if isinstance(data, str | PathLike) else data or [None]
+    given = {key: value for key, value in [("data.corpus", first), ("data.extra", extra)] if value}
+    assignments = as_assignments(given | dict(settings or {}))
     return str(run_config(str(config), assignments, str(workdir)).folder)
 
 

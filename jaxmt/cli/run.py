@@ -19,10 +19,20 @@ def run(
         ),
     ],
     data: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
-            metavar="PATH", help="A folder of {train,dev,test}.{zh,en}, a table, or tfds:NAME."
+            metavar="PATH",
+            help="A folder of {train,dev,test}.{zh,en}, a table, or tfds:NAME. "
+            "Repeat it for further training corpora.",
         ),
+    ] = None,
+    weights: Annotated[
+        list[float] | None,
+        typer.Option("--weight", help="How often a corpus is drawn; give one for each --data."),
+    ] = None,
+    monolingual: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Text in the target language, to back-translate."),
     ] = None,
     workdir: Annotated[
         str,
@@ -44,13 +54,21 @@ def run(
     host_index: Annotated[int | None, typer.Option(help="Which this is, from 0.")] = None,
 ) -> None:
     """Train, fuse and evaluate as a config says. Running it again resumes it."""
+    from jaxmt.config.loading import as_assignments
     from jaxmt.reports.terminal import print_evaluation
     from jaxmt.running import run_config
     from jaxmt.runtime.hosts import this_host
 
-    given = {"data.corpus": data, "data.encoding": encoding, "data.columns": columns}
-    given["data.separator"] = {"\t": "tab", " ": "space"}.get(separator or "", separator)
-    shorthands = [f"{key}={value}" for key, value in given.items() if value is not None]
+    given = {
+        "data.corpus": data and data[0],
+        "data.extra": data and data[1:],
+        "data.weights": weights,
+        "back_translation.text": monolingual,
+        "data.encoding": encoding,
+        "data.columns": columns,
+        "data.separator": {"\t": "tab", " ": "space"}.get(separator or "", separator),
+    }
+    shorthands = as_assignments({k: v for k, v in given.items() if v not in (None, [])})
     place = coordinator, hosts, host_index
     in_pod = pod or place != (None, None, None)
     keep_freed_memory()

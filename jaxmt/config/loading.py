@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import re
 import runpy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -46,7 +46,7 @@ def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Config
     path = _find(name)
     config = _execute(path, preset)
     if isinstance(config, Experiment):
-        given = [each.partition("=")[0].strip() for each in assignments]
+        given = [*dict.fromkeys(each.partition("=")[0].strip(" +") for each in assignments)]
         if config.decode is not Experiment.decode:  # the file's own, equal or not
             given += ["decode.beam", "decode.length_penalty"]
         config = dataclasses.replace(config, given=tuple(given))
@@ -55,10 +55,14 @@ def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Config
 
 
 def override(config: Settings, assignments: Sequence[str]) -> Settings:
-    """Apply each `KEY=VALUE` to `config`, and validate every value."""
+    """Apply each `KEY=VALUE` to `config`, and validate every value.
+
+    A list's items are separated by commas. `KEY+=ITEM` adds one, which may hold commas itself.
+    """
     values = dataclasses.asdict(config)  # type: ignore[call-overload]
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
+        key, adds = key.rstrip(" +"), key.endswith("+")
         if not equals:
             raise UserError(f"--set takes KEY=VALUE, not {assignment!r}.")
         if key not in (keys := list(_keys(values))):
@@ -71,11 +75,27 @@ def override(config: Settings, assignments: Sequence[str]) -> Settings:
         group = values
         for parent in parents:
             group = group[parent]
-        if isinstance(group[leaf], tuple):
-            group[leaf] = tuple(item.strip() for item in text.split(",") if item.strip())
+        if adds and not isinstance(group[leaf], tuple):
+            raise UserError(f"{key} is no list, so set it with = and not with +=.")
+        if adds:
+            group[leaf] += (text,)
+        elif isinstance(group[leaf], tuple):
+            items = [] if text.lower() == "none" else text.split(",")
+            group[leaf] = tuple(filter(None, map(str.strip, items)))
         else:
             group[leaf] = None if text.lower() == "none" else text
     return checked(type(config), values)
+
+
+def as_assignments(settings: Mapping[str, object]) -> list[str]:
+    """Write values as `--set` takes them."""
+    assignments = []
+    for key, value in settings.items():
+        if isinstance(value, list | tuple):
+            assignments += [f"{key}=", *(f"{key}+={item}" for item in value)]
+        else:
+            assignments.append(f"{key}={value}")
+    return assignments
 
 
 def checked(kind: Any, values: Any) -> Any:

@@ -35,10 +35,27 @@ class DataConfig:
     keep: tuple[str, ...] = ()  # regular expressions for further spans to copy
     columns: str | None = None  # of a table, source first, such as "2,4"; by default, guessed
     separator: str | None = None  # of a table's cells, such as ";" or "tab"; by default, guessed
+    extra: tuple[str, ...] = ()  # further corpora, for training only; each later --data adds one
+    # How often a pair of each corpus is drawn, against those of the others; by default, alike.
+    weights: tuple[PositiveFloat, ...] = ()
 
     def __post_init__(self) -> None:
         if self.source == self.target:
             raise ValueError("source and target must differ, so set both to turn the direction")
+        if self.weights and len(self.weights) != 1 + len(self.extra):
+            raise ValueError(f"weights needs one number for each corpus, so {1 + len(self.extra)}")
+
+
+@dataclass(frozen=True)
+class BackTranslationConfig:
+    """Synthetic pairs, whose targets are monolingual text."""
+
+    text: tuple[str, ...] = ()  # files in the target language; each --monolingual adds one
+    model: str | None = None  # that translates them; by default one is trained on the corpus
+    weight: PositiveFloat = 1  # of a synthetic pair, as in data.weights
+    tagged: bool = True  # mark synthetic sources, so that the model can tell them from real ones
+    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 4  # of the search that translates the text
+    temperature: PositiveFloat | None = None  # if set, translations are sampled instead
 
 
 @dataclass(frozen=True)
@@ -197,6 +214,7 @@ class Experiment:
     direction: Direction = "left-to-right"
     partner: MemberConfig | None = None  # if set, every second member of the fusion is this
     fusion: FusionConfig | None = None
+    back_translation: BackTranslationConfig = BackTranslationConfig()
     decode: DecodeConfig = DecodeConfig()
     bleu: Literal["cased", "uncased", "multi-bleu"] = "uncased"
     # After a change of length or of dev, go on from earlier checkpoints even where training from
@@ -213,6 +231,9 @@ class Experiment:
             raise ValueError("a fine-tuned model keeps its own direction, so leave that unset")
         if self.trim_vocabulary and not self.train.init_from:
             raise ValueError("trim_vocabulary is for the model that train.init_from names")
+        back, is_saved = self.back_translation, self.fusion and self.fusion.models
+        if back.text and not back.model and (self.train.init_from or is_saved):
+            raise ValueError("a run from saved models needs back_translation.model")
 
     @property
     def member(self) -> MemberConfig:

@@ -104,6 +104,8 @@ class Transliteration:
     def __post_init__(self) -> None:
         if not self.systems:
             raise ValueError("systems must name one or more")
+        if self.data.extra:
+            raise ValueError("a transliterator learns from one list of names, so join yours")
 
 
 def recipe(preset: Preset, source: str, target: str) -> Transliteration:

@@ -114,7 +114,7 @@ def announce_audit(corpus: Corpus) -> None:
             source, target = corpus.config.source, corpus.config.target
             raise UserError(f"{each.files[0]} holds {target}, not {source}; the sides are swapped.")
     for each in audits:
-        notice(each.summary())
+        notice(each.summary() if len(audits) > 1 else f"{corpus.config.corpus}, {each.summary()}")
     if any(any(each.lines.values()) for each in audits):
         notice(f"`jaxmt check {corpus.config.corpus}` lists the lines.")
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from jaxmt.config.settings import DataConfig
 from jaxmt.data.holdout import held_out
 from jaxmt.errors import UserError
 from jaxmt.io.bitext import Bitext, Entry, open_parallel
-from jaxmt.io.corpus_folder import find_sets, has_training_set
+from jaxmt.io.corpus_folder import find_sets, find_training_set, has_training_set
 from jaxmt.io.formats import catalogues_in
 from jaxmt.io.options import ReadOptions
 from jaxmt.io.writing import write_lines
@@ -34,19 +34,32 @@ class Corpus:
     is_split: bool = False  # every set comes from the same file, or folder of catalogues
 
     @classmethod
-    def find(cls, config: DataConfig) -> "Corpus":
-        path = _located(config)
-        if path.is_dir() and (
-            has_training_set(path, config.source, config.target) or not catalogues_in(path)
-        ):
-            return cls(find_sets(path, config.source, config.target, read_options(config)), config)
+    def find(cls, config: DataConfig, *, training_only: bool = False) -> "Corpus":
+        """With `training_only`, a folder's other sets are ignored, and one file is not split."""
+        path, languages = _located(config), (config.source, config.target)
+        if path.is_dir() and (has_training_set(path, *languages) or not catalogues_in(path)):
+            if training_only:
+                return cls({"train": find_training_set(path, *languages)}, config)
+            return cls(find_sets(path, *languages, read_options(config)), config)
         if not (path.is_file() or path.is_dir()):
             raise UserError(f"The corpus {path} is neither a folder nor a file.")
+        if training_only:
+            return cls({"train": [path]}, config)
         return cls({name: [path] for name in ("train", "dev", "test")}, config, is_split=True)
 
     @property
     def test_names(self) -> list[str]:
         return [name for name in self.files if name not in ("train", "dev")]
+
+    def apart_from(self, others: Iterable["Corpus"]) -> "Corpus":
+        """The corpus without any test set that is really another's training set."""
+        taken = {path.resolve() for other in others for path in other.files["train"]}
+        files = {
+            name: paths
+            for name, paths in self.files.items()
+            if name in ("train", "dev", "test") or paths[0].resolve() not in taken
+        }
+        return replace(self, files=files)
 
     def open(self, name: str) -> Bitext:
         """A set's entries, which are read as they are asked for."""

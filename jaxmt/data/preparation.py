@@ -9,14 +9,14 @@ import numpy as np
 
 from jaxmt.config.settings import DataConfig
 from jaxmt.data.sequences import Pairs, Sequences, longest, sequence_writer
+from jaxmt.data.training_sets import Pair, TrainingSet
 from jaxmt.terms.finder import SpanFinder
 from jaxmt.terms.training_pairs import protect_pair
 from jaxmt.text.pipeline import Pipeline
-
-Pair = tuple[str, str]
+from jaxmt.text.vocabulary import BOS
 
 _CHUNK_LINES = 50_000
-_FEW_CHUNKS = 3  # that take less time to tokenise than workers take to start
+_FEW_CHUNKS = 2  # that take less time to tokenise than workers take to start
 _CAP_SLACK = 10
 
 
@@ -37,7 +37,10 @@ def encode_lines(pipeline: Pipeline, lines: Sequence[str]) -> Sequences:
 
 
 def encode_corpus(
-    pairs: Iterable[Pair], augmented: list[Pair], pipelines: Sequence[Pipeline], folders: list[Path]
+    sets: Sequence[TrainingSet],
+    augmented: list[Pair],
+    pipelines: Sequence[Pipeline],
+    folders: list[Path],
 ) -> None:
     """Write the ids that each pipeline gives, a chunk at a time, on every core.
 
@@ -45,10 +48,11 @@ def encode_corpus(
     """
     from joblib import Parallel, delayed
 
-    chunks = _chunks(iter(pairs))
-    first, protect = list(islice(chunks, _FEW_CHUNKS)), pipelines[-1].placeholders
-    work = chain(((chunk, protect) for chunk in chain(first, chunks)), [(augmented, False)])
-    workers = Parallel(-1 if len(first) == _FEW_CHUNKS else 1, return_as="generator", batch_size=1)
+    protect = pipelines[-1].placeholders
+    chunks = ((chunk, protect, each.tagged) for each in sets for chunk in _chunks(each.pairs()))
+    work = chain(chunks, [(augmented, False, False)])
+    is_large = sum(each.size for each in sets) > _FEW_CHUNKS * _CHUNK_LINES
+    workers = Parallel(-1 if is_large else 1, return_as="generator", batch_size=1)
     with ExitStack() as stack:
         writers = [stack.enter_context(sequence_writer(folder)) for folder in folders]
         for sides in workers(delayed(_encode_chunk)(pipelines, *each) for each in work):
@@ -61,12 +65,18 @@ def _chunks(pairs: Iterator[Pair]) -> Iterator[list[Pair]]:
 
 
 def _encode_chunk(
-    pipelines: Sequence[Pipeline], pairs: list[Pair], protect: bool
+    pipelines: Sequence[Pipeline], pairs: list[Pair], protect: bool, tagged: bool
 ) -> list[Sequences]:
     if protect:
         finder = SpanFinder.of(pipelines[0].language, pipelines[-1].language, pipelines[0].keep)
         pairs = [protect_pair(*pair, finder) for pair in pairs]
-    return [encode_lines(side, [pair[not side.is_source] for pair in pairs]) for side in pipelines]
+    sides = []
+    for side in pipelines:
+        ids = side.encode([pair[not side.is_source] for pair in pairs])
+        if tagged and side.is_source:
+            ids = [line and [BOS, *line] for line in ids]  # a blank stays one, to be dropped
+        sides.append(Sequences.of(ids))
+    return sides
 
 
 def usable_pairs(

@@ -6,6 +6,7 @@ from pathlib import Path
 from jaxmt.config.settings import Experiment, FusionStudy, GlyphStudy, fusion_named
 from jaxmt.console import notice
 from jaxmt.experiments import plans
+from jaxmt.experiments.back_translation import back_translated
 from jaxmt.experiments.corpus_stages import PreparedCorpus
 from jaxmt.experiments.fine_tuning import refuse_unused_settings
 from jaxmt.experiments.run_folder import Finished, RunFolder, write_translations
@@ -32,14 +33,12 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     _check_fusions(config)
     enable_compile_cache()
     stages = Stages(workdir)
-    data = config.data
-    if config.target_from:  # both sides must have placeholders, or neither
-        data = replace(data, placeholders=load_model(config.target_from).target.placeholders)
-    corpus = PreparedCorpus(data, stages)
-    training = TrainingStages(config, corpus, stages)
+    corpus = _read_corpus(config, stages)
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
+    origins.append(config.back_translation.model)
     folder = RunFolder(stages, name, [spec for spec in origins if spec])
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
+    training = _with_synthetic_pairs(config, corpus, stages)
     training.on_training = folder.watch
     outcome = _train(training)
     evaluation = _evaluate(training, outcome)
@@ -58,6 +57,22 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     if outcome.right_to_left:
         notice(f"To decode jointly, give that folder and {_RIGHT_TO_LEFT} together.")
     return Finished(evaluation, extras, folder.path)
+
+
+def _read_corpus(config: Experiment, stages: Stages) -> PreparedCorpus:
+    data = config.data
+    if config.target_from:  # both sides must have placeholders, or neither
+        data = replace(data, placeholders=load_model(config.target_from).target.placeholders)
+    return PreparedCorpus(data, stages)
+
+
+def _with_synthetic_pairs(
+    config: Experiment, corpus: PreparedCorpus, stages: Stages
+) -> TrainingStages:
+    """Make whatever synthetic pairs the config asks for, and set up the training on all pairs."""
+    if config.back_translation.text:
+        corpus = corpus.adding(back_translated(TrainingStages(config, corpus, stages), corpus))
+    return TrainingStages(config, corpus, stages)
 
 
 def _train(training: TrainingStages) -> plans.Outcome:

@@ -17,7 +17,15 @@ from jaxmt.io.writing import write_lines
 from jaxmt.runtime.hosts import gathered, on_first, this_host
 
 # A stage's version rises when a change to the code changes its result; tests/golden checks that.
-VERSIONS = {"vocabulary": 2, "encode": 2, "train": 3, "fuse": 3, "evaluate": 2, "names": 3}
+VERSIONS = {
+    "vocabulary": 2,
+    "encode": 2,
+    "translate": 1,
+    "train": 3,
+    "fuse": 3,
+    "evaluate": 2,
+    "names": 3,
+}
 
 _SEAL = "stage.json"  # written last, with the key and a hash of each file
 _DISPENSABLE = ("lock", "tensorboard", _SEAL)

@@ -55,6 +55,12 @@ def find_sets(
     return sets
 
 
+def find_training_set(folder: Path, source: str, target: str) -> list[Path]:
+    """As `find_sets`, for the training set alone."""
+    sides = _group(_listing(folder), source, target).get("train", {})
+    return _files_of(sides, folder / "train", source, target)
+
+
 def has_training_set(folder: Path, source: str, target: str) -> bool:
     return "train" in _group(_listing(folder), source, target)
 

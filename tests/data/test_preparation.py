@@ -6,6 +6,7 @@ from jaxmt.config.settings import TextConfig
 from jaxmt.data import preparation
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.sequences import Sequences
+from jaxmt.data.training_sets import TrainingSet
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.vocabulary import PLACEHOLDERS
 
@@ -31,7 +32,8 @@ def test_a_corpus_encoded_in_chunks_is_its_lines_in_order(tmp_path, monkeypatch,
     ]
     folders = [tmp_path / "source", tmp_path / "target"]
 
-    preparation.encode_corpus([*plain, ("书{n}", "books {n}")], [lesson], pipelines, folders)
+    pairs = TrainingSet("", [*plain, ("书{n}", "books {n}")].__iter__)
+    preparation.encode_corpus([pairs], [lesson], pipelines, folders)
 
     for folder, pipeline, lines in zip(folders, pipelines, sides, strict=True):
         stored = Sequences.load(folder)

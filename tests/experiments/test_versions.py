@@ -3,7 +3,7 @@ import pytest
 from jaxmt.experiments.stages import VERSIONS
 from tests import golden
 
-SLOW = {"train", "fuse", "evaluate", "names"}
+SLOW = {"translate", "train", "fuse", "evaluate", "names"}
 
 
 @pytest.mark.parametrize("kind", VERSIONS)

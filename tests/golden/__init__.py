@@ -21,7 +21,9 @@ from jaxmt.data.corpus import Parallel
 from jaxmt.data.generated import generate_pairs
 from jaxmt.experiments.corpus_stages import PreparedCorpus
 from jaxmt.experiments.stages import VERSIONS, Stages
+from jaxmt.experiments.synthetic import translated
 from jaxmt.experiments.training_stages import Trained, TrainingStages
+from jaxmt.inference.translator import Translator
 from jaxmt.metrics.evaluation import TestSet
 from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
@@ -117,6 +119,11 @@ def evaluate(folder):
     return training.output(Trained("saved", Model.load(SAVED))).hypotheses["test"]
 
 
+def translate(folder):
+    lines = [pair[0] for pair in generate_pairs(4, seed=2) + AWKWARD]
+    return [*translated("", lambda: lines, Translator([Model.load(SAVED)]), Stages(folder)).pairs()]
+
+
 def names(folder):
     few = {"systems": ["jscm", "ncm", "crf"], "compare_orders": [], "compare_aligners": False}
     model = jaxmt.load(jaxmt.run("translit_en_zh:smoke", workdir=folder, settings=few))
@@ -132,6 +139,7 @@ def names(folder):
 KINDS = {
     "vocabulary": (vocabulary, [TextConfig]),
     "encode": (encode, [Pipeline]),
+    "translate": (translate, [settings.DecodeConfig]),
     "train": (
         train,
         [

@@ -1,0 +1,49 @@
+"""Back-translation (Sennrich et al. 2016), with a tag on its sources (Caswell et al. 2019)."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from jaxmt.config.settings import Experiment
+from jaxmt.data.monolingual import Monolingual
+from jaxmt.data.training_sets import TrainingSet
+from jaxmt.errors import UserError
+from jaxmt.experiments.corpus_stages import PreparedCorpus
+from jaxmt.experiments.synthetic import translated
+from jaxmt.experiments.training_stages import TrainingStages
+from jaxmt.inference.translator import Translator
+from jaxmt.store.checkpoints import load_model
+from jaxmt.store.model import Model
+from jaxmt.text.script import is_chinese
+
+
+def back_translated(training: TrainingStages, corpus: PreparedCorpus) -> TrainingSet:
+    """Give each line of the target language's monolingual text a synthetic source.
+
+    `training` is of the real pairs, on which it trains the reverse model if none is named.
+    """
+    config, settings = training.config, training.config.back_translation
+    text = Monolingual(tuple(Path(p).expanduser() for p in settings.text), config.data.encoding)
+    chinese = is_chinese(corpus.dev.references[0])
+    text.check(config.data.target, chinese=chinese)
+    training.stages.inputs += text.paths
+    model = load_model(settings.model) if settings.model else _reverse_model(training, corpus)
+    if model.sources[0].chinese != chinese or model.target.chinese != is_chinese(
+        corpus.dev.sources
+    ):
+        raise UserError(
+            f"{settings.model} cannot back-translate, since it does not translate "
+            f"{config.data.target} into {config.data.source}."
+        )
+    decoding = {"beam": settings.beam, "temperature": settings.temperature}
+    translator = Translator([model])
+    pairs = translated("back-translation", text.lines, translator, training.stages, **decoding)
+    return replace(pairs.reversed(), weight=settings.weight, tagged=settings.tagged)
+
+
+def _reverse_model(training: TrainingStages, corpus: PreparedCorpus) -> Model:
+    config = training.config
+    reverse = Experiment(
+        source=config.target, target=config.source, model=config.model, train=config.train
+    )
+    stages = TrainingStages(reverse, corpus.reversed(), training.stages)
+    return stages.member("reverse model", reverse.member).model
