@@ -14,7 +14,7 @@ from jaxmt.config.settings import Precision
 from jaxmt.runtime.hardware import this_device
 
 DEVICE_AXIS = "devices"
-_USABLE = 0.85  # of a device's memory; the rest is for gaps between buffers, and for validation
+_USABLE = 0.85  # of a device's free memory, which has gaps between its buffers
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")
 
 
@@ -60,9 +60,22 @@ def peak_bytes(program: jax.stages.Compiled) -> int:
     return sizes.argument_size_in_bytes + sizes.temp_size_in_bytes + new_outputs
 
 
-def fits_device(program: jax.stages.Compiled) -> bool:
-    memory = this_device().memory
-    return memory is None or peak_bytes(program) <= _USABLE * memory
+def memory_pressure(program: jax.stages.Compiled, device: jax.Device | None = None) -> float:
+    """What a program needs besides its arguments, over what is left for it. Up to 1, it fits.
+
+    Given a device, this also counts whatever else lies there now.
+    """
+    if not (memory := this_device().memory):
+        return 0
+    sizes: Any = program.memory_analysis()
+    in_use = ((device and device.memory_stats()) or {}).get("bytes_in_use", 0)
+    left = _USABLE * (memory - max(in_use, sizes.argument_size_in_bytes))
+    return (peak_bytes(program) - sizes.argument_size_in_bytes) / max(left, 1)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    said = str(error).lower()
+    return isinstance(error, MemoryError) or "resource_exhausted" in said or "out of memory" in said
 
 
 def data_parallel(step: Callable[..., Any]) -> Any:

@@ -25,6 +25,12 @@ class Device:
     cheap_branches: bool = False  # a GPU sends each loop's condition back to the host, and waits
     repacks_operands: bool = False  # so that a matmul's speed depends on their order and layout
     trainings_at_once: int = 1
+    # A batch of search is at most this large, and less if memory is short.
+    hypotheses: int = 5120  # lanes times beam: enough rows for an efficient matmul, and no more
+    few_hypotheses: tuple[tuple[int, int], ...] = ()  # for a small model, by the batch's most rows
+    search_tokens: int = 65536
+    forced_tokens: int = 8192  # forced decoding holds a row of log-probabilities for each
+    row_ratio: int = 16  # rows are padded to its powers: here compiling costs more than padding
 
 
 CPU = Device(
@@ -36,6 +42,11 @@ CPU = Device(
     cheap_branches=True,
     repacks_operands=True,
     trainings_at_once=2,  # one cannot keep the cores busy
+    hypotheses=320,
+    few_hypotheses=((32, 40), (128, 80)),
+    search_tokens=8192,
+    forced_tokens=1024,
+    row_ratio=2,
 )
 
 

@@ -14,6 +14,7 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxmt.models.logits import IMPOSSIBLE
 from jaxmt.models.seq2seq import Sources, is_kv_cache, with_beam
+from jaxmt.runtime.hardware import this_device
 from jaxmt.search.choices import Best, Choice, Position, Sampled
 from jaxmt.search.rules import Rules, Scores
 from jaxmt.search.scorers import Scorer
@@ -62,10 +63,11 @@ def beam_search(
         tokens, previous = jnp.full((lanes, beam, width), PAD), jnp.full((lanes, beam), EOS)
         return _Lanes(sentence, zeros, tokens, previous, scores, state)
 
-    def score(now: _Lanes, at_cap: Array) -> tuple[_Lanes, Choice, Scores]:
+    def score(now: _Lanes, own_memory: PyTree, at_cap: Array) -> tuple[_Lanes, Choice, Scores]:
         """Run the decoder, and give the continuations and each hypothesis's score if it ends."""
-        own_memory = memory if lanes == batch else _rows(memory, now.sentence)
-        state, log_probs = scorer.step(own_memory, now.state, now.previous)
+        state, log_probs = scorer.step(
+            memory if lanes == batch else own_memory, now.state, now.previous
+        )
         allowed = rules.constrain(log_probs, now.tokens, now.length)
         choice = choose(allowed, Position(now.sentence, now.length, now.scores, at_cap))
         choice = choice._replace(scores=jnp.where(at_cap[:, None], -jnp.inf, choice.scores))
@@ -79,18 +81,22 @@ def beam_search(
         fresh = begin(now.sentence.max() + jnp.cumsum(done))
         return _outside_kv_cache(partial(jax.vmap(jnp.where), ~done), now, fresh)
 
-    def step(carry: tuple[_Lanes, Finished]) -> tuple[_Lanes, Finished]:
-        now, results = carry
+    def step(carry: tuple[_Lanes, Finished, PyTree]) -> tuple[_Lanes, Finished, PyTree]:
+        now, results, own_memory = carry
         cap = _rows(caps, now.sentence)
         at_cap = now.length >= cap
-        now, choice, endings = score(now, at_cap)
+        now, choice, endings = score(now, own_memory, at_cap)
         results = _finish(now, results, endings, choice.scores, rules, at_cap)
         now = _reorder(now, choice)
         done = rules.is_done(_rows(results.scores, now.sentence), now.scores, now.length, cap)
-        return refill(now, at_cap | done), results
+        now = refill(now, at_cap | done)
+        is_new = (now.length == 0) & (now.sentence < count)
+        return now, results, _reloaded(own_memory, memory, now.sentence, is_new)
 
     no_tokens, no_scores = jnp.full((batch, beam, width), PAD), jnp.full((batch, beam), -jnp.inf)
-    start = begin(jnp.arange(lanes)), Finished(no_tokens, no_scores, jnp.zeros(batch, bool))
+    results = Finished(no_tokens, no_scores, jnp.zeros(batch, bool))
+    own_memory = None if lanes == batch else _rows(memory, jnp.arange(lanes))
+    start = begin(jnp.arange(lanes)), results, own_memory
     return jax.lax.while_loop(lambda carry: carry[0].sentence.min() < count, step, start)[1]
 
 
@@ -130,6 +136,24 @@ def _reorder(now: _Lanes, choice: Choice) -> _Lanes:
     is_next = jnp.arange(tokens.shape[-1]) == now.length[:, None, None]
     tokens = jnp.where(is_next, words[..., None], tokens)
     return _Lanes(now.sentence, now.length + 1, tokens, words, scores, state)
+
+
+def _reloaded(
+    own: PyTree, memory: PyTree, sentence: Int[Array, " lanes"], is_new: Bool[Array, " lanes"]
+) -> PyTree:
+    """Copy the memory of each new sentence to its lane, and leave the other lanes' in place."""
+    if own is None:
+        return None
+
+    def copied(lane: Array, own: PyTree, place: Array) -> PyTree:
+        rows = _rows(memory, sentence[lane])
+        return jax.tree.map(lambda old, new: old.at[place].set(new, mode="drop"), own, rows)
+
+    lanes = jnp.arange(len(is_new))
+    if not this_device().cheap_branches:
+        return copied(lanes, own, jnp.where(is_new, lanes, len(lanes)))
+    new = jnp.flatnonzero(is_new, size=len(lanes))
+    return jax.lax.fori_loop(0, is_new.sum(), lambda at, own: copied(new[at], own, new[at]), own)
 
 
 def _outside_kv_cache(change: Callable[..., PyTree], tree: PyTree, *others: PyTree) -> PyTree:

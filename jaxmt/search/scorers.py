@@ -44,9 +44,12 @@ class ModelScorer(struct.PyTreeNode):
         cls, network: Seq2Seq, params: PyTree, pipelines: tuple[int, ...], dtype: DTypeLike
     ) -> "ModelScorer":
         """Cast the weights and put them on the device, once and not at every step."""
+        # As in training, only what is multiplied is rounded. A tied embedding is multiplied too.
+        exact = {Role.BIAS, Role.NORM}
+        exact |= {Role.EMBEDDING, Role.SCALED_EMBEDDING} if "output" in params else set()
 
         def cast(leaf: Any, role: Role) -> Any:
-            return leaf if role in (Role.BIAS, Role.NORM) else leaf.astype(dtype, copy=False)
+            return leaf if role in exact else leaf.astype(dtype, copy=False)
 
         columns = _transpose_matrices(network, jax.tree.map(cast, params, network.roles(params)))
         return cls(jax.device_put(columns), network, pipelines)

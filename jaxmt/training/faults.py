@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import jax
 
 from jaxmt.errors import UserError
+from jaxmt.runtime.devices import is_out_of_memory
 from jaxmt.store.checkpoints import Progress
 from jaxmt.training.log import Record
 
@@ -46,8 +47,7 @@ def explained_faults(group: str) -> Iterator[None]:
             f"Lower {group}.learning_rate or {group}.clip_norm."
         ) from error
     except (jax.errors.JaxRuntimeError, MemoryError) as error:
-        exhausted = "RESOURCE_EXHAUSTED" in str(error) or "out of memory" in str(error).lower()
-        if not (exhausted or isinstance(error, MemoryError)):
+        if not is_out_of_memory(error):
             raise
         raise UserError(
             f"A batch does not fit the device; raise {group}.accumulate, which keeps the result "
