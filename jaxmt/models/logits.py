@@ -1,5 +1,7 @@
 """The vocabulary layer: a translator's largest matmul, and its loss."""
 
+import math
+
 import jax
 import jax.numpy as jnp
 from flax import struct
@@ -7,12 +9,13 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, Int
 
 from jaxmt.models.layers import Embedding, Linear
-from jaxmt.models.matmul import input_gradient, matmul, weight_gradient
+from jaxmt.models.matmul import input_gradient, matmul, plain_matmul, weight_gradient
 from jaxmt.runtime.hardware import this_device
 from jaxmt.text.vocabulary import PAD
 
 Features = Float[Array, "*positions dim"]  # what the output layer reads
 IMPOSSIBLE = -1e9  # finite, so that masked entries never make a NaN
+_ONES = 8  # rows of them, since a single row misses the fast kernel
 _CHUNK_LOGITS = 1 << 27  # half a gigabyte, which only a very large vocabulary reaches
 
 
@@ -43,7 +46,7 @@ class Logits(struct.PyTreeNode):
     def cross_entropy(self, targets: Int[Array, "*batch"], smoothing: float) -> Float[Array, ""]:
         """The summed loss of the targets that are not padding, in nats."""
         targets = jnp.ravel(targets)
-        chunk = _chunk_rows(len(targets), len(self.bias))
+        chunk = _chunk_rows(len(targets), *self.kernel.shape)
         # With the real positions first, a CPU skips the chunks that hold only padding.
         order = jnp.argsort(targets == PAD)
         spare = (0, -len(targets) % chunk)
@@ -53,11 +56,13 @@ class Logits(struct.PyTreeNode):
         return _chunked_loss(self.replace(inputs=chunks), labels, smoothing)
 
 
-def _chunk_rows(positions: int, vocabulary_size: int) -> int:
+def _chunk_rows(positions: int, dim: int, vocabulary_size: int) -> int:
     """Enough rows for an efficient matmul; on a CPU, few enough to stay near the cache."""
     fewest, most = this_device().loss_rows
     affordable = 1 << (_CHUNK_LOGITS // vocabulary_size).bit_length() - 1
-    return min(positions, affordable, max(fewest, min(most, positions // 8)))
+    # Each chunk reads the kernel and adds to its gradient, which `dim` rows are enough to repay.
+    rows = min(positions, affordable, max(fewest, dim, min(most, positions // 8)))
+    return math.ceil(positions / math.ceil(positions / rows))
 
 
 def _loss_and_gradient(
@@ -78,10 +83,12 @@ def _loss_and_gradient(
         expected = (1 - smoothing) * jnp.take_along_axis(values, label, -1) + smoothing * mean
         wanted = (1 - smoothing) * (jnp.arange(len(uniform)) == label) + smoothing * uniform
         error = jnp.where(label != PAD, exps * (1 / total) - wanted, 0).astype(logits.kernel.dtype)
+        # XLA sums a CPU's bfloat16 columns some twenty times slower than it multiplies by ones.
+        ones = jnp.ones((_ONES, len(error)))
         return loss + jnp.where(label != PAD, peak + jnp.log(total) - expected, 0).sum(), Logits(
             gradient.inputs.at[index].set(input_gradient(error, logits.kernel)),
             gradient.kernel + weight_gradient(inputs, error, logits.kernel),
-            gradient.bias + error.sum(0, dtype=jnp.float32),
+            gradient.bias + plain_matmul(ones, error)[0],
             logits.vocabulary_size,
         )
 
