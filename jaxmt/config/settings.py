@@ -91,8 +91,9 @@ class TrainConfig:
     batch_tokens: PositiveInt = 4096  # rows times the longer side's length, over all devices
     batch_sentences: PositiveInt | None = None  # if set, batches have this many rows instead
     buckets: Annotated[int, Field(gt=0, le=32)] = 5  # batch shapes; each is compiled once
+    pack: bool = False  # a Transformer's rows hold several pairs, in one or two shapes
     accumulate: PositiveInt = 1  # take each batch in this many parts, to save memory
-    optimizer: Literal["adam", "nag", "adadelta"] = "adam"
+    optimizer: Literal["adam", "muon", "nag", "adadelta"] = "adam"
     learning_rate: PositiveFloat = 1e-3
     embedding_rate: PositiveFloat = 1  # times learning_rate, for a recurrent network's embeddings
     schedule: Literal["linear", "inverse_sqrt", "plateau", "constant"] = "linear"

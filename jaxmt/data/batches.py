@@ -7,7 +7,8 @@ import numpy as np
 
 from jaxmt.config.settings import TrainConfig
 from jaxmt.data.buckets import Bucket, fit_buckets
-from jaxmt.data.sequences import Pairs
+from jaxmt.data.packing import NO_PAIR, fit_rows
+from jaxmt.data.sequences import Pairs, Sequences
 
 _ROW_MULTIPLE = 8  # suits matrix units, and divides evenly over up to eight devices
 
@@ -41,8 +42,10 @@ class Batches:
         self._share, self._multiple = slice(host, None, hosts), parts * hosts
         lengths = pairs.source_lengths[pairs.usable], pairs.target.lengths[pairs.usable]
         self.buckets = [
-            bucket._replace(members=pairs.usable[bucket.members])
-            for bucket in fit_buckets(*lengths, config.buckets)
+            each._replace(
+                members=np.where(each.members == NO_PAIR, NO_PAIR, pairs.usable[each.members])
+            )
+            for each in (fit_rows if config.pack else fit_buckets)(*lengths, config.buckets)
         ]
         self.per_epoch = sum(map(self._count, self.buckets))
 
@@ -82,8 +85,9 @@ class Batches:
         random = np.random.default_rng([self._config.seed, 1, step])
         seeds = random.integers(2**32, size=all_rows, dtype=np.uint32)[self._share]
         indices, rows = indices[self._share], len(seeds)
+        fill = Sequences.pack if self._config.pack else Sequences.pad
         return Batch(
-            tuple(side.pad(indices, rows, bucket.source_length) for side in self._pairs.sources),
-            self._pairs.target.pad(indices, rows, bucket.target_length),
+            tuple(fill(side, indices, rows, bucket.source_length) for side in self._pairs.sources),
+            fill(self._pairs.target, indices, rows, bucket.target_length),
             seeds,
         )

@@ -70,6 +70,15 @@ class Sequences:
         padded[: len(indices)] = np.where(columns < ends, body, np.where(columns == ends, EOS, PAD))
         return padded
 
+    def pack(self, indices: np.ndarray, rows: int, width: int) -> np.ndarray:
+        """As `pad`, but each row holds the sequences of a row of `indices`, bar negative ones."""
+        chosen = indices[indices >= 0]
+        filled = np.where(indices >= 0, self.lengths[indices], 0).sum(1, keepdims=True)
+        apart = self.pad(chosen, len(chosen), width)[np.arange(width) < self.lengths[chosen, None]]
+        packed = np.full((rows, width), PAD, np.int32)
+        packed[: len(indices)][np.arange(width) < filled] = apart
+        return packed
+
     @classmethod
     def load(cls, folder: Path) -> "Sequences":
         """Memory-map what `sequence_writer` wrote, so that a corpus may exceed memory."""

@@ -82,6 +82,10 @@ class Fused(Seq2Seq):
 class NToN(Fused):
     """Independent translators of any kind, whose attentional states are fused (section 2.2)."""
 
+    @property
+    def reads_packed_rows(self) -> bool:
+        return all(member.reads_packed_rows for member in self.members)
+
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
         members = self.each_member(sources, NO_DROPOUT)
         memories, states = zip(*(one.start(own, steps) for one, own, _ in members), strict=True)

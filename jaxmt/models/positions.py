@@ -1,11 +1,32 @@
 """The Transformer's positional encodings."""
 
+from typing import NamedTuple
+
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from jaxmt.config.architecture import TransformerConfig
+from jaxmt.text.vocabulary import EOS, PAD
+
+
+class Segments(NamedTuple):
+    """Each token's sentence, in a row that may hold several, and its position in that sentence."""
+
+    ids: Int[Array, "batch length"]
+    positions: Int[Array, "batch length"]
+
+    @classmethod
+    def of(cls, tokens: Int[Array, "batch length"]) -> "Segments":
+        """A sentence begins at any token, other than padding, that follows the end of one."""
+        begins = jnp.pad(tokens[:, :-1] == EOS, ((0, 0), (1, 0))) & (tokens != PAD)
+        columns = jnp.arange(tokens.shape[1])
+        return cls(begins.cumsum(1), columns - jax.lax.cummax(columns * begins, axis=1))
+
+    def mask(self, keys: "Segments") -> Bool[Array, "batch length keys"]:
+        return self.ids[:, :, None] == keys.ids[:, None]
 
 
 class PositionalEncoding(nn.Module):

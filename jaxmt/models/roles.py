@@ -29,6 +29,13 @@ def roles_of(params: PyTree, **overrides: Role) -> PyTree:
     return jax.tree.map_with_path(lambda path, _: (_BY_NAME | overrides)[path[-1].key], params)
 
 
+def hidden_matrices(roles: PyTree) -> PyTree:
+    """Whether each weight is a matrix, other than that of the network's vocabulary layer."""
+    return jax.tree.map_with_path(
+        lambda path, role: role == Role.MATRIX and path[0].key != "output", roles
+    )
+
+
 def frozen(tree: PyTree) -> PyTree:
     """Roles that freeze every leaf of the tree."""
     return jax.tree.map(lambda _: Role.FROZEN, tree)

@@ -70,6 +70,11 @@ class Seq2Seq(nn.Module):
     target_size: int
     dtype: DTypeLike
 
+    @property
+    def reads_packed_rows(self) -> bool:
+        """Whether `decode` keeps apart the sentences of a row that holds several."""
+        return False
+
     @nn.nowrap
     def roles(self, params: PyTree) -> PyTree:
         """The `Role` of each of its weights."""

@@ -15,10 +15,10 @@ from jaxmt.config.architecture import TransformerConfig
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size
 from jaxmt.models.logits import IMPOSSIBLE, Features, Logits
-from jaxmt.models.positions import PositionalEncoding
+from jaxmt.models.positions import PositionalEncoding, Segments
 from jaxmt.models.roles import Role, roles_of
 from jaxmt.models.seq2seq import Decoded, EncoderDecoder, KVCache, Side, Sources, Tokens, shifted
-from jaxmt.text.vocabulary import EOS, PAD
+from jaxmt.text.vocabulary import EOS, PAD, UNK
 
 Vectors = Float[Array, "batch length dim"]
 Mask = Bool[Array, "#batch #length keys"]
@@ -39,7 +39,7 @@ _LayerNorm = partial(nn.LayerNorm, epsilon=1e-5, use_fast_variance=False)
 
 class Memory(NamedTuple):
     layers: tuple[KeysAndValues, ...]
-    mask: Bool[Array, "batch 1 source"]
+    mask: Mask
     # Before a forced token, the start's own keys and values, which the whole beam shares.
     start: tuple[KeysAndValues, ...] = ()
 
@@ -175,12 +175,16 @@ class Transformer(EncoderDecoder):
     def roles(self, params: PyTree) -> PyTree:
         return roles_of(params, table=Role.SCALED_EMBEDDING, start_vector=Role.FROZEN)
 
+    @property
+    def reads_packed_rows(self) -> bool:
+        return not self._forced  # for which a packed row has no room
+
     def encode(self, tokens: Tokens, dropout: Dropout) -> Memory:
-        mask, length = (tokens != PAD)[:, None], tokens.shape[1]
-        dropout = dropout.fork("encoder").over_time(length, axis=1)
-        x = self.encoder.embed(self.encoder.embedding(tokens), jnp.arange(length), dropout)
+        mask, segments = (tokens != PAD)[:, None], Segments.of(tokens)
+        dropout = dropout.fork("encoder").over_time(tokens.shape[1], axis=1)
+        x = self.encoder.embed(self.encoder.embedding(tokens), segments.positions, dropout)
         for index, layer in enumerate(self.encoder.layers):
-            x, _ = layer(x, mask, dropout.fork(f"layer {index}"))
+            x, _ = layer(x, mask & segments.mask(segments), dropout.fork(f"layer {index}"))
         x = self.encoder.finish(x)
         layers = (layer.cross_attention.keys_and_values(x) for layer in self.decoder.layers)
         return Memory(tuple(layers), mask)
@@ -190,8 +194,10 @@ class Transformer(EncoderDecoder):
         inputs = jnp.pad(shifted(targets), ((0, 0), (forced, 0)), constant_values=EOS)
         length = inputs.shape[1]
         dropout = dropout.fork("decoder").over_time(length, axis=1)
-        causal = jnp.tri(length, dtype=bool)[None]
-        decoded = self._run_decoder(memory, inputs, jnp.arange(length), causal, dropout)
+        segments = Segments.of(jnp.pad(targets, ((0, 0), (forced, 0)), constant_values=UNK))
+        causal = jnp.tri(length, dtype=bool) & segments.mask(segments)
+        memory = memory._replace(mask=memory.mask & segments.mask(Segments.of(sources[0])))
+        decoded = self._run_decoder(memory, inputs, segments.positions, causal, dropout)
         return jax.tree.map(lambda x: x[:, forced:], decoded)
 
     def start(self, sources: Sources, steps: int) -> tuple[Memory, DecoderState]:

@@ -8,8 +8,10 @@ import optax
 from jax.typing import ArrayLike
 from jaxtyping import PyTree
 
-from jaxmt.config.settings import TrainConfig
-from jaxmt.models.roles import Role
+from jaxmt.config.settings import Precision, TrainConfig
+from jaxmt.models.roles import Role, hidden_matrices
+from jaxmt.runtime.devices import training_dtype
+from jaxmt.training.muon import scale_by_muon
 
 
 class OptimizerConfig(NamedTuple):
@@ -19,15 +21,22 @@ class OptimizerConfig(NamedTuple):
     momentum: float
     clip_norm: float
     weight_decay: float
+    precision: Precision
 
     @classmethod
     def of(cls, config: TrainConfig) -> "OptimizerConfig":
         return cls(*(getattr(config, name) for name in cls._fields))
 
 
+_ADAM = optax.scale_by_adam(b2=0.98)
+
 # From a config and the roles to the direction of an update, before the learning rate.
 OPTIMIZERS: dict[str, Callable[[OptimizerConfig, PyTree], optax.GradientTransformation]] = {
-    "adam": lambda config, roles: optax.scale_by_adam(b2=0.98),
+    "adam": lambda config, roles: _ADAM,
+    "muon": lambda config, roles: optax.partition(
+        {True: scale_by_muon(training_dtype(config.precision)), False: _ADAM},
+        hidden_matrices(roles),
+    ),
     "nag": lambda config, roles: optax.trace(config.momentum, nesterov=True),
     "adadelta": lambda config, roles: optax.scale_by_adadelta(rho=0.95, eps=1e-6),
 }

@@ -42,13 +42,15 @@ class Trainer:
         self.config, self.progress, self.request = config, Progress(), Request.GO_ON
         self.model, self._devices = model, jax.local_device_count()
         pairs = pairs.in_direction(model.right_to_left)
-        self.batches = Batches(pairs, config, self._devices * config.accumulate, *this_host())
+        network = model.network(training_dtype(config.precision))
+        pack = config.pack and network.reads_packed_rows and not config.batch_sentences
+        batching = replace(config, pack=pack)
+        self.batches = Batches(pairs, batching, self._devices * config.accumulate, *this_host())
         planned = math.ceil(config.epochs * self.batches.per_epoch)
         self.total_steps = min(planned, config.max_steps or planned)
         self._stream = self.batches.starting_at(0)
 
         terms = tuple((each.name, each.term) for each in auxiliaries)
-        network = model.network(training_dtype(config.precision))
         objective = Objective(network, terms, config.accumulate, freeze_members)
         params = model.params | {AUXILIARY: {each.name: each.variables for each in auxiliaries}}
         optimizer = OptimizerConfig.of(config)

@@ -80,10 +80,10 @@ def muon_and_adagrad(config, roles):
 
 
 def test_a_new_optimiser_starts_from_its_own_state_and_resumes(monkeypatch):
-    monkeypatch.setitem(OPTIMIZERS, "muon", muon_and_adagrad)
+    monkeypatch.setitem(OPTIMIZERS, "new", muon_and_adagrad)
     model, pairs = tiny.model(replace(tiny.TRANSFORMER, decoder_layers=1)), tiny.pairs(7)
     config = TrainConfig(
-        optimizer="muon",
+        optimizer="new",
         learning_rate=0.1,
         schedule="constant",
         dropout=0,
