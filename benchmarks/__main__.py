@@ -1,7 +1,9 @@
 """Time all that users call, beside whichever peers are installed.
 
 DIR holds these folders; a suite whose folder is missing is left out.
-  subtitles/  a large tokenised corpus, {train,dev}.{zh,en}
+The accelerator suite runs only if it is named.
+  subtitles/  a large tokenised corpus, {train,dev,test}.{zh,en}
+  lectures/   one of long lines, likewise, for the accelerator suite
   tatoeba/    a small corpus of raw text, {train,dev,test}.{zh,en}
   names/      {train,test}.tsv, with rows of english<TAB>chinese
   wmt22/      dev/ and test/, each with systems/ and references named ref-*
@@ -13,6 +15,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.accelerator import PARTS
 from benchmarks.measure import Row, Setup
 from benchmarks.report import HEADER, line_of, write_report
 
@@ -28,6 +31,7 @@ SUITES = {
     "transliteration": "names",
     "combination": "wmt22",
     "evaluation": "wmt22",
+    "accelerator": "subtitles",
 }
 PEERS = ["fairseq", "ctranslate2", "marian", "transformers", "phonetisaurus"]
 
@@ -40,6 +44,7 @@ def main() -> None:
     )
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--only", action="append", choices=SUITES, help="a suite; may be repeated")
+    parser.add_argument("--part", action="append", choices=PARTS, help="of the accelerator suite")
     parser.add_argument(
         "--model", type=Path, help="a translator from Chinese, or else one is trained"
     )
@@ -53,17 +58,25 @@ def main() -> None:
 
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # several processes share a GPU
     print(HEADER)
-    for suite in options.only or SUITES:
+    for suite in options.only or [suite for suite in SUITES if suite != "accelerator"]:
         if not (data := options.data.resolve() / SUITES[suite]).is_dir():
             print(f"| {suite}: not run, for lack of {data} |")
             continue
         rows: list[Row] = []
         with tempfile.TemporaryDirectory() as scratch:
-            setup = Setup(data, Path(scratch), peers, options.model, options.names, options.scale)
+            setup = Setup(
+                data,
+                Path(scratch),
+                peers,
+                options.model,
+                options.names,
+                options.scale,
+                options.part or [*PARTS],
+            )
             for row in import_module(f"benchmarks.{suite}").rows(setup):
                 rows.append(row)
                 print(line_of(row), flush=True)
-        write_report(options.output, suite, rows, list(SUITES))
+                write_report(options.output, suite, rows, list(SUITES), partial=bool(options.part))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import workloads
 from benchmarks.measure import Row, Setup, in_fresh_process
 from benchmarks.peers import Fairseq, ctranslate2, marian
-from benchmarks.workloads import BATCH_TOKENS, Text, fixed_length_lines, with_fixed_length
+from benchmarks.workloads import BATCH_TOKENS, LENGTH, Text, fixed_length_lines, with_fixed_length
 from jaxmt.config.architecture import SingleConfig
 from jaxmt.config.settings import DecodeConfig, TextConfig, TrainConfig
 from jaxmt.runtime.devices import on_cpu
@@ -16,13 +16,22 @@ from jaxmt.store.model import Model
 from jaxmt.text.pipeline import Pipeline
 
 _WORDS = TextConfig("tokens", 30_000)
+_FIXED_LENGTH = f"--max-len-a 0 --max-len-b {LENGTH} --min-len {LENGTH}"
 
 
 class Comparison:
     """Gives the rows that set one of our architectures beside fairseq's equivalent."""
 
-    def __init__(self, setup: Setup, name: str, ours: SingleConfig, theirs: str) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        name: str,
+        ours: SingleConfig,
+        theirs: str,
+        batch_tokens: int = BATCH_TOKENS,
+    ) -> None:
         self._setup, self._name, self._theirs = setup, name, theirs
+        self._batch_tokens = batch_tokens
         self.text = sources, targets = workloads.shuffled_text(setup.data)
         fit = partial(Pipeline.fit, config=_WORDS, language="", placeholders=False)
         pipelines = (fit(sources, is_source=True),), fit(targets, is_source=False)
@@ -37,14 +46,14 @@ class Comparison:
         return [side[: np.searchsorted(ends, tokens)] for side in self.text]
 
     def training(self, kind: str, text: Text, target: float) -> Row:
-        config = TrainConfig(batch_tokens=BATCH_TOKENS)
+        config = TrainConfig(batch_tokens=self._batch_tokens)
         ours = in_fresh_process(workloads.training_speed, self.model, text, config)
-        theirs = peer.train() if (peer := self._fairseq(kind, text)) else None
+        theirs = peer.train() if (peer := self.fairseq(kind, text)) else None
         return Row(f"{self._name}, train on {kind}", "tokens/s", ours, "fairseq", theirs, target)
 
     def decoding(self, beam: int, cases: Mapping[int, tuple[int, float]]) -> Iterator[Row]:
         """`cases` gives each batch size its number of lines and its target."""
-        source = self._fairseq("weights", fixed_length_lines(self.text, 8))
+        source = self.fairseq("weights", fixed_length_lines(self.text, 8))
         checkpoint, model = source.weights() if source else (None, self.model)
         for size, (count, target) in cases.items():
             text, models = self.fixed_length_lines(count), [with_fixed_length(model, beam)]
@@ -54,17 +63,20 @@ class Comparison:
             if on_cpu() and "marian" in self._setup.peers and self._theirs.startswith("lstm"):
                 places = self._setup.peers["marian"], self._setup.scratch / "marian"
                 yield row._replace(peer="Marian", theirs=marian(*places, model, text, beam, size))
-            if not (checkpoint and (peer := self._fairseq(how, text))):
+            if not (checkpoint and (peer := self.fairseq(how, text))):
                 yield row
                 continue
-            theirs = peer.decode(checkpoint, beam, size)
-            same = sum(map(str.__eq__, ours.output, theirs.output))
-            yield row._replace(theirs=theirs, remark=f"{same} of {len(text[0])} lines identical")
+            theirs, _ = peer.generate(checkpoint, beam, size, _FIXED_LENGTH)
+            yield row._replace(theirs=theirs).with_identical_lines()
             if on_cpu() and "ctranslate2" in self._setup.peers and "transformer" in self._theirs:
                 theirs = ctranslate2(self._setup.peers["ctranslate2"], peer, checkpoint, beam, size)
                 yield row._replace(peer="CTranslate2", theirs=theirs, target=1)
 
-    def _fairseq(self, name: str, text: Text) -> Fairseq | None:
+    def fairseq(self, name: str, text: Text) -> Fairseq | None:
         folder = self._setup.scratch / name.replace(" ", "-")
         venv = self._setup.peers.get("fairseq")
-        return Fairseq(venv, folder, self._theirs, self.model, text) if venv else None
+        return (
+            Fairseq(venv, folder, self._theirs, self.model, text, self._batch_tokens)
+            if venv
+            else None
+        )

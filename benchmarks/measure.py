@@ -1,10 +1,12 @@
 """What a benchmark is given, what it reports, and how it reads the clock."""
 
+import math
 import os
 import re
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -30,6 +32,7 @@ class Setup(NamedTuple):
     model: Path | None
     names: Path | None
     scale: int
+    parts: Sequence[str] = ()  # of the accelerator suite
 
 
 class Measurement(NamedTuple):
@@ -51,6 +54,19 @@ class Row(NamedTuple):
     theirs: Measurement | None = None
     target: float | None = None  # for the ratio
     remark: str = ""
+
+    @classmethod
+    def failure(cls, work: str, error: BaseException) -> "Row":
+        traceback.print_exception(error)
+        cause = str(error).strip().rpartition("\n")[2][:200]
+        return cls(work, "", Measurement(math.nan), remark=f"FAILED: {cause}")
+
+    def with_identical_lines(self) -> "Row":
+        """Say how many of our translations are the peer's."""
+        if self.theirs is None:
+            return self
+        same = sum(map(str.__eq__, self.ours.output, self.theirs.output))
+        return self._replace(remark=f"{same:,} of {len(self.ours.output):,} lines identical")
 
     @property
     def ratio(self) -> float | None:

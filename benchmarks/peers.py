@@ -2,12 +2,13 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.measure import Measurement, run
-from benchmarks.workloads import BATCH_TOKENS, LENGTH, Text
+from benchmarks.workloads import LENGTH, Text
 from jaxmt.io.writing import write_lines
 from jaxmt.runtime.devices import cores, on_cpu
 from jaxmt.store.fairseq import import_fairseq
@@ -42,12 +43,21 @@ print(len(lines) / (time.perf_counter() - started))
 
 
 class Fairseq:
-    """fairseq 0.12.2, on one small corpus."""
+    """fairseq 0.12.2 on one corpus, from its own environment or a folder for PYTHONPATH."""
+
+    SAVING = "--no-epoch-checkpoints --no-save-optimizer-state --save-dir ."
 
     def __init__(
-        self, venv: Path, folder: Path, architecture: str, model: Model, text: Text
+        self,
+        venv: Path,
+        folder: Path,
+        architecture: str,
+        model: Model,
+        text: Text,
+        batch_tokens: int,
     ) -> None:
         self._venv, self.folder, self._architecture = venv, folder, architecture
+        self._batch_tokens, self.checkpoint = batch_tokens, folder / "checkpoint_last.pt"
         self._device = "--cpu" if on_cpu() else "--fp16"
         folder.mkdir()
         sides = zip(("zh", "en"), (*model.sources, model.target), text, strict=True)
@@ -55,40 +65,48 @@ class Fairseq:
             write_lines(folder / f"dict.{language}.txt", (f"{word} 1" for word in side.entries))
             write_lines(folder / f"text.{language}", lines)
         dictionaries = "--srcdict dict.zh.txt --tgtdict dict.en.txt"
-        self._run(f"preprocess -s zh -t en {dictionaries} --trainpref text --destdir bin")
+        workers = 1 + min(cores() - 1, len(text[0]) // 50_000)
+        self.prepared = self._run(
+            f"preprocess -s zh -t en {dictionaries} --trainpref text --destdir bin"
+            f" --workers {workers}"
+        )
 
     def train(self, options: str = "--no-save") -> Measurement:
         """One epoch's target tokens a second, the first two steps aside."""
         done = self._run(
             f"train bin --arch {self._architecture} --optimizer adam --lr 1e-3 --clip-norm 25"
-            f" --max-tokens {BATCH_TOKENS} --max-epoch 1 --disable-validation --valid-subset train"
-            f" --log-format json --log-interval 1 {options} {self._device}"
+            f" --max-tokens {self._batch_tokens} --max-epoch 1 --disable-validation"
+            f" --valid-subset train --log-format json --log-interval 1 {options} {self._device}"
         )
         steps = [*map(json.loads, re.findall(r"train_inner\W+(\{.*)", "".join(done.output)))][2:]
         tokens, speeds = (np.array([float(step[key]) for step in steps]) for key in ("wpb", "wps"))
         return done._replace(value=tokens.sum() / (tokens / speeds).sum() if steps else 0)
 
-    def weights(self) -> tuple[Path, Model]:
-        """A checkpoint that has barely trained, and the same imported."""
-        self.train("--no-epoch-checkpoints --no-save-optimizer-state --save-dir . --lr 1e-6")
-        checkpoint = self.folder / "checkpoint_last.pt"
+    def weights(self, rate: float = 1e-6) -> tuple[Path, Model]:
+        """A checkpoint of one epoch, which by default has barely trained, and the same imported."""
+        self.train(f"{self.SAVING} --lr {rate}")
         dictionaries = (self.folder / f"dict.{side}.txt" for side in ("zh", "en"))
-        return checkpoint, import_fairseq(checkpoint, *dictionaries)
+        return self.checkpoint, import_fairseq(self.checkpoint, *dictionaries)
 
-    def decode(self, checkpoint: Path, beam: int, batch_size: int) -> Measurement:
-        """Lines a second in search alone. The output is the translations."""
+    def generate(
+        self, checkpoint: Path, beam: int, batch_size: int, limits: str = ""
+    ) -> tuple[Measurement, Measurement]:
+        """Lines a second in search alone, with the translations, and the command's seconds."""
         done = self._run(
             f"generate bin --gen-subset train --path {checkpoint} --beam {beam} {self._device}"
-            f" --batch-size {batch_size} --max-len-a 0 --max-len-b {LENGTH} --min-len {LENGTH}"
+            f" --batch-size {batch_size} {limits}"
         )
         log = "".join(done.output)
         found = sorted((int(n), text) for n, text in re.findall(r"^H-(\d+)\t.*\t(.*)", log, re.M))
         speed = float(re.findall(r"\(([\d.]+) sentences/s", log)[0])
-        return done._replace(value=speed, output=[text for _, text in found])
+        return done._replace(value=speed, output=[text for _, text in found]), done
 
     def _run(self, command: str) -> Measurement:
         tool, *arguments = command.split()
-        return run([self._venv / "bin" / f"fairseq-{tool}", *arguments], cwd=self.folder)
+        if (program := self._venv / "bin" / f"fairseq-{tool}").exists():
+            return run([program, *arguments], cwd=self.folder)
+        module = [sys.executable, "-m", f"fairseq_cli.{tool}"]
+        return run([*module, *arguments], cwd=self.folder, PYTHONPATH=str(self._venv))
 
 
 def ctranslate2(

@@ -29,14 +29,20 @@ def line_of(row: Row) -> str:
     return f"| {' | '.join(cell or '' for cell in cells)} |"
 
 
-def write_report(folder: Path, suite: str, rows: list[Row], order: list[str]) -> None:
+def write_report(
+    folder: Path, suite: str, rows: list[Row], order: list[str], *, partial: bool
+) -> None:
+    """Write a suite's rows. If they are `partial`, its earlier rows of other work stay."""
     folder.mkdir(parents=True, exist_ok=True)
     records = [
         {"work": row.work, "peer": row.peer, "ratio": row.ratio, "target": row.target}
         | {"line": line_of(row)}
         for row in rows
     ]
-    write_lines(folder / f"{suite}.json", [json.dumps(records, indent=1)])
+    if (own := folder / f"{suite}.json").exists() and partial:
+        done = {row.work for row in rows}
+        records[:0] = [each for each in json.loads(own.read_bytes()) if each["work"] not in done]
+    write_lines(own, [json.dumps(records, indent=1)])
     paths = [folder / f"{name}.json" for name in order]
     records = [each for path in paths if path.exists() for each in json.loads(path.read_bytes())]
     write_lines(folder / "speed.md", [HEADER, *(each["line"] for each in records)])

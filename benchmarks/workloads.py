@@ -23,9 +23,9 @@ LENGTH = 31  # words, which the end of the sentence brings to 32 tokens
 Text = list[list[str]]  # sources and targets
 
 
-def shuffled_text(folder: Path) -> Text:
+def shuffled_text(folder: Path, most: int | None = None) -> Text:
     sources, (targets, *_) = Corpus.find(DataConfig(str(folder))).read("train")
-    order = np.random.default_rng(0).permutation(len(sources)).tolist()
+    order = np.random.default_rng(0).permutation(len(sources))[:most].tolist()
     return [[lines[at] for at in order] for lines in (sources, targets)]
 
 
@@ -58,11 +58,14 @@ def training_speed(model: Model, text: Text, config: TrainConfig) -> Measurement
     return Measurement(speed, compile_seconds=started.value)
 
 
-def search_speed(models: Sequence[Model], lines: list[str], batch_size: int) -> Measurement:
-    """Lines a second, once a first batch has compiled the search. The output is the text."""
-    search = partial(Translator(models).search, batch_size=batch_size)
-    first, whole = timed(lambda: search(lines[:batch_size])), timed(lambda: search(lines))
-    speed, texts = len(lines) / whole.value, [one.candidates[0].text for one in whole.output]
-    return Measurement(
-        speed, compile_seconds=max(0, first.value - batch_size / speed), output=texts
+def search_speed(
+    models: Sequence[Model], lines: list[str], batch_size: int, warm_up: int | None = None
+) -> Measurement:
+    """Lines a second, after compiling on a batch or on `warm_up` lines. The output is the text."""
+    search, warm_up = (
+        partial(Translator(models).search, batch_size=batch_size),
+        warm_up or batch_size,
     )
+    first, whole = timed(lambda: search(lines[:warm_up])), timed(lambda: search(lines))
+    speed, texts = len(lines) / whole.value, [one.candidates[0].text for one in whole.output]
+    return Measurement(speed, compile_seconds=max(0, first.value - warm_up / speed), output=texts)
