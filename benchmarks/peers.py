@@ -10,7 +10,8 @@ import numpy as np
 from benchmarks.measure import Measurement, run
 from benchmarks.workloads import LENGTH, Text
 from jaxmt.io.writing import write_lines
-from jaxmt.runtime.devices import cores, on_cpu
+from jaxmt.runtime.cores import cores
+from jaxmt.runtime.devices import on_cpu
 from jaxmt.store.fairseq import import_fairseq
 from jaxmt.store.model import Model
 

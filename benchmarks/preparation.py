@@ -9,7 +9,7 @@ from jaxmt.config.settings import DataConfig
 from jaxmt.data.corpus import Corpus
 from jaxmt.io.files import read_lines
 from jaxmt.io.writing import write_lines
-from jaxmt.runtime.devices import cores
+from jaxmt.runtime.cores import cores
 
 PREPARE = """
 import sys, tempfile

@@ -93,6 +93,8 @@ class TrainConfig:
     buckets: Annotated[int, Field(gt=0, le=32)] = 5  # batch shapes; each is compiled once
     pack: bool = False  # a Transformer's rows hold several pairs, in one or two shapes
     accumulate: PositiveInt = 1  # take each batch in this many parts, to save memory
+    # Compute a Transformer's activations again in the backward pass, to save memory.
+    rematerialize: bool | None = None  # by default, if the step would not fit a GPU or TPU
     optimizer: Literal["adam", "muon", "nag", "adadelta"] = "adam"
     learning_rate: PositiveFloat = 1e-3
     embedding_rate: PositiveFloat = 1  # times learning_rate, for a recurrent network's embeddings
@@ -116,7 +118,7 @@ class TrainConfig:
     @property
     def essentials(self) -> "TrainConfig":
         """This config without the settings that change nothing that is learnt, rounding aside."""
-        return replace(self, accumulate=1, save_minutes=1, log_every=1)
+        return replace(self, accumulate=1, rematerialize=None, save_minutes=1, log_every=1)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import jax
 
-from jaxmt.runtime.devices import cores
+from jaxmt.runtime.cores import cores
 from jaxmt.runtime.hardware import this_device
 from jaxmt.training.interrupts import Stopped, deferred_signals, is_signalled
 

@@ -51,6 +51,10 @@ class Fused(Seq2Seq):
         return {name: members.get(name, roles_of)(part) for name, part in params.items()}
 
     @nn.nowrap
+    def rematerialized(self) -> "Fused":
+        return self.clone(members=tuple(member.rematerialized() for member in self.members))
+
+    @nn.nowrap
     def with_frozen_members(self, roles: PyTree) -> PyTree:
         names = map(member_name, range(len(self.members)))
         return roles | {name: frozen(roles[name]) for name in names}

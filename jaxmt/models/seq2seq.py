@@ -80,6 +80,11 @@ class Seq2Seq(nn.Module):
         """The `Role` of each of its weights."""
         return roles_of(params)
 
+    @nn.nowrap
+    def rematerialized(self) -> "Seq2Seq":
+        """This network, keeping only its layers' inputs and computing the rest again backward."""
+        return self
+
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
         """The memory, and a first state good for `steps`. Every leaf has the batch axis first."""
         raise NotImplementedError

@@ -12,9 +12,10 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from jaxmt.config.architecture import TransformerConfig
+from jaxmt.models.attention_kernels import attend
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import Embedding, Linear, padded_size
-from jaxmt.models.logits import IMPOSSIBLE, Features, Logits
+from jaxmt.models.logits import Features, Logits
 from jaxmt.models.positions import PositionalEncoding, Segments
 from jaxmt.models.roles import Role, roles_of
 from jaxmt.models.seq2seq import Decoded, EncoderDecoder, KVCache, Side, Sources, Tokens, shifted
@@ -66,25 +67,18 @@ class MultiHeadAttention(nn.Module):
 
     def keys_and_values(self, x: Vectors) -> KeysAndValues:
         parts = jnp.split(self.key_value(x), 2, -1)
-        return tuple(self._heads(part).swapaxes(1, 2) for part in parts)
+        return tuple(self._heads(part.astype(self.dtype)) for part in parts)
 
     def __call__(
         self, x: Vectors, memory: KeysAndValues, mask: Mask
     ) -> tuple[Vectors, Float[Array, "batch length keys"]]:
         """The output, and the heads' mean weights, which cost nothing unless they are read."""
-        queries, (keys, values), mask = self._heads(self.query(x)), memory, mask[:, None]
-        scores = jnp.matmul(queries.swapaxes(1, 2), keys.mT, preferred_element_type=jnp.float32)
-        weights = nn.softmax(jnp.where(mask, scores * keys.shape[-1] ** -0.5, IMPOSSIBLE))
-        if jax.default_backend() == "cpu" and x.shape[1] < keys.shape[2]:
-            # With few queries, as in search, the fused form would spend its time on layout.
-            mixed = (weights @ values).swapaxes(1, 2)
-        else:
-            keys, values = keys.swapaxes(1, 2), values.swapaxes(1, 2)
-            mixed = jax.nn.dot_product_attention(queries, keys, values, mask=mask)
-        return self.output(mixed.reshape(x.shape).astype(x.dtype)), weights.mean(1)
+        keys, values = memory
+        mixed, weights = attend(self._heads(self.query(x)), keys, values, mask[:, None])
+        return self.output(mixed.swapaxes(1, 2).reshape(x.shape)), weights.mean(1)
 
-    def _heads(self, x: Vectors) -> Float[Array, "batch length heads head"]:
-        return x.reshape(*x.shape[:-1], self.config.heads, -1).astype(self.dtype)
+    def _heads(self, x: Vectors) -> Float[Array, "batch heads length head"]:
+        return x.reshape(*x.shape[:-1], self.config.heads, -1).swapaxes(1, 2)
 
 
 class Layer(nn.Module):
@@ -133,11 +127,13 @@ class Stack(Side):
     """The parts of an encoder or a decoder."""
 
     depth: int
+    rematerialize: bool
 
     def setup(self) -> None:
         dim = self.config.dim
         self.embedding = Embedding(self.vocabulary_size, dim, table_init=normal(dim**-0.5))
-        self.layers = [Layer(self.config, self.dtype) for _ in range(self.depth)]
+        layer = nn.remat(Layer) if self.rematerialize else Layer
+        self.layers = [layer(self.config, self.dtype) for _ in range(self.depth)]
         self.positions = PositionalEncoding(self.config)
         self.embedding_norm, self.norm = _LayerNorm(), _LayerNorm()
 
@@ -156,11 +152,12 @@ class Transformer(EncoderDecoder):
     """An encoder and a decoder of attention and feed-forward layers."""
 
     config: TransformerConfig
+    rematerialize: bool = False
 
     def setup(self) -> None:
-        config = self.config
-        self.encoder = Stack(config.encoder, self.source_size, self.dtype, config.encoder_layers)
-        self.decoder = Stack(config, self.target_size, self.dtype, config.decoder_layers)
+        config, stack = self.config, partial(Stack, rematerialize=self.rematerialize)
+        self.encoder = stack(config.encoder, self.source_size, self.dtype, config.encoder_layers)
+        self.decoder = stack(config, self.target_size, self.dtype, config.decoder_layers)
         self.output = _Linear(config.dim, padded_size(self.target_size), self.dtype)
         if config.tied_bias:
             self.bias = self.param("bias", zeros, (padded_size(self.target_size),))
@@ -178,6 +175,10 @@ class Transformer(EncoderDecoder):
     @property
     def reads_packed_rows(self) -> bool:
         return not self._forced  # for which a packed row has no room
+
+    @nn.nowrap
+    def rematerialized(self) -> "Transformer":
+        return self.clone(rematerialize=True)
 
     def encode(self, tokens: Tokens, dropout: Dropout) -> Memory:
         mask, segments = (tokens != PAD)[:, None], Segments.of(tokens)
@@ -274,5 +275,6 @@ class Transformer(EncoderDecoder):
         x = self.decoder.embed(vectors, positions, dropout)
         for index, layer in enumerate(self.decoder.layers):
             own, source = dropout.fork(f"layer {index}"), (memory.layers[index], memory.mask)
-            x, attention = layer(x, mask, own, source, partial(with_cached, index))
+            cached = jax.tree_util.Partial(partial(with_cached, index))  # remat takes only pytrees
+            x, attention = layer(x, mask, own, source, cached)
         return Decoded(self.decoder.finish(x), x, attention)

@@ -10,7 +10,7 @@ import jax
 from jax._src import compilation_cache
 
 from jaxmt.io.cache import cache_folder
-from jaxmt.runtime.devices import cores
+from jaxmt.runtime.cores import cores
 
 _MAPS, _CPUS = Path("/proc/self/maps"), Path("/proc/cpuinfo")
 _MANY_MAPS = 25_000  # Linux allows a process 65,530, and one network's programs take some 9,000

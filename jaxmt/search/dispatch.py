@@ -12,7 +12,8 @@ import jax
 import numpy as np
 
 from jaxmt.errors import UserError
-from jaxmt.runtime.devices import cores, is_out_of_memory, memory_pressure
+from jaxmt.runtime.cores import cores
+from jaxmt.runtime.devices import is_out_of_memory, memory_pressure
 from jaxmt.runtime.hardware import this_device
 from jaxmt.runtime.hosts import gathered, this_host
 from jaxmt.search.scorers import Scorer

@@ -16,7 +16,8 @@ from jaxmt.models.auxiliary import Term
 from jaxmt.models.dropout import Dropout
 from jaxmt.models.roles import Role, frozen, roles_of
 from jaxmt.models.seq2seq import Seq2Seq
-from jaxmt.runtime.devices import DEVICE_AXIS, cores, data_parallel
+from jaxmt.runtime.cores import cores
+from jaxmt.runtime.devices import DEVICE_AXIS, data_parallel, memory_pressure
 from jaxmt.text.vocabulary import PAD
 from jaxmt.training.optimizer import OptimizerConfig, make_optimizer
 from jaxmt.training.state import AUXILIARY, TrainState, model_params
@@ -104,11 +105,24 @@ def train_step(
     return state, StepMetrics(losses, tokens, jax.lax.pmax(request, DEVICE_AXIS))
 
 
-def compiled_step(objective: Objective, config: OptimizerConfig, examples: Sequence[tuple]) -> Any:
-    """The parallel step, after compiling it for each example of its arguments, side by side."""
-    step, lock = _parallel_step(objective, config)
+def compiled_step(
+    objective: Objective,
+    config: OptimizerConfig,
+    examples: Sequence[tuple],
+    rematerialize: bool | None,
+) -> Any:
+    """The parallel step, after compiling it for each example of its arguments, side by side.
+
+    Unless told whether to, it rematerialises if it would otherwise not fit the device.
+    """
+    frugal = objective._replace(network=objective.network.rematerialized())
+    step, lock = _parallel_step(frugal if rematerialize else objective, config)
     with lock, ThreadPoolExecutor(min(len(examples), cores())) as pool:
-        list(pool.map(lambda arguments: step.lower(*arguments).compile(), examples))
+        # Lowered one at a time, since on several hosts each lowering copies the state to devices.
+        compiling = [pool.submit(step.lower(*arguments).compile) for arguments in examples]
+        programs = [each.result() for each in compiling]
+    if rematerialize is None and max(map(memory_pressure, programs)) > 1:
+        return compiled_step(objective, config, examples, rematerialize=True)
     return step
 
 

@@ -59,7 +59,8 @@ class Trainer:
 
         shards = [self._shard(batch, Request.GO_ON) for batch in self.batches.examples()]
         idle = self._hyperparameters(0)
-        self._step = compiled_step(objective, optimizer, [(self._state, s, idle) for s in shards])
+        examples = [(self._state, shard, idle) for shard in shards]
+        self._step = compiled_step(objective, optimizer, examples, config.rematerialize)
         wait_for_all()
         # On a copy, so that a batch too large for the device fails now and not within an epoch.
         trial = jax.tree.map(np.array, self._state)

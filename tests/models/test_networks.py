@@ -127,3 +127,21 @@ def test_dropout_changes_the_loss_but_does_not_depend_on_padding():
     narrow, wide = (loss_and_gradient(model, dropout=dropout, spare=spare) for spare in (0, 3))
     np.testing.assert_allclose(flat(narrow), flat(wide), atol=1e-3)
     assert abs(narrow[0] - smoothed_loss(model, 0.2)) > 0.1
+
+
+@pytest.mark.slow
+def test_rematerialising_changes_no_gradient_even_under_dropout():
+    model = tiny.model(tiny.fused("N-N", "average", (tiny.TRANSFORMER, tiny.SUTSKEVER)))
+    dropout = Dropout(np.arange(4, dtype=np.uint32), np.float32(0.3))
+    batch = (tiny.padded(SOURCES, 1),), tiny.padded(TARGETS, 1)
+
+    def traced(network):
+        def loss(params):
+            return network.bind({"params": params}).cross_entropy(*batch, 0.2, dropout)
+
+        return jax.jit(jax.grad(loss)).trace(model.params)
+
+    plain, frugal = traced(model.network()), traced(model.network().rematerialized())
+    assert str(frugal.jaxpr).count("dot_general") > str(plain.jaxpr).count("dot_general")
+    gradients = (flat(each.lower().compile()(model.params)) for each in (plain, frugal))
+    np.testing.assert_allclose(*gradients, atol=1e-4)
