@@ -1,7 +1,9 @@
 """`jaxmt translate`"""
 
+import gc
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -14,8 +16,8 @@ from jaxmt.io.documents.translating import translate_file
 from jaxmt.io.files import iter_chunks
 from jaxmt.io.nbest import nbest_rows
 from jaxmt.io.testsets import source_chunks
-from jaxmt.io.writing import check_outputs, read_ahead, write_lines, write_text
-from jaxmt.nbest import NBest
+from jaxmt.io.writing import check_outputs, is_interactive, read_ahead, write_lines, write_text
+from jaxmt.nbest import NBest, first_choices
 from jaxmt.runtime.memory import keep_freed_memory
 
 
@@ -62,6 +64,7 @@ def translate(
     check_outputs([output], [source, *filter(None, [glossary, memory]), *models])
 
     keep_freed_memory()
+    gc.set_threshold(2_000_000)  # more objects than the chunks under way hold, in few cycles
 
     from jaxmt.inference.translation import report_faults
 
@@ -91,21 +94,23 @@ def translate(
         top_k=top_k,
         seed=seed,
     )
+    settings = {"batch_size": batch_size, **asdict(config)}
     if document := document_format(source, format, encoding):
         if nbest is not None:
             raise UserError("A document has no place for --nbest; drop it, or add --format text.")
-        settings = {"batch_size": batch_size, **asdict(config)}
         write_text(output, translate_file(translator, source, document, encoding, **settings))
         return
 
-    def translated() -> Iterator[NBest]:
-        first_line = 1
+    def translated() -> Iterator[list[NBest]]:
+        first_line, ahead = 1, not is_interactive(source, output)
         chunks = (iter_chunks if format else source_chunks)(source, encoding)
-        for chunk in read_ahead(chunks, source, output):
-            translations = translator.search(chunk, n, batch_size=batch_size, **asdict(config))
+        chunks = read_ahead(chunks, source, output)
+        for translations in translator.stream(chunks, n, ahead=ahead, **settings):
             report_faults(translations, first_line)
-            first_line += len(chunk)
-            yield from (translation.candidates for translation in translations)
+            first_line += len(translations)
+            yield [translation.candidates for translation in translations]
 
-    best = (candidates[0].text for candidates in translated())
-    write_lines(output, best if nbest is None else nbest_rows(translated()))
+    if nbest is None:  # a chunk at a time, since each write to a stream is flushed
+        write_lines(output, ("\n".join(first_choices(each)) for each in translated() if each))
+    else:
+        write_lines(output, nbest_rows(chain.from_iterable(translated())))

@@ -26,6 +26,7 @@ class Backend(Protocol):
 
     sources: tuple[Pipeline, ...]
     device: str
+    compiles: bool  # a program for each shape of batch
 
     def search(
         self, sources: tuple[Sequences, ...], config: DecodeConfig, batch_size: int | None, n: int

@@ -30,6 +30,8 @@ class Decoder:
     Models of opposite directions form an ensemble each, and rescore each other's candidates.
     """
 
+    compiles = True
+
     def __init__(
         self,
         models: Sequence[Model],

@@ -1,8 +1,8 @@
 """The back end of an exported model: CTranslate2, on the CPU."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Any
 
 import ctranslate2
 import numpy as np
@@ -17,13 +17,15 @@ from jaxmt.store.exported import ExportedModel, token_names
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.vocabulary import BOS, PAD, SPECIALS, UNK
 
+Scored = tuple[list[int], float]
+
 _BATCH_TOKENS = 1024  # of the sources, times the beam
 
 
 class ExportedDecoder:
     """Search, forced decoding and attention maps, with a batch on each core."""
 
-    device = "cpu"
+    device, compiles = "cpu", False
 
     def __init__(self, model: ExportedModel) -> None:
         self.sources: tuple[Pipeline, ...] = model.sources
@@ -42,23 +44,22 @@ class ExportedDecoder:
             raise UserError(
                 "An export cannot sample by a seed; use the model that it was made from."
             )
-        lengths, lines = sources[0].lengths, self._named(_lists(sources[0]), self._source_names)
-        caps = np.minimum(length_caps(config, lengths), self._model.max_tokens - 1).tolist()
-        found: list[list[Candidate]] = [[] for _ in lines]
-        # A batch has one cap, its longest line's. A line that overruns its own is searched again.
-        batches = list(_batches(lengths, _BATCH_TOKENS // config.beam, batch_size))
-        while batches:
-            started = [
-                self._start([lines[at] for at in batch], caps[batch[0]], config, n)
-                for batch in batches
+        [side] = sources
+        caps = np.minimum(length_caps(config, side.lengths), self._model.max_tokens - 1).tolist()
+
+        def search(batch: list[int]) -> list[list[Candidate]]:
+            found = self._search([side[at] for at in batch], caps[batch[0]], config, n)
+            # A batch has one cap, its longest line's. A line that overran its own goes again.
+            return [
+                _with_cap(candidates, caps[at]) or search([at])[0]
+                for at, candidates in zip(batch, found, strict=True)
             ]
-            overruns = []
-            for at, result in zip(chain(*batches), chain(*started), strict=True):
-                found[at] = self._candidates(result.result(), caps[at])
-                if not found[at]:
-                    overruns.append([at])
-            batches = overruns
-        return found
+
+        batches = list(_batches(side.lengths, _BATCH_TOKENS // config.beam, batch_size))
+        with ThreadPoolExecutor(cores() + 1) as pool:  # one more converts tokens meanwhile
+            searched = (pool.map if len(batches) > 1 else map)(search, batches)
+            results = dict(zip(chain(*batches), chain.from_iterable(searched), strict=True))
+        return [results[line] for line in range(len(side))]
 
     def score(self, sides: Sequence[Sequences], batch_size: int | None) -> list[float]:
         sources, targets = self._pairs(*map(_lists, sides))
@@ -94,33 +95,28 @@ class ExportedDecoder:
     def compile(self, config: DecodeConfig, batch_size: int) -> None:
         """Nothing is compiled."""
 
-    def _start(self, lines: list[list[str]], cap: int, config: DecodeConfig, n: int) -> list[Any]:
-        """Queue one batch, and give each line's future result."""
-        banned = [PAD] if config.print_unknown else [PAD, BOS, UNK]
-        return self._translator.translate_batch(
-            lines,
-            [self._prefix] * len(lines) if self._prefix else None,
-            asynchronous=True,
+    def _search(self, lines: Ids, cap: int, config: DecodeConfig, n: int) -> list[list[Scored]]:
+        banned, forced = [PAD] if config.print_unknown else [PAD, BOS, UNK], len(self._prefix)
+        results = self._translator.translate_batch(
+            self._named(lines, self._source_names),
+            [self._prefix] * len(lines) if forced else None,
             beam_size=config.beam,
             num_hypotheses=n,
             length_penalty=config.length_penalty,
             no_repeat_ngram_size=config.no_repeat_ngram,
             suppress_sequences=[[SPECIALS[token]] for token in banned],
             max_input_length=0,
-            max_decoding_length=len(self._prefix) + cap,
-            min_decoding_length=len(self._prefix) + min(config.min_length, cap),
+            max_decoding_length=forced + cap,
+            min_decoding_length=forced + min(config.min_length, cap),
             return_scores=True,
         )
-
-    def _candidates(self, result: Any, cap: int) -> list[Candidate]:
-        """A line's candidates, or none if one is over its cap."""
-        candidates = []
-        for names, score in zip(result.hypotheses, result.scores, strict=True):
-            ids = [*map(self._ids.__getitem__, names[len(self._prefix) :])]
-            if len(ids) > cap:
-                return []
-            candidates.append(Candidate(ids[:: self._step], score, len(ids) == cap))
-        return candidates
+        return [
+            [
+                ([*map(self._ids.__getitem__, names[forced:])][:: self._step], score)
+                for names, score in zip(result.hypotheses, result.scores, strict=True)
+            ]
+            for result in results
+        ]
 
     def _pairs(self, sources: Ids, targets: Ids) -> tuple[list[list[str]], list[list[str]]]:
         written = [self._prefix + names for names in self._named(targets, self._names)]
@@ -128,6 +124,12 @@ class ExportedDecoder:
 
     def _named(self, lines: Ids, names: list[str]) -> list[list[str]]:
         return [[*map(names.__getitem__, ids[:: self._step])] for ids in lines]
+
+
+def _with_cap(found: list[Scored], cap: int) -> list[Candidate] | None:
+    """A line's candidates, unless one is over its cap."""
+    candidates = [Candidate(ids, score, len(ids) == cap) for ids, score in found if len(ids) <= cap]
+    return candidates if len(candidates) == len(found) else None
 
 
 def _lists(side: Sequences) -> Ids:

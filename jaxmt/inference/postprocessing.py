@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from jaxmt.text.punctuation import full_width_punctuation
 from jaxmt.text.vocabulary import BOS, EOS, PLACEHOLDERS, SPECIALS, UNK
 
 _NO_PLACEHOLDERS = dict.fromkeys(map(ord, PLACEHOLDERS))
+_NO_ATTENTION = np.zeros(0)
 _LEAST_ON_WORDS = 0.3  # of a step's attention; a Transformer parks the rest on the source's end
 
 
@@ -34,7 +35,7 @@ class Finished(NamedTuple):
     traces: tuple[Trace, ...] = ()
 
 
-@dataclass
+@dataclass(slots=True)
 class _Output:
     """One candidate for the segment at `index`."""
 
@@ -42,7 +43,7 @@ class _Output:
     found: Candidate
     draft: Draft
     faults: list[str]
-    attention: np.ndarray = field(default_factory=lambda: np.zeros(0))  # until it is needed
+    attention: np.ndarray = field(default_factory=lambda: _NO_ATTENTION)  # until it is needed
     member_weights: np.ndarray | None = None
     replacements: dict[int, str] = field(default_factory=dict)  # of unknown words, by position
 
@@ -79,8 +80,17 @@ class Postprocessor:
     def _source(self) -> Pipeline:
         return self.decoder.sources[0]
 
+    @cached_property
+    def _with_unknown_characters(self) -> set[int]:
+        if self.raw or self._source.units not in ("subwords", "characters"):
+            return set()
+        read = self.encoded[0]
+        return {*(read.offsets.searchsorted(np.flatnonzero(read.tokens == UNK), "right") - 1)}
+
     def _choose(self, index: int, candidates: list[Candidate], n: int) -> list[_Output]:
         """The first n that are sound and keep every span, or else those that come closest."""
+        if len(candidates) == 1:
+            return [self._checked(index, candidates[0])]
         outputs, flawless = [], 0
         for candidate in candidates:
             outputs.append(self._checked(index, candidate))
@@ -104,12 +114,9 @@ class Postprocessor:
 
     def _decode(self, ids: list[int], replacements: dict[int, str]) -> str:
         if not replacements:
-            text = self.target.decode([token for token in ids if token != BOS])
-            return (
-                full_width_punctuation(text)
-                if self.target.folds_punctuation and not self.raw
-                else text
-            )
+            text = self.target.decode([t for t in ids if t != BOS] if BOS in ids else ids)
+            widens = self.target.folds_punctuation and not self.raw
+            return full_width_punctuation(text) if widens else text
         tokens = enumerate(self.target.vocabulary.tokens(ids))
         return self.target.join([replacements.get(*each) for each in tokens if ids[each[0]] != BOS])
 
@@ -140,8 +147,8 @@ class Postprocessor:
             return Finished([([], 0.0)], ("empty",))
         candidates = [(self._words(output), output.found.score) for output in outputs]
         faults = outputs[0].faults
-        if not self.raw and self._source.units in ("subwords", "characters"):
-            faults += ["unknown"] * (UNK in self.encoded[0][index])
+        if index in self._with_unknown_characters:
+            faults.append("unknown")
         return Finished(candidates, (*faults,), (self._trace(outputs[0]),) if traced else ())
 
     def _words(self, output: _Output) -> list[Word]:

@@ -45,4 +45,4 @@ def plan_lines(lines: Sequence[SourceLine], source: Pipeline, limit: int | None)
                     plan.append(Encoded(part.segment, ids))
             yield plan
 
-    return list(planned([(line, list(line.parts())) for line in lines]))
+    return list(planned([(line, line.parts()) for line in lines]))

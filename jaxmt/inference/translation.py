@@ -37,6 +37,9 @@ def assemble(
     parts: Sequence[Finished], n: int, join: Callable[[list[list[Word]]], str]
 ) -> Translation:
     """The n best ways to choose a candidate of each part. Their scores add."""
+    if len(parts) == 1 == len(parts[0].candidates):
+        [(words, score)], faults, traces = parts[0]
+        return Translation([Hypothesis(join([words]), score)], faults, traces)
     # A choice is a linked list, so that a line of many parts is not copied at each of them.
     best: list[tuple[float, tuple]] = [(0.0, ())]
     for part in parts:
@@ -55,9 +58,9 @@ def assemble(
 
 def report_faults(translations: Sequence[Translation], first_line: int = 1) -> None:
     """Print a notice for each kind of fault, with the lines that have it."""
+    faulty = [(at, one.faults) for at, one in enumerate(translations, first_line) if one.faults]
     for fault, message in FAULTS.items():
-        lines = [at for at, one in enumerate(translations, first_line) if fault in one.faults]
-        notice_lines(message, lines)
+        notice_lines(message, [at for at, faults in faulty if fault in faults])
 
 
 def _unlinked(chosen: tuple) -> list[list[Word]]:

@@ -1,10 +1,8 @@
 """Raw text in, finished text out, with one model or an ensemble."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import CancelledError
-from dataclasses import asdict, replace
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from itertools import chain, starmap
 from threading import Event
 from typing import Any
 
@@ -17,26 +15,20 @@ from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Sequences, longest
 from jaxmt.errors import UserError
 from jaxmt.inference.backend import Models, open_backend
-from jaxmt.inference.postprocessing import Finished, Postprocessor
-from jaxmt.inference.preprocessing import Encoded, Plan, plan_lines, plan_whole
-from jaxmt.inference.translation import Translation, assemble, report_faults
-from jaxmt.io.files import MAX_LINE_CHARACTERS
+from jaxmt.inference.job import Job, checked_lines, numbered, refuse_overlong
+from jaxmt.inference.translation import Translation, report_faults
 from jaxmt.io.options import GUESS, ReadOptions
 from jaxmt.metrics.trace import Trace
-from jaxmt.nbest import Hypothesis, NBest
+from jaxmt.nbest import NBest
 from jaxmt.terms.finder import SpanFinder
 from jaxmt.terms.glossary import GlossaryLike
-from jaxmt.terms.layout import SourceLine
 from jaxmt.terms.memory import Memory, MemoryLike
 from jaxmt.terms.names import NameModel
 from jaxmt.terms.terminology import Terminology
 from jaxmt.terms.training_pairs import protect_pair
-from jaxmt.terms.words import Word
-from jaxmt.text.normalize import tidy_source
 from jaxmt.text.vocabulary import EOS
 
-_PARTS_A_STEP = 128
-_NOT_TEXT = re.compile("[\ud800-\udfff]")
+_CHUNK_LINES, _OPENING_LINES = 8192, 32
 
 
 class Translator:
@@ -127,25 +119,36 @@ class Translator:
 
         Another thread may set `cancelled` to end the search, even within a line.
         """
-        config, terminology = self.decode_config(n, **settings), self._terminology
-        if glossary is not None:
-            terminology = self._usable(terminology.with_glossary(glossary))
-        lines, batch_size = _checked_lines(lines), _positive(batch_size)
-        remembered = [*map(self._memory.get, lines)]
-        # A blank line costs no search, and keeps the others' numbers.
-        rest = ["" if known else line for line, known in zip(lines, remembered, strict=True)]
-        found = self._search(rest, n, config, batch_size, terminology, attention, cancelled)
-        return [
-            Translation([Hypothesis(known, 0.0)]) if known else translation
-            for known, translation in zip(remembered, found, strict=True)
-        ]
+        job, lines = self._job(n, batch_size, glossary, attention, **settings), checked_lines(lines)
+        if cancelled or len(lines) <= _CHUNK_LINES:
+            return job.run(lines, cancelled=cancelled)
+        chunks = (lines[at : at + _CHUNK_LINES] for at in range(0, len(lines), _CHUNK_LINES))
+        return [*chain.from_iterable(job.overlapped(chunks))]
+
+    def stream(
+        self, chunks: Iterable[Sequence[str]], n: int = 1, *, ahead: bool = True, **options: Any
+    ) -> Iterator[list[Translation]]:
+        """As `search`, for text that comes in chunks. Results come in order, some at a time.
+
+        Text handling overlaps the search by reading `ahead`, which a caller must turn off if its
+        next chunk waits for an answer.
+        """
+        job, chunks, done = self._job(n, **options), iter(chunks), 0
+        if not ahead:
+            yield from starmap(job.run, numbered(chunks))
+            return
+        if not self._decoder.compiles:  # so that a small batch costs nothing, and comes at once
+            first = next(chunks, [])
+            yield (opening := job.run(checked_lines(first[:_OPENING_LINES])))
+            chunks, done = chain([first[_OPENING_LINES:]], chunks), len(opening)
+        yield from job.overlapped(chunks, done + 1)
 
     def score(
         self, sources: Sequence[str], targets: Sequence[str], batch_size: int | None = None
     ) -> list[float]:
         """The total natural log-probability of each target, its end included."""
         sides = self._encode_pairs(sources, targets)
-        _refuse_overlong(sides, range(1, len(sources) + 1), self._max_tokens)
+        refuse_overlong(sides, range(1, len(sources) + 1), self._max_tokens)
         return self._decoder.score(sides, _positive(batch_size))
 
     def loss(self, sources: Sequence[str], targets: Sequence[str]) -> float:
@@ -160,7 +163,7 @@ class Translator:
     def trace(self, sources: Sequence[str], targets: Sequence[str]) -> list[Trace]:
         """The attention, and any weights of fused members, along a few given translations."""
         sides = self._encode_pairs(sources, targets)
-        _refuse_overlong(sides, range(1, len(sources) + 1), self._max_tokens)
+        refuse_overlong(sides, range(1, len(sources) + 1), self._max_tokens)
         *read, written = ([side[line] for line in range(len(sources))] for side in sides)
         tokens = self._source.vocabulary.tokens, self._target.vocabulary.tokens
         return [
@@ -196,85 +199,34 @@ class Translator:
             notice("This model runs raw, so terms serve only for unknown words; see --no-raw.")
         return terminology
 
-    def _search(
+    def _job(
         self,
-        lines: Sequence[str],
         n: int,
-        config: DecodeConfig,
-        batch_size: int | None,
-        terminology: Terminology,
+        batch_size: int | None = None,
+        glossary: GlossaryLike | None = None,
         attention: bool = False,
-        cancelled: Event | None = None,
-    ) -> list[Translation]:
-        finish = partial(self._finish, n, config, batch_size, terminology, attention)
-        if self.raw:
-            return [
-                assemble(parts, n, _as_written) for parts in finish(plan_whole(lines, self._source))
-            ]
-
-        def unaided(passages: list[str]) -> list[str]:
-            bare = Terminology(self._source, self._target)
-            found = self._search(passages, 1, config, batch_size, bare)
-            return [each.candidates[0].text for each in found]
-
-        terms = (
-            terminology.find([*map(tidy_source, lines)], unaided) if terminology.has_terms else None
+        **settings: Any,
+    ) -> Job:
+        config, terminology = self.decode_config(n, **settings), self._terminology
+        if glossary is not None:
+            terminology = self._usable(terminology.with_glossary(glossary))
+        return Job(
+            backend=self._decoder,
+            finder=self._finder,
+            terminology=terminology,
+            memory=self._memory,
+            raw=self.raw,
+            source_limit=self.models[0].source_limit,
+            max_tokens=self._max_tokens,
+            config=config,
+            n=n,
+            batch_size=_positive(batch_size),
+            attention=attention,
         )
-        sources = [
-            SourceLine(line, terms[at] if terms else (), self._finder, self._source, self._target)
-            for at, line in enumerate(lines)
-        ]
-        plans = plan_lines(sources, self._source, self.models[0].source_limit)
-        finished = [_in_steps(finish, p, cancelled) for p in plans] if cancelled else finish(plans)
-        return [
-            assemble(parts, n, line.join) for line, parts in zip(sources, finished, strict=True)
-        ]
-
-    def _finish(
-        self,
-        n: int,
-        config: DecodeConfig,
-        batch_size: int | None,
-        terminology: Terminology,
-        attention: bool,
-        plans: list[Plan],
-    ) -> list[list[Finished]]:
-        """Search all the plans' segments together, and give each line's finished parts."""
-        numbered = [
-            (number, part)
-            for number, plan in enumerate(plans, 1)
-            for part in plan
-            if isinstance(part, Encoded)
-        ]
-        segments = [part.segment for _, part in numbered]
-        texts = [segment.text for segment in segments]
-        encoded = (
-            Sequences.of([part.ids for _, part in numbered]),
-            *(encode_lines(side, texts) for side in self._decoder.sources[1:]),
-        )
-        _refuse_overlong(encoded, [number for number, _ in numbered], self._max_tokens)
-
-        replacing = terminology.replaces_unknown(config, self.raw)
-        searched = replace(config, print_unknown=config.print_unknown or replacing)
-        depth = n if self.raw or config.samples else config.beam
-        found = self._decoder.search(encoded, searched, batch_size, depth)
-        postprocessor = Postprocessor(
-            self._decoder, self._target, segments, encoded, self.raw, config.samples
-        )
-        finished = iter(
-            postprocessor.finish(found, n, terminology if replacing else None, attention)
-        )
-        return [
-            [
-                next(finished) if isinstance(part, Encoded) else Finished([(part, 0.0)])
-                for part in plan
-            ]
-            for plan in plans
-        ]
 
     def _encode_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> list[Sequences]:
         """A side for each source pipeline, and then the target, as training would read them."""
-        sources, targets = _checked_lines(sources), _checked_lines(targets)
+        sources, targets = checked_lines(sources), checked_lines(targets)
         if len(sources) != len(targets):
             raise UserError(f"There are {len(sources):,} sources but {len(targets):,} targets.")
         if self._target.placeholders and not self.raw:
@@ -286,41 +238,7 @@ class Translator:
         return [*read, encode_lines(self._target, targets)]
 
 
-def _in_steps(
-    finish: Callable[[list[Plan]], list[list[Finished]]], plan: Plan, cancelled: Event
-) -> list[Finished]:
-    finished: list[Finished] = []
-    for start in range(0, len(plan), _PARTS_A_STEP):
-        if cancelled.is_set():
-            raise CancelledError
-        finished += finish([plan[start : start + _PARTS_A_STEP]])[0]
-    return finished
-
-
-def _as_written(parts: list[list[Word]]) -> str:
-    return "".join(word.text for words in parts for word in words)
-
-
-def _checked_lines(lines: Sequence[str]) -> Sequence[str]:
-    if isinstance(lines, str):
-        raise UserError("Pass a list of lines, not one string.")
-    lines = list(lines)
-    for number, line in enumerate(lines, 1):
-        if not isinstance(line, str):
-            raise UserError(f"Line {number} is {type(line).__name__}, not str.")
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise UserError(f"Line {number} is over {MAX_LINE_CHARACTERS:,} characters long.")
-        if _NOT_TEXT.search(line):
-            raise UserError(f"Line {number} holds a lone surrogate, so its text is damaged.")
-    return lines
-
-
 def _positive(batch_size: int | None) -> int | None:
     if batch_size is not None and batch_size < 1:
         raise UserError(f"The batch size must be at least 1, not {batch_size}.")
     return batch_size
-
-
-def _refuse_overlong(sides: Sequence[Sequences], numbers: Sequence[int], limit: int) -> None:
-    for index in np.flatnonzero(longest(sides) > limit)[:1]:
-        raise UserError(f"Line {numbers[index]} is over the limit of {limit - 1:,} tokens.")

@@ -92,13 +92,18 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | 
                 tempfile.TemporaryFile(dir=target.parent).close()
 
 
+def is_interactive(source: Path | None, output: Path | None) -> bool:
+    """Whether text goes from one stream to another, so that each line's answer may be awaited."""
+    is_file = source.is_file() if source else _identity(None, sys.stdin) is not None
+    return _is_stream(output) and not is_file
+
+
 def read_ahead(items: Iterable[Item], source: Path | None, output: Path | None) -> Iterator[Item]:
     """Read all the input now, so that a fault on its last line shows before any work.
 
-    Only from one stream to another does it stay lazy, since each line's answer is then awaited.
-    The items wait on disk, so memory does not grow with the input.
+    Only interactive input stays lazy. The items wait on disk, so memory does not grow with them.
     """
-    if _is_stream(output) and not (source and source.is_file()):
+    if is_interactive(source, output):
         return iter(items)
 
     def spooled() -> Iterator[Any]:

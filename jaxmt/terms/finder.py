@@ -1,8 +1,9 @@
 """All that a line's translation must keep, found alike for training and for translating."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import attrgetter
 
 from jaxmt.terms.formats import number_fields
@@ -32,27 +33,26 @@ class SpanFinder:
         """The finder with further patterns of the user's."""
         return replace(self, patterns=(*check_patterns(patterns), *self.patterns))
 
-    @property
+    @cached_property
     def reads_numbers(self) -> bool:
         return {self.source, self.target} == {"zh", "en"}
 
-    def __call__(self, line: str, terms: Iterable[Span] = ()) -> list[Span]:
+    def __call__(self, line: str, terms: Sequence[Span] = ()) -> list[Span]:
         """The line's spans in order, none overlapping, with those `terms` that fit among them."""
         spans = list(find_literals(line, self.source, self.patterns, self.reads_numbers))
         if spans:
             spans = number_fields(pair_tags(line, spans))
-        spans = _with_terms(spans, terms, len(line))
+        if terms:
+            spans = _with_terms(spans, terms, len(line))
         if self.reads_numbers:
-            spans += find_numbers(masked(line, spans), self.source, self.target)
-        return sorted(spans, key=_start)
+            spans += find_numbers(masked(line, spans) if spans else line, self.source, self.target)
+        return sorted(spans, key=_start) if spans else spans
 
 
-def _with_terms(spans: list[Span], terms: Iterable[Span], length: int) -> list[Span]:
+def _with_terms(spans: list[Span], terms: Sequence[Span], length: int) -> list[Span]:
     """Add terms, the longest first. One may take the place of whole words, but cut no span."""
-    if not (terms := sorted(terms, key=lambda term: term.start - term.end)):
-        return spans
     taken, chosen = bytearray(length), []
-    for term in terms:
+    for term in sorted(terms, key=lambda term: term.start - term.end):
         first = bisect_right(spans, term.start, key=_end)
         covered = spans[first : bisect_left(spans, term.end, key=_start)]
         if not any(taken[term.start : term.end]) and all(

@@ -58,7 +58,7 @@ class SourceLine:
         self._text = self._read = tidy_source(line)
         self._copy = None if terms or self._script.search(self._text) else line
         self._spans = finder(self._text, terms) if self._copy is None else []
-        self._masked = masked(self._text, self._spans)
+        self._masked = masked(self._text, self._spans) if self._spans else self._text
         if not source.chinese and (cased := truecase(self._masked, source.knows)) != self._masked:
             columns = zip(self._text, self._masked, cased, strict=True)
             self._read = "".join(new if new != old else own for own, old, new in columns)
@@ -71,23 +71,25 @@ class SourceLine:
         for part in filter(None, parts):
             is_apart = words and not (_is_block_tag(words[-1].span) or _is_block_tag(part[0].span))
             words += [replace(part[0], space=True), *part[1:]] if is_apart else part
-        if any(span.translation.startswith("<") for span in self._spans):
+        if self._spans and any(span.translation.startswith("<") for span in self._spans):
             words = self._without_markup(words)
         target = self._target
         chinese = target.chinese and not (target.pretokenized or target.units == "tokens")
         return join_words(words, chinese=chinese, spaces_latin=target.spaces_latin)
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> list[Part]:
         """The line's layout and its sentences, in order, unless it is to be copied whole."""
         if self._copy is not None:
-            return
-        at = 0
+            return []
+        if not self._spans and not any(sentence_ends(self._text, self._finder.source)):
+            return [Sentence(Segment(self._read), 0, len(self._text))]  # as most lines are
+        parts, at = list[Part](), 0
         for span in self._spans:
             if span.kind == "layout":
-                yield from self._sentences(at, span.start)
-                yield [Word(self._marker(span.translation), span=span)]
+                parts += self._sentences(at, span.start)
+                parts.append([Word(self._marker(span.translation), span=span)])
                 at = span.end
-        yield from self._sentences(at, len(self._text))
+        return [*parts, *self._sentences(at, len(self._text))]
 
     def halves(self, start: int, end: int) -> list[Part] | None:
         """The parts of a sentence that is cut near its middle, if it can be."""

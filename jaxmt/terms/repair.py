@@ -32,6 +32,7 @@ _PLACEHOLDER = re.compile(f"[{''.join(PLACEHOLDERS)}]")
 _MARKUP = re.compile(
     rf"(?<![0-9])(?:{PRINTF})|</?[A-Za-z][^<>]*>|\{{\w*\}}|(?:(?::[a-z]+){{1,2}}:)?`+"
 )
+_MAY_HOLD_SPAN = re.compile(f"[%<{{`{''.join(PLACEHOLDERS)}]")  # far quicker than those two
 _ORDINAL = re.compile(f"{ORDINAL_SUFFIX}$")
 _JOINT = re.compile("[0-9][-:]$")
 
@@ -45,12 +46,14 @@ class Draft:
         self._places: dict[Place, Slot | None] = {}  # None for what the model made up
         self._rewritten: dict[Place, str] = {}
         self._strays: list[Numeral] = []  # numbers that no number of the source accounts for
-        if check and (segment.slots or _PLACEHOLDER.search(text) or _MARKUP.search(text)):
+        if check and (segment.slots or _MAY_HOLD_SPAN.search(text)):
             self._match()
 
     @property
     def errors(self) -> int:
         """How many spans are lost or changed, and how many are made up."""
+        if not (self.missing or self._places or self._strays):
+            return 0
         lost = sum(slot.is_in_text and not slot.may_be_left for slot in self.missing)
         made_up = sum(slot is None for slot in self._places.values())
         return max(lost, len(self._baseless())) + made_up
@@ -61,6 +64,8 @@ class Draft:
 
     def words(self) -> list[Word]:
         """The model's text, with each span that it placed."""
+        if not self._places:
+            return self._plain(0, len(self.text))
         words, runs, dropped, at = [], [], [], 0
         for place, slot in sorted(self._places.items(), key=lambda item: item[0]):
             words += self._plain(at, place[0])

@@ -15,6 +15,7 @@ _END = re.compile(
     rf"(?P<marks>[。！？!?]++|(?<=[{HAN}])\.(?!\.)){_CLOSERS}\s*+"
     rf"|(?P<stop>\.){_CLOSERS}(?:\s++|(?<={REST}))(?=[“\"(]?[A-Z{HAN}{SPAN}{OPEN}])"
 )
+_MARK = re.compile("[。！？!?.]")
 _WORD = re.compile(rf"[\w{SPAN}]")
 _CONTINUES = re.compile("[，,、；;：:。！？!?.a-z]")
 # A quotation that is part of its sentence: it follows a word, or the speaker follows it.
@@ -27,6 +28,8 @@ _OWN_ABBREVIATIONS = ("Fig", "Figs", "Eq", "Vol", "Inc", "Ltd", "Co", "Jr", "Mt"
 
 def sentence_ends(text: str, language: str) -> Iterator[int]:
     """Where each sentence but the last ends. A short quotation stays whole."""
+    if not _MARK.search(text, 0, len(text) - 1):
+        return
     ends = [end for end in _END.finditer(text) if end.end() < len(text)]
     if not ends:
         return

@@ -16,17 +16,20 @@ _SHORTEST_SHARE, _SLACK_WORDS = 0.35, 1
 
 def unsoundness(source: str, output: str) -> str | None:
     """What is wrong with an output as a whole: "empty", "loop", "short", or None."""
-    read, written = _UNIT.findall(source.lower()), _UNIT.findall(output.lower())
-    if not written:
+    if not (written := _UNIT.findall(output.lower())):
         return "empty"
     if _RUN_OF_MARKS.search(output) and not _TWO_MARKS.search(source):
         return "loop"
-    if (
+    if (  # any loop repeats three units, and a trigram, which is quicker to see
         len(written) - len(set(written)) > 2
+        and len({*zip(written, written[1:], written[2:], strict=False)}) < len(written) - 2
         and _repeats(written, 4, 3, 4)
-        and not _repeats(read, 2, 2, 2)
+        and not _repeats(_UNIT.findall(source.lower()), 2, 2, 2)
     ):
         return "loop"
+    if _WORDS_PER_CHARACTER * len(written) + _SLACK_WORDS > _SHORTEST_SHARE * len(source):
+        return None  # long enough, even if each character of the source were a word
+    read = _UNIT.findall(source.lower())
     if 4 * len(written) < 3 * len(read) and (
         _length(output, written) + _SLACK_WORDS < _SHORTEST_SHARE * _length(source, read)
     ):

@@ -60,6 +60,8 @@ def set_apart(words: list[Word], first: int, stop: int) -> None:
 
 def capitalise_term(words: list[Word]) -> list[Word]:
     """The words of a sentence, in which a term that comes first is capitalised, unless as iPad."""
+    if not (words and words[0].span):
+        return words
     at = next((at for at, word in enumerate(words) if not word.is_tag), None)
     if at is None or not (first := words[at]).span or first.span.kind not in ("term", "number"):
         return words
@@ -74,6 +76,8 @@ def capitalise_term(words: list[Word]) -> list[Word]:
 
 def join_words(words: Sequence[Word], *, chinese: bool, spaces_latin: bool = False) -> str:
     """Words as text. Spaces stand outside tags, and Chinese is spaced as its corpus is."""
+    if len(words) == 1 and not (words[0].span or spaces_latin):
+        return words[0].text
     renumber = is_reordered([word.span for word in words if word.span])
     pieces: list[str] = []
     last, space, gap = "", False, 0  # the last character, and where a space after it would go

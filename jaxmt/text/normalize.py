@@ -11,6 +11,7 @@ from jaxmt.text.words import frequency, tagged_words
 
 # Simplified text uses these too, as in 鲁迅著, 乾清宫 and 瞭望, so only their context tells.
 _IN_BOTH_SCRIPTS = "著乾藉瞭徵夥吒摺蒐"
+_EITHER_SCRIPT = re.compile(f"[{_IN_BOTH_SCRIPTS}]")
 _TRADITIONAL_USE = re.compile(
     "乾(?=[杯燥旱涸枯洗脆]|了(?!解))|(?<=[口很太未擦吹烘变肉果])乾|瞭(?=解)|藉(?=[口由])"
     "|(?<=[象特])徵|徵(?=[求收兆])|(?<=[同家])夥|夥(?=伴)"
@@ -26,7 +27,9 @@ _FULL_WIDTH = re.compile(
     "[０-９Ａ-Ｚａ-ｚ](?:[．：／－＿]?[０-９Ａ-Ｚａ-ｚ])*％?|(?<=[0-9])(?:％|．(?=[0-9]))"
     "|(?<![0-9，])(?:[0-9]{1,2}|[0-9]{3}(?=，0))(?:，[0-9]{3})+(?![0-9])"  # 5，000
 )
-_UNTIDY = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff％．０-９Ａ-Ｚａ-ｚ]|[0-9]，[0-9]")
+_UNTIDY = re.compile(  # one character class comes first, so that the search can skip to it
+    "[\u00ad\u200b-\u200f\u2060\ufeff％．０-９Ａ-Ｚａ-ｚ，](?:(?<!，)|(?<=[0-9]，)[0-9])"
+)
 # NFKC would run these into the digits beside them: 10² into 102, and ①5 into 15.
 _NOT_DIGITS = re.compile("([²³¹¼-¾⁰-₉⅐-⅟①-⓿]+)")
 
@@ -34,7 +37,9 @@ _NOT_DIGITS = re.compile("([²³¹¼-¾⁰-₉⅐-⅟①-⓿]+)")
 def simplify(text: str) -> str:
     """Traditional Chinese, Taiwan's variants included, in simplified script."""
     # The tables would damage text that is already simplified (什么 to 什幺).
-    if not _traditional_only().isdisjoint(text) or _TRADITIONAL_USE.search(text):
+    if not _traditional_only().isdisjoint(text) or (
+        _EITHER_SCRIPT.search(text) and _TRADITIONAL_USE.search(text)
+    ):
         text = "著".join(map(_converter("tw2s").convert, text.split("著")))
     return _MAY_BE_PARTICLE.sub(_zhe, text) if "著" in text else text
 
@@ -65,9 +70,10 @@ def tidy_source(text: str) -> str:
 
 def normalize_source(text: str, *, chinese: bool, keep_spaces: bool) -> str:
     """Fold what does not change the meaning: width, script, and spaces between Han characters."""
-    pieces = _NOT_DIGITS.split(tidy_source(text))
-    pieces[::2] = [unicodedata.normalize("NFKC", piece) for piece in pieces[::2]]
-    text = "".join(pieces)
+    if not unicodedata.is_normalized("NFKC", text := tidy_source(text)):
+        pieces = _NOT_DIGITS.split(text)
+        pieces[::2] = [unicodedata.normalize("NFKC", piece) for piece in pieces[::2]]
+        text = "".join(pieces)
     return normalize_target(
         simplify(text) if chinese else text.replace("’", "'"),
         chinese=chinese,

@@ -68,6 +68,10 @@ _NUMERAL = re.compile(
     f"(?P<number>{_IN_DIGITS}|{_IN_CHINESE}|{_IN_ENGLISH}|(?P<month>{MONTH}))"
     r"(?P<percent> ?[%％](?![A-Za-z])| per ?cent\b)?"
 )
+# Every numeral holds one of these, which take far less time to look for.
+_DIGIT, _LETTERS = re.compile(f"[0-9十百{''.join(_CHINESE)}]"), re.compile("[a-z]+")
+_NUMERAL_WORDS = {*_ENGLISH, "hundred", *(scale for scale in _SCALES if len(scale) > 1), "sept"}
+_NUMERAL_WORDS |= {name.lower()[:length] for name in MONTHS for length in (3, None)}
 NUMBER_WORD = re.compile(
     rf"[{''.join(_CHINESE)}十百千万亿半双刻]|\b[IVX]{{2,}}\b|{MONTH}"
     rf"|(?i:\b(?:{'|'.join(_ENGLISH)}|hundred|thousand|\w+illion|half|quarter|dozen|decade)s?\b)"
@@ -96,6 +100,8 @@ class Numeral(NamedTuple):
 def find_numerals(text: str) -> list[Numeral]:
     """The numbers of a Chinese or English text, in order. A month's name counts as its number."""
     numerals: list[Numeral] = []
+    if not _DIGIT.search(text) and _NUMERAL_WORDS.isdisjoint(_LETTERS.findall(text.lower())):
+        return numerals
     for match in _NUMERAL.finditer(text):
         numeral = _read(match)
         if numerals and _shares_scale(first := numerals[-1], numeral, text):

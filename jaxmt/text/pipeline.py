@@ -76,7 +76,7 @@ class Pipeline:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.entries)
 
-    @property
+    @cached_property
     def folds_punctuation(self) -> bool:
         """Whether this is Chinese by a pretrained tokeniser that has only ASCII commas."""
         return self.chinese and self.pretrained is not None and "，" not in self.vocabulary

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import sentencepiece
 
+from jaxmt.text.subwords import encode_each
 from jaxmt.text.vocabulary import BOS, SPECIALS, UNK, Vocabulary
 
 Library = Literal["sentencepiece", "tokenizers"]
@@ -73,8 +74,7 @@ class PretrainedSubwords:
 
     def _pieces(self, lines: list[str]) -> list[list[str]]:
         if self._is_sentencepiece:
-            threads = 1 if len(lines) < 1000 else -1
-            return self._tokenizer.encode(lines, out_type=str, num_threads=threads)
+            return encode_each(self._tokenizer, lines, str)
         encoded = self._tokenizer.encode_batch(lines, add_special_tokens=False)
         return [
             [

@@ -58,4 +58,5 @@ def spaces_latin(lines: Sequence[str]) -> bool:
 
 def join_chinese(tokens: Iterable[str]) -> str:
     """Join tokens, with a space only where neither side is Han or full-width."""
-    return _NEEDLESS_SPACE.sub("", " ".join(tokens))
+    text = " ".join(tokens)
+    return _NEEDLESS_SPACE.sub("", text) if " " in text else text

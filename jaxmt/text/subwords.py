@@ -3,7 +3,9 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import sentencepiece
 
@@ -47,6 +49,13 @@ def train_subwords(
     return model.getvalue()
 
 
+def encode_each(processor: Any, lines: list[str], kind: type) -> list[list[Any]]:
+    """Each line's ids or pieces. A batch starts threads, which takes as long as some 50 lines."""
+    if len(lines) < 50:
+        return [processor.encode(line, out_type=kind) for line in lines]
+    return processor.encode(lines, out_type=kind, num_threads=1 if len(lines) < 1000 else -1)
+
+
 class Subwords:
     def __init__(self, model: bytes) -> None:
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
@@ -55,7 +64,7 @@ class Subwords:
         return self._processor.id_to_piece(list(range(len(SPECIALS), len(self._processor))))
 
     def encode(self, lines: list[str]) -> list[list[int]]:
-        return self._processor.encode(lines, num_threads=1 if len(lines) < 1000 else -1)
+        return encode_each(self._processor, lines, int)
 
     def tokens(self, line: str) -> list[str]:
         return self.texts(self.encode([line])[0])
@@ -74,4 +83,16 @@ class Subwords:
 
     def decode(self, ids: list[int]) -> str:
         # Bytes that a model strings together need not form a character.
-        return self._processor.decode(ids).replace("\ufffd", "")
+        text = b"".join(map(self._spellings.__getitem__, ids)).decode(errors="ignore")
+        return text.replace("\ufffd", "").removeprefix(" ")
+
+    @cached_property
+    def _spellings(self) -> list[bytes]:
+        """Each id's bytes. Joining them is five times as fast as a call to SentencePiece."""
+        processor = self._processor
+        return [processor.decode([token]).encode() for token in range(len(SPECIALS))] + [
+            bytes.fromhex(piece[3:-1])
+            if piece.startswith("<0x") and processor.is_byte(token)
+            else piece.replace("▁", " ").encode()
+            for token, piece in enumerate(self.pieces(), len(SPECIALS))
+        ]
