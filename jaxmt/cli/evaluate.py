@@ -54,6 +54,9 @@ def evaluate(
         str | None, Option(help="13a, zh, intl, char or none. By default, as the references need.")
     ] = None,
     ter: Annotated[bool, Option("--ter", help="Add TER.")] = False,
+    metric: Annotated[
+        list[str] | None, Option(help="Add the metric that an installed package gives this name.")
+    ] = None,
     beam: Annotated[int | None, Option(min=1, help="Beam size for models.")] = None,
     batch_size: Annotated[int | None, Option(min=1, help="Lines a batch for models.")] = None,
     samples: Annotated[int, Option(min=0, help="Print this many sample translations.")] = 0,
@@ -82,6 +85,7 @@ def evaluate(
 
     if compare and (len(compare) != 2 or report is None):
         raise UserError("Give --compare twice, once for each system, together with --report.")
+    evaluation.metric_labels(metric or ())
     hypotheses, models = hypotheses or [], model or []
     if report:
         inputs = [*ref, source, *hypotheses, *models, None]  # None is standard input
@@ -127,6 +131,7 @@ def evaluate(
         significance=significance,
         ter=ter,
         tokenize=tokenize,
+        metrics=metric or (),
     )
     if json:
         write_lines(None, [records.as_json(records.system_records(scored))])

@@ -1,9 +1,14 @@
 """The shape of a network. A saved model stores one of these beside its weights."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, WrapValidator
+
+from jaxmt.config.validation import adapter
+from jaxmt.plugins import find_plugin
 
 Topology = Literal["N-1", "N-N", "1-N"]
 
@@ -12,14 +17,14 @@ Topology = Literal["N-1", "N-N", "1-N"]
 class LSTMConfig:
     """fairseq's LSTM. The defaults are those of `--arch lstm --encoder-bidirectional`."""
 
-    kind: Literal["lstm"] = "lstm"
-    layers: PositiveInt = 1
-    source_embedding_dim: PositiveInt = 512
-    target_embedding_dim: PositiveInt = 512
-    encoder_dim: PositiveInt = 512  # in each direction
-    decoder_dim: PositiveInt = 512
-    output_dim: PositiveInt = 512  # a linear layer is added if this differs from decoder_dim
-    bidirectional: bool = True
+    kind: Literal["lstm"] = "lstm"  # the architecture, which --set cannot change
+    layers: PositiveInt = 1  # of the encoder, and of the decoder
+    source_embedding_dim: PositiveInt = 512  # the width of a source token's vector
+    target_embedding_dim: PositiveInt = 512  # the width of a target token's vector
+    encoder_dim: PositiveInt = 512  # the width of the encoder's state, in each direction
+    decoder_dim: PositiveInt = 512  # the width of the decoder's state
+    output_dim: PositiveInt = 512  # the output layer's input; if not decoder_dim, a layer is added
+    bidirectional: bool = True  # the encoder reads both ways
     tied: bool = False  # the output layer is the target embedding
 
     def __post_init__(self) -> None:
@@ -39,10 +44,10 @@ class LSTMConfig:
 class SutskeverConfig:
     """Two LSTMs with no attention, of which the first reads the source backwards."""
 
-    kind: Literal["sutskever"] = "sutskever"
-    source_embedding_dim: PositiveInt = 500
-    target_embedding_dim: PositiveInt = 500
-    dim: PositiveInt = 500
+    kind: Literal["sutskever"] = "sutskever"  # the architecture, which --set cannot change
+    source_embedding_dim: PositiveInt = 500  # the width of a source token's vector
+    target_embedding_dim: PositiveInt = 500  # the width of a target token's vector
+    dim: PositiveInt = 500  # the width of both states
 
     @property
     def feature_dim(self) -> int:
@@ -53,12 +58,12 @@ class SutskeverConfig:
 class RNNSearchConfig:
     """Bahdanau et al.'s GRUs with additive attention. The defaults are their sizes."""
 
-    kind: Literal["rnnsearch"] = "rnnsearch"
-    source_embedding_dim: PositiveInt = 620
-    target_embedding_dim: PositiveInt = 620
-    encoder_dim: PositiveInt = 1000  # in each direction
-    decoder_dim: PositiveInt = 1000
-    attention_dim: PositiveInt = 1000
+    kind: Literal["rnnsearch"] = "rnnsearch"  # the architecture, which --set cannot change
+    source_embedding_dim: PositiveInt = 620  # the width of a source token's vector
+    target_embedding_dim: PositiveInt = 620  # the width of a target token's vector
+    encoder_dim: PositiveInt = 1000  # the width of the encoder's state, in each direction
+    decoder_dim: PositiveInt = 1000  # the width of the decoder's state
+    attention_dim: PositiveInt = 1000  # the width of the attention's hidden layer
     output_dim: PositiveInt = 500  # maxout units
 
     @property
@@ -70,25 +75,28 @@ class RNNSearchConfig:
 class TransformerConfig:
     """The defaults are those of fairseq's `--arch transformer`."""
 
-    kind: Literal["transformer"] = "transformer"
-    encoder_layers: PositiveInt = 6
-    decoder_layers: PositiveInt = 6
-    dim: Annotated[int, Field(ge=4, multiple_of=2)] = 512
-    heads: PositiveInt = 8
-    feedforward_dim: PositiveInt = 2048
-    norm: Literal["pre", "post"] = "post"  # before each sublayer, or after its residual sum
+    kind: Literal["transformer"] = "transformer"  # the architecture, which --set cannot change
+    encoder_layers: PositiveInt = 6  # the encoder's depth
+    decoder_layers: PositiveInt = 6  # the decoder's depth
+    dim: Annotated[int, Field(ge=4, multiple_of=2)] = 512  # the width of embeddings and states
+    heads: PositiveInt = 8  # of each attention
+    feedforward_dim: PositiveInt = 2048  # the width of the feed-forward sublayers
+    # Layer norm before each sublayer, or after its residual sum.
+    norm: Literal["pre", "post"] = "post"
     tied: bool = False  # the output layer is the target embedding
-    encoder_heads: PositiveInt | None = None  # where the encoder differs from the decoder
-    encoder_feedforward_dim: PositiveInt | None = None
+    encoder_heads: PositiveInt | None = None  # the encoder's heads, if they differ
+    encoder_feedforward_dim: PositiveInt | None = None  # the encoder's, if it differs
+    # Of the feed-forward sublayers.
     activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = "relu"
-    # The two kinds of sinusoids differ in their rates and their first position.
+    # The positional encoding. The two kinds of sinusoids differ in their rates and first position.
     positions: Literal["fairseq", "marian", "learned"] = "fairseq"
-    max_positions: PositiveInt = 1024  # of learned positions
-    scale_embedding: bool = True  # by the square root of dim
+    max_positions: PositiveInt = 1024  # how many learned positions there are
+    scale_embedding: bool = True  # multiply embeddings by the square root of dim
     embedding_norm: bool = False  # a layer norm follows the embedding and its position
     tied_bias: bool = False  # a tied output layer has a bias too
-    # What follows suits a pretrained model's vocabulary, so only its importer sets it.
-    shared_embedding: bool = False  # the target embedding is the source's
+    # The target embedding is the source's. This and the next two suit a pretrained model's
+    # vocabulary, so only its importer sets them.
+    shared_embedding: bool = False
     start_vector: bool = False  # the decoder starts from a frozen vector, not from </s>
     forced_token: NonNegativeInt | None = None  # the id that precedes every target: its language
 
@@ -136,10 +144,27 @@ class FusedConfig:
         return self.member_dim * (len(self.members) if self.method == "garmash" else 1)
 
 
-_BY_KIND = Field(discriminator="kind")
 _Single = LSTMConfig | SutskeverConfig | RNNSearchConfig | TransformerConfig
-SingleConfig = Annotated[_Single, _BY_KIND]
-Architecture = Annotated[_Single | FusedConfig, _BY_KIND]
+_KINDS = [each.kind for each in get_args(_Single | FusedConfig)]
+
+
+def _own_or_plugin(value: Any, validate_own: Callable[[Any], Any]) -> Any:
+    """Validate a shape. That of a plugin's network is what its `config` field is annotated with."""
+    kind = value.get("kind") if isinstance(value, dict) else getattr(value, "kind", None)
+    if kind in _KINDS or not isinstance(kind, str):
+        return validate_own(value)
+    if not (plugin := find_plugin("architecture", kind)):
+        raise ValueError(f"no installed package has {kind!r} in its jaxmt.architectures")
+    hints = (inspect.get_annotations(base, eval_str=True) for base in plugin.load().__mro__)
+    shape = next((each["config"] for each in hints if "config" in each), None)
+    if not is_dataclass(shape):
+        raise ValueError(f"{plugin.entry.value} must annotate `config` with its dataclass")
+    return adapter(shape).validate_python(value, extra="forbid")
+
+
+_BY_KIND, _PLUGINS = Field(discriminator="kind"), WrapValidator(_own_or_plugin)
+SingleConfig = Annotated[_Single, _BY_KIND, _PLUGINS]
+Architecture = Annotated[_Single | FusedConfig, _BY_KIND, _PLUGINS]
 
 
 def position_limits(shape: Architecture) -> list[int]:

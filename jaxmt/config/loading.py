@@ -1,10 +1,9 @@
 """From `--config FILE:PRESET --set KEY=VALUE` to checked settings."""
 
 import dataclasses
-import difflib
 import re
 import runpy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -20,8 +19,8 @@ from jaxmt.config.settings import (
     Preset,
 )
 from jaxmt.config.transliteration import Transliteration
-from jaxmt.config.validation import adapter
-from jaxmt.errors import UserError
+from jaxmt.config.validation import adapter, choices_of
+from jaxmt.errors import UserError, nearest
 
 Settings = TypeVar("Settings")
 Config = Experiment | Transliteration
@@ -72,18 +71,20 @@ def override(config: Settings, assignments: Sequence[str]) -> Settings:
         *parents, leaf = key.split(".")
         if leaf == "kind":
             raise UserError(f"{key} cannot be set; choose a config of that architecture.")
-        group = values
+        group, owner = values, config
         for parent in parents:
-            group = group[parent]
+            group, owner = group[parent], getattr(owner, parent)
+        choices = choices_of(owner.__dataclass_fields__[leaf].type)  # type: ignore[attr-defined]
+        is_none = text.lower() == "none" and text not in choices
         if adds and not isinstance(group[leaf], tuple):
             raise UserError(f"{key} is no list, so set it with = and not with +=.")
         if adds:
             group[leaf] += (text,)
         elif isinstance(group[leaf], tuple):
-            items = [] if text.lower() == "none" else text.split(",")
+            items = [] if is_none else text.split(",")
             group[leaf] = tuple(filter(None, map(str.strip, items)))
         else:
-            group[leaf] = None if text.lower() == "none" else text
+            group[leaf] = None if is_none else text
     return checked(type(config), values)
 
 
@@ -105,18 +106,15 @@ def checked(kind: Any, values: Any) -> Any:
     except ValidationError as error:
         fault = error.errors()[0]
         # pydantic names the kind of a model as if it were a group of settings.
-        key = re.sub(r"(?<=model)\.[a-z]+", "", ".".join(map(str, fault["loc"])))
+        key = re.sub(
+            r"(?<=model)\.(lstm|sutskever|rnnsearch|transformer)\b",
+            "",
+            ".".join(map(str, fault["loc"])),
+        )
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         value = "" if isinstance(fault["input"], dict) else f" as {fault['input']!r}"
         subject = f"The setting {key}" if key else "A setting"
         raise UserError(f"{subject} is not valid{value}: {reason}.") from error
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    """The end of a sentence that suggests what a misspelt word was meant to be."""
-    known = list(known)
-    same_ending = [key for key in known if key.split(".")[-1] == word.split(".")[-1]]
-    return f"did you mean {difflib.get_close_matches(word, same_ending or known, 1, 0)[0]!r}?"
 
 
 def _find(name: str) -> Path:

@@ -25,11 +25,13 @@ MAX_TOKENS = 4096
 
 @dataclass(frozen=True)
 class DataConfig:
-    corpus: str = "sample:tatoeba"  # a folder, or a sample corpus; --data sets this
-    source: str = "zh"  # the languages, as the files' suffixes name them
-    target: str = "en"
-    encoding: str | None = None  # by default each file's is detected
-    max_length: Annotated[int, Field(gt=0, le=MAX_TOKENS)] = 128  # longer training pairs go
+    """The corpora, and how they are read."""
+
+    corpus: str = "sample:tatoeba"  # a folder, a file, tfds:NAME or a sample; as --data
+    source: str = "zh"  # the source language, as the files name it; --direction sets both
+    target: str = "en"  # the target language
+    encoding: str | None = None  # of the files; by default each one's is detected
+    max_length: Annotated[int, Field(gt=0, le=MAX_TOKENS)] = 128  # most tokens of a training pair
     max_target_length: PositiveInt | None = None  # a lower limit for the target side
     placeholders: bool = True  # hide numbers, code and the like from the model, and teach copying
     keep: tuple[str, ...] = ()  # regular expressions for further spans to copy
@@ -60,10 +62,12 @@ class BackTranslationConfig:
 
 @dataclass(frozen=True)
 class TextConfig:
+    """How one side's text becomes tokens."""
+
     # "words" are jieba's or Moses's; "tokens" are whatever spaces separate.
     units: Units = "subwords"
-    vocabulary_size: PositiveInt = 8000  # an upper bound, reserved entries aside
-    lowercase: bool = False
+    vocabulary_size: PositiveInt = 8000  # the most entries, reserved ones aside
+    lowercase: bool = False  # fold case before splitting
 
 
 @dataclass(frozen=True)
@@ -82,12 +86,14 @@ class GlyphConfig:
 
 @dataclass(frozen=True)
 class TrainConfig:
-    seed: Seed = 1
+    """One training: its length, batches, optimiser and validation."""
+
+    seed: Seed = 1  # of the initial weights, the batches and dropout
     init_from: str | None = None  # a saved model to fine-tune; its shape and vocabularies stay
     # "frequencies" starts an untied output layer from the words' counts, which learns far faster.
     init: Literal["fairseq", "frequencies"] = "fairseq"
-    epochs: PositiveFloat = 10
-    max_steps: PositiveInt | None = None
+    epochs: PositiveFloat = 10  # passes over the training pairs
+    max_steps: PositiveInt | None = None  # stop after this many updates, if that is sooner
     batch_tokens: PositiveInt = 4096  # rows times the longer side's length, over all devices
     batch_sentences: PositiveInt | None = None  # if set, batches have this many rows instead
     buckets: Annotated[int, Field(gt=0, le=32)] = 5  # batch shapes; each is compiled once
@@ -95,25 +101,28 @@ class TrainConfig:
     accumulate: PositiveInt = 1  # take each batch in this many parts, to save memory
     # Compute a Transformer's activations again in the backward pass, to save memory.
     rematerialize: bool | None = None  # by default, if the step would not fit a GPU or TPU
+    # What turns gradients into updates.
     optimizer: Literal["adam", "muon", "nag", "adadelta"] = "adam"
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 1e-3  # the peak, after warming up
     embedding_rate: PositiveFloat = 1  # times learning_rate, for a recurrent network's embeddings
+    # Of the learning rate.
     schedule: Literal["linear", "inverse_sqrt", "plateau", "constant"] = "linear"
-    warmup_steps: NonNegativeInt = 0
+    warmup_steps: NonNegativeInt = 0  # over which the learning rate rises to its peak
+    # Multiplies the learning rate on a plateau.
     plateau_shrink: Annotated[float, Field(gt=0, lt=1)] = 0.1
     min_learning_rate: NonNegativeFloat = 1e-5  # a plateau schedule stops below this
     momentum: Fraction = 0.99  # of NAG
-    weight_decay: NonNegativeFloat = 0
-    clip_norm: PositiveFloat = 25
-    dropout: Fraction = 0.1
-    label_smoothing: Fraction = 0
+    weight_decay: NonNegativeFloat = 0  # pulls the weights toward zero
+    clip_norm: PositiveFloat = 25  # the most that the gradient's global norm may be
+    dropout: Fraction = 0.1  # the share of activations dropped in training
+    label_smoothing: Fraction = 0  # the probability that is spread over all tokens
     precision: Precision = "auto"  # of matrix multiplications; weights and cell state stay float32
-    validate_every: PositiveInt | None = None  # steps; by default, at the end of each epoch
+    validate_every: PositiveInt | None = None  # steps between validations; by default, an epoch's
     select_by: Literal["loss", "bleu"] = "loss"  # the dev measure that picks the saved model
     patience: PositiveInt | None = None  # stop after this many validations without a new best
-    keep_checkpoints: PositiveInt = 5  # the newest; the best is kept too
+    keep_checkpoints: PositiveInt = 5  # how many of the newest to keep; the best is kept too
     save_minutes: PositiveFloat = 5  # the longest time without a checkpoint
-    log_every: PositiveInt = 50
+    log_every: PositiveInt = 50  # steps between the log's records
 
     @property
     def essentials(self) -> "TrainConfig":
@@ -125,10 +134,10 @@ class TrainConfig:
 class MemberConfig:
     """All that makes one translator, besides its corpus and its target vocabulary."""
 
-    source: TextConfig = TextConfig()
-    model: SingleConfig = LSTMConfig()
-    glyphs: GlyphConfig = GlyphConfig()
-    train: TrainConfig = TrainConfig()
+    source: TextConfig = TextConfig()  # its source's tokens
+    model: SingleConfig = LSTMConfig()  # its network
+    glyphs: GlyphConfig = GlyphConfig()  # its use of characters' shapes
+    train: TrainConfig = TrainConfig()  # its training
 
     def reseeded(self, offset: int) -> "MemberConfig":
         return replace(self, train=replace(self.train, seed=self.train.seed + offset))
@@ -136,13 +145,16 @@ class MemberConfig:
 
 @dataclass(frozen=True)
 class FusionConfig:
-    topology: Topology = "N-N"
+    """How several translators become one."""
+
+    topology: Topology = "N-N"  # how many encoders, and how many decoders
+    # One of average, weight, concat, gate and attention; the rivals zoph and garmash; or a plugin.
     method: str = "concat"
     members: Annotated[int, Field(ge=2)] = 2  # trained here, with seeds from train.seed up
     models: tuple[str, ...] = ()  # saved models to fuse instead
-    start: Literal["warm", "random"] = "warm"  # the paper draws the new layers at random
-    freeze_members: bool = False
-    gate_dim: PositiveInt = 250
+    start: Literal["warm", "random"] = "warm"  # of the new layers; the paper draws them at random
+    freeze_members: bool = False  # train only the new layers
+    gate_dim: PositiveInt = 250  # the width of a gate's hidden layer
     train: TrainConfig = TrainConfig()  # the training that follows fusion
 
     def __post_init__(self) -> None:
@@ -166,22 +178,25 @@ def fusion_named(name: str, like: FusionConfig) -> FusionConfig:
 
 @dataclass(frozen=True)
 class DecodeConfig:
-    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 5
-    length_penalty: Annotated[float, Field(allow_inf_nan=False)] = 1  # score: sum / length ** this
+    """How a model searches for a translation."""
+
+    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 5  # hypotheses kept at each step
+    # A hypothesis scores its log-probability / length ** this.
+    length_penalty: Annotated[float, Field(allow_inf_nan=False)] = 1
     # An output has at most a * source tokens + b tokens. By default both are fitted to the corpus.
     max_len_a: Annotated[float, Field(ge=0, le=MAX_TOKENS)] | None = None
-    max_len_b: Annotated[int, Field(ge=0, le=MAX_TOKENS)] | None = None
+    max_len_b: Annotated[int, Field(ge=0, le=MAX_TOKENS)] | None = None  # the b of that cap
     print_unknown: bool = False  # let the search choose <unk>, as fairseq does
-    # Either of these replaces beam search by sampling.
-    temperature: PositiveFloat | None = None
+    temperature: PositiveFloat | None = None  # if set, sample at it in place of beam search
     top_k: PositiveInt | None = None  # sample from only this many likeliest tokens
     seed: Seed = 1  # of the sampling
-    # The rest are transformers' rules, which a pretrained model brings with it.
-    # "first" and "early" stop at `beam` finished hypotheses, and keep the first or the best of
-    # them. The others go on while a live one could win at its present length, or at the cap.
+    # The rest are transformers' rules, which a pretrained model brings with it. "first" and "early"
+    # stop at `beam` finished hypotheses, and keep the first or the best of them. The others go on
+    # while a live one could win at its present length, or at the cap.
     stopping: Literal["first", "early", "heuristic", "never"] = "first"
-    min_length: NonNegativeInt = 1  # tokens of an output
-    max_length: Annotated[int, Field(gt=0, le=MAX_TOKENS)] | None = None  # whatever the source
+    min_length: NonNegativeInt = 1  # the fewest tokens of an output
+    # The most tokens of an output, whatever the source.
+    max_length: Annotated[int, Field(gt=0, le=MAX_TOKENS)] | None = None
     # At the cap, the end costs its log-probability, or nothing; "cut" does not count it either.
     at_cap: Literal["scored", "forced", "cut"] = "scored"
     prefix: tuple[int, ...] = ()  # ids that the network forces, which count in length and n-grams
@@ -207,23 +222,25 @@ class DecodeConfig:
 class Experiment:
     """One translator, or with `fusion` several and the model that fuses them."""
 
-    data: DataConfig = DataConfig()
-    source: TextConfig = TextConfig()
-    target: TextConfig = TextConfig()
-    model: SingleConfig = LSTMConfig()
-    glyphs: GlyphConfig = GlyphConfig()
-    train: TrainConfig = TrainConfig()
+    data: DataConfig = DataConfig()  # the corpora
+    source: TextConfig = TextConfig()  # the source's tokens
+    target: TextConfig = TextConfig()  # the target's tokens
+    model: SingleConfig = LSTMConfig()  # the network
+    glyphs: GlyphConfig = GlyphConfig()  # the use of source characters' shapes
+    train: TrainConfig = TrainConfig()  # the training of a model, or of a fusion's members
     # The order in which the target is written. "both" trains one of each, to decode jointly.
     direction: Direction = "left-to-right"
     partner: MemberConfig | None = None  # if set, every second member of the fusion is this
-    fusion: FusionConfig | None = None
+    fusion: FusionConfig | None = None  # if set, several models are trained and fused
+    # Synthetic pairs from monolingual text.
     back_translation: BackTranslationConfig = BackTranslationConfig()
-    decode: DecodeConfig = DecodeConfig()
-    bleu: Literal["cased", "uncased", "multi-bleu"] = "uncased"
+    decode: DecodeConfig = DecodeConfig()  # the search, for the table and the saved model
+    bleu: Literal["cased", "uncased", "multi-bleu"] = "uncased"  # the kind that the table shows
+    metrics: tuple[str, ...] = ()  # further columns of the table: ter, or a plugin's
     # After a change of length or of dev, go on from earlier checkpoints even where training from
     # step 0 would end elsewhere. A study never does, since its rows must be trained alike.
     extend: bool = True
-    trim_vocabulary: bool = False  # before fine-tuning, to what the corpus's languages need
+    trim_vocabulary: bool = False  # before fine-tuning, cut it to what the corpus needs
     target_from: str | None = None  # write this model's target vocabulary, so as to fuse with it
     given: tuple[str, ...] = ()  # the keys that the user set; filled in when a config is loaded
 
@@ -247,7 +264,7 @@ class Experiment:
 class FusionStudy(Experiment):
     """Many fusions of the same members, beside their rivals and controls."""
 
-    fusions: tuple[str, ...] = ()  # such as "N-N concat"
+    fusions: tuple[str, ...] = ()  # those to train, such as "N-N concat"
     ensembled: tuple[str, ...] = ()  # trained again from fresh members, to ensemble the two
     random_start: tuple[str, ...] = ()  # trained again as the paper starts them
 
@@ -257,6 +274,6 @@ class GlyphStudy(Experiment):
     """Each use of glyphs beside the baselines. `glyphs` serves them all, its method aside."""
 
     words: TextConfig = TextConfig("words", 30000)  # the source of the word baseline
-    seeds: PositiveInt = 3  # of the character baseline, auxiliary learning and its control
-    other_seeds: PositiveInt = 1
+    seeds: PositiveInt = 3  # runs of the character baseline, auxiliary learning and its control
+    other_seeds: PositiveInt = 1  # runs of every other recipe
     rare_count: PositiveInt = 10  # a character is rare if training has it at most this often

@@ -21,7 +21,9 @@ Order = Annotated[int, Field(ge=1, le=12)]
 
 @dataclass(frozen=True)
 class JSCMConfig:
-    order: Order = 8
+    """The joint source-channel model."""
+
+    order: Order = 8  # of the n-grams over aligned units
     # Units are cut into pieces of this many letters. None keeps them whole, as the paper does.
     unit_letters: PositiveInt | None = 1
     smoothing: PositiveFloat = 1  # times the discounts of Kneser-Ney
@@ -29,29 +31,33 @@ class JSCMConfig:
 
 @dataclass(frozen=True)
 class NCMConfig:
+    """The noisy-channel model."""
+
     order: Order = 5  # of the language model over the target's characters
     phrase_units: Annotated[int, Field(ge=1, le=5)] = 3  # the most aligned units in a phrase
-    aligner: Literal["phonemes", "hmm"] = "phonemes"
+    aligner: Literal["phonemes", "hmm"] = "phonemes"  # what aligns letters with characters
 
 
 @dataclass(frozen=True)
 class CRFConfig:
-    epochs: PositiveInt = 4
-    learning_rate: PositiveFloat = 0.15
+    """The conditional random field."""
+
+    epochs: PositiveInt = 4  # passes over the names
+    learning_rate: PositiveFloat = 0.15  # the size of its updates
 
 
 @dataclass(frozen=True)
 class NeuralConfig:
     """An ensemble of translators over letters and characters."""
 
-    model: SingleConfig
-    direction: Direction
-    train: TrainConfig
+    model: SingleConfig  # each network's shape
+    direction: Direction  # in which the answer is written; "both" has networks of each
+    train: TrainConfig  # each network's training
     min_steps: NonNegativeInt = 1000  # a short list gets more epochs, up to 40, to take this many
     seeds: PositiveInt = 1  # networks trained in each direction
-    checkpoints: PositiveInt = 1  # of each: the best, or so many of its last
-    checkpoint_epochs: PositiveInt = 5  # between them
-    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 10
+    checkpoints: PositiveInt = 1  # used of each network: the best, or so many of its last
+    checkpoint_epochs: PositiveInt = 5  # epochs between those checkpoints
+    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 10  # hypotheses kept at each step
     max_length: PositiveInt = 20  # longer names are left to the other systems
 
     def __post_init__(self) -> None:
@@ -79,7 +85,8 @@ _ATTENDING = rnnsearch_of(embeddings=(48, 64), states=(96, 128), attention=48, o
 class Transliteration:
     """Several transliterators, and their combination."""
 
-    data: DataConfig = DataConfig("sample:names", source="en", target="zh")
+    data: DataConfig = DataConfig("sample:names", source="en", target="zh")  # the lists of names
+    # Those to train.
     systems: tuple[str, ...] = (
         "jscm",
         "ncm",
@@ -88,18 +95,22 @@ class Transliteration:
         "attention",
         "agreement_attention",
     )
-    jscm: JSCMConfig = JSCMConfig()
-    ncm: NCMConfig = NCMConfig()
-    crf: CRFConfig = CRFConfig()
+    jscm: JSCMConfig = JSCMConfig()  # the joint source-channel model
+    ncm: NCMConfig = NCMConfig()  # the noisy-channel model
+    crf: CRFConfig = CRFConfig()  # the conditional random field
+    # Networks without attention, in both directions.
     agreement: NeuralConfig = NeuralConfig(_PLAIN, "both", _TRAIN)
+    # A network with attention.
     attention: NeuralConfig = NeuralConfig(_ATTENDING, "left-to-right", _TRAIN)
+    # Networks with attention, in both directions.
     agreement_attention: NeuralConfig = NeuralConfig(_ATTENDING, "both", _TRAIN)
-    # The ways to combine the systems. Dev chooses among these and the systems alone.
+    # Combine the systems by rescoring. Dev chooses among the combinations and the systems alone.
     rescoring: bool = True
+    # Combine them by a confusion network, for each of these aligners.
     networks: tuple[Literal["hmm", "ter", "cla", "ihmm"], ...] = ("hmm", "ter", "cla", "ihmm")
-    # The paper's comparisons, which only fill tables.
+    # Further orders of JSCM and NCM, for the paper's table.
     compare_orders: tuple[Order, ...] = (2, 3)
-    compare_aligners: bool = True
+    compare_aligners: bool = True  # add both of NCM's aligners to that table
 
     def __post_init__(self) -> None:
         if not self.systems:

@@ -1,13 +1,20 @@
 """Stored values as the dataclasses that they were saved from."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
 from jaxmt.errors import UserError
 
 adapter: Any = cache(TypeAdapter)
+
+
+def choices_of(annotation: Any) -> list[str]:
+    """The words that a setting of this type may be, if it lists any."""
+    if get_origin(annotation) is Literal:
+        return [*get_args(annotation)]
+    return [choice for each in get_args(annotation) for choice in choices_of(each)]
 
 
 def stored(kind: Any, values: Any) -> Any:

@@ -15,11 +15,10 @@ from filelock import FileLock
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from jaxmt.config.loading import nearest
 from jaxmt.console import notice
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.generated_names import generate_names
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, nearest
 from jaxmt.io.cache import cache_folder
 from jaxmt.io.folders import new_folder
 from jaxmt.io.writing import write_lines

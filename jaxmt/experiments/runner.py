@@ -15,7 +15,7 @@ from jaxmt.experiments.studies.fusion import fusion_study
 from jaxmt.experiments.studies.glyphs import glyph_study
 from jaxmt.experiments.training_stages import TrainingStages
 from jaxmt.fusion.build import fused_class
-from jaxmt.metrics.evaluation import Evaluation, evaluate
+from jaxmt.metrics.evaluation import Evaluation, evaluate, metric_labels
 from jaxmt.reports.folder import write_report
 from jaxmt.runtime.devices import describe_devices, idle_gpu_warning
 from jaxmt.runtime.hosts import on_first
@@ -31,6 +31,7 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     """Do whatever stages `workdir` lacks, and fill its folder `name`."""
     refuse_unused_settings(config)
     _check_fusions(config)
+    metric_labels(config.metrics)
     enable_compile_cache()
     stages = Stages(workdir)
     corpus = _read_corpus(config, stages)
@@ -100,6 +101,7 @@ def _evaluate(training: TrainingStages, outcome: plans.Outcome) -> Evaluation:
         baseline=outcome.baseline,
         bleu=bleu,
         significance=True,
+        metrics=training.config.metrics,
         tokenize="13a" if bleu == "multi-bleu" and raw else None,
     )
 

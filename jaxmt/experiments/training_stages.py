@@ -24,6 +24,7 @@ from jaxmt.experiments.assessment import assess
 from jaxmt.experiments.extension import Extent, adopt, inherit, tidied_twin, without_extent
 from jaxmt.experiments.parallel import run_parallel
 from jaxmt.experiments.stages import Stages
+from jaxmt.fusion.build import plugin_code
 from jaxmt.inference.translator import Translator
 from jaxmt.io.folders import json_digest, remove_folder
 from jaxmt.io.writing import write_lines
@@ -92,6 +93,7 @@ class TrainingStages:
 
         key: dict[str, Any] = {"model": config.model, "pipelines": json_digest([source, target])}
         key |= {"glyphs": glyphs.key} if glyphs else {}
+        key |= plugin_code(config.model)
         key |= {"direction": "right-to-left"} if right_to_left else {}
         group = "partner.train" if self._is_partner(config) else self.train_group
         return self._train("train", name, key, start, config.train, group)
@@ -120,7 +122,7 @@ class TrainingStages:
 
         # The members stand in the key by their digests, and the training settings apart.
         how = replace(config, members=len(models), models=(), train=TrainConfig())
-        key = {"members": [model.digest for model in models], "fusion": how}
+        key = {"members": [model.digest for model in models], "fusion": how, **plugin_code(how)}
         return self._train("fuse", name, key, start, config.train, "fusion.train", models)
 
     def with_decoding(self, trained: Trained) -> Model:

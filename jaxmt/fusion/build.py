@@ -10,34 +10,50 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, PyTree
 
 from jaxmt.config.architecture import Architecture, FusedConfig, Topology
-from jaxmt.config.loading import nearest
-from jaxmt.errors import UserError
+from jaxmt.config.settings import FusionConfig
+from jaxmt.errors import UserError, nearest
 from jaxmt.fusion.methods import FUSIONS
 from jaxmt.fusion.rivals import Garmash, Zoph
 from jaxmt.fusion.topologies import Fused, NToN, NToOne, OneToN
 from jaxmt.models.lstm import LSTM
 from jaxmt.models.rnnsearch import RNNSearch
-from jaxmt.models.seq2seq import Seq2Seq
+from jaxmt.models.seq2seq import EncoderDecoder, Seq2Seq
 from jaxmt.models.sutskever import Sutskever
 from jaxmt.models.transformer import Transformer
+from jaxmt.plugins import Plugin, Registry
 
 Path = tuple[str, ...]
 
-_SINGLES = {
-    "lstm": LSTM,
-    "sutskever": Sutskever,
-    "rnnsearch": RNNSearch,
-    "transformer": Transformer,
-}
+_SINGLES = Registry[type[EncoderDecoder]](
+    "architecture",
+    EncoderDecoder,
+    {"lstm": LSTM, "sutskever": Sutskever, "rnnsearch": RNNSearch, "transformer": Transformer},
+)
 _TOPOLOGIES: dict[str, type[Fused]] = {"N-1": NToOne, "N-N": NToN, "1-N": OneToN}
 _RIVALS: dict[str, dict[str, type[Fused]]] = {"N-1": {"zoph": Zoph}, "N-N": {"garmash": Garmash}}
 
 
 def fused_class(topology: Topology, method: str) -> type[Fused]:
-    known = dict.fromkeys(FUSIONS, _TOPOLOGIES[topology]) | _RIVALS.get(topology, {})
-    if method not in known:
-        raise UserError(f"{topology} has no fusion.method {method!r}; {nearest(method, known)}")
-    return known[method]
+    rivals = _RIVALS.get(topology, {})
+    if method not in rivals and method not in FUSIONS:
+        hint = nearest(method, [*FUSIONS, *rivals])
+        raise UserError(f"{topology} has no fusion.method {method!r}; {hint}")
+    return rivals.get(method, _TOPOLOGIES[topology])
+
+
+def plugins_of(shape: Architecture | FusionConfig) -> list[Plugin]:
+    """The plugins whose code a network runs, or that a fusion adds to its members'."""
+    if isinstance(shape, FusedConfig | FusionConfig):
+        members = shape.members if isinstance(shape, FusedConfig) else ()
+        found = [FUSIONS.plugin(shape.method), *(p for each in members for p in plugins_of(each))]
+    else:
+        found = [_SINGLES.plugin(shape.kind)]
+    return [plugin for plugin in found if plugin]
+
+
+def plugin_code(shape: Architecture | FusionConfig) -> dict[str, str]:
+    """A hash of each plugin's code, for the key of whatever that code decides."""
+    return {plugin.label: plugin.code_digest() for plugin in plugins_of(shape)}
 
 
 def build_network(

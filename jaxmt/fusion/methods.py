@@ -9,6 +9,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from jaxmt.models.layers import Linear
+from jaxmt.plugins import Registry
 
 Members = Float[Array, "*batch members dim"]
 Query = Float[Array, "*batch query"]
@@ -96,10 +97,14 @@ class ConcatFusion(Fusion):
         return {"mix": {"kernel": kernel, "bias": jnp.zeros(dim)}}, gain
 
 
-FUSIONS: dict[str, type[Fusion]] = {
-    "average": AverageFusion,
-    "weight": WeightFusion,
-    "concat": ConcatFusion,
-    "gate": GateFusion,
-    "attention": AttentionFusion,
-}
+FUSIONS = Registry[type[Fusion]](
+    "fusion",
+    Fusion,
+    {
+        "average": AverageFusion,
+        "weight": WeightFusion,
+        "concat": ConcatFusion,
+        "gate": GateFusion,
+        "attention": AttentionFusion,
+    },
+)

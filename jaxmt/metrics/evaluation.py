@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from jaxmt.console import notice
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, nearest
 from jaxmt.metrics import bootstrap, names
 from jaxmt.metrics.forms import form_mismatches
 from jaxmt.metrics.scores import (
@@ -26,11 +26,14 @@ from jaxmt.metrics.scores import (
 )
 from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import ListingSystem, System
+from jaxmt.plugins import Registry
 from jaxmt.text.script import is_chinese
 
 BleuKind = Literal["cased", "uncased", "multi-bleu"]
 LISTED = "listed names"  # the fact that counts the test names in a model's training list
 _BLEU_LABELS = {"cased": "BLEU", "uncased": "uncased BLEU", "multi-bleu": "multi-bleu"}
+_LABELS = {"chrf": "chrF", "ter": "TER"}
+_METRICS = Registry[Any]("metric", object, {"bleu": Bleu, "chrf": Chrf, "ter": Ter})
 
 
 @dataclass(frozen=True)
@@ -179,6 +182,9 @@ class Evaluation:
         """The metric that ranks the systems: "bleu", or "acc" for names."""
         return next(iter(self.labels))
 
+    def lower_is_better(self, key: str) -> bool:
+        return getattr(self.metrics[self.test_sets[0].name][key], "lower_is_better", False)
+
     @property
     def ranking(self) -> list[Result]:
         """The results, best first."""
@@ -208,34 +214,37 @@ def evaluate(
     significance: bool = False,
     ter: bool = False,
     tokenize: str | None = None,
+    metrics: Sequence[str] = (),
 ) -> Evaluation:
     """Score every system on every test set.
 
     `baseline` names systems or groups; gains are over their mean. `significance` adds confidence
     intervals, and a paired test of each gain. `bleu`, `ter` and `tokenize` are for sentences.
+    `metrics` names further ones, which plugins give.
     """
     _check(systems, test_sets)
     baseline = _baseline_systems(baseline, systems)
     in_baseline = np.array([system.name in baseline for system in systems])
     labels = _labels(test_sets, bleu, ter)
-    metrics = {
+    labels |= {key: label for key, label in metric_labels(metrics).items() if key not in labels}
+    scorers = {
         each.name: {key: _metric(key, each, bleu, tokenize) for key in labels} for each in test_sets
     }
 
     statistics, samples, differing = {}, {}, {}
     for test_set, key in product(test_sets, labels):
         name = test_set.name
-        statistics[name, key] = [_statistics(metrics[name][key], each, name) for each in systems]
+        statistics[name, key] = [_statistics(scorers[name][key], each, name) for each in systems]
         samples[name, key] = _samples(
-            metrics[name][key], statistics[name, key], test_set, significance
+            scorers[name][key], statistics[name, key], test_set, significance
         )
         differing[name, key] = _differing_lines(statistics[name, key], in_baseline)
 
     scores = {key: _scores(samples[key], differing[key], in_baseline) for key in samples}
     averages = {
         key: _scores(
-            np.mean([samples[name, key] for name in metrics], axis=0),
-            np.sum([differing[name, key] for name in metrics], axis=0),
+            np.mean([samples[name, key] for name in scorers], axis=0),
+            np.sum([differing[name, key] for name in scorers], axis=0),
             in_baseline,
         )
         for key in labels
@@ -243,9 +252,9 @@ def evaluate(
     results = [
         Result(
             system,
-            scores={name: {key: scores[name, key][i] for key in labels} for name in metrics},
+            scores={name: {key: scores[name, key][i] for key in labels} for name in scorers},
             average={key: averages[key][i] for key in labels},
-            statistics={on: {key: statistics[on, key][i] for key in labels} for on in metrics},
+            statistics={on: {key: statistics[on, key][i] for key in labels} for on in scorers},
         )
         for i, system in enumerate(systems)
     ]
@@ -258,7 +267,15 @@ def evaluate(
     ]
     for warning in (warnings := list(dict.fromkeys(warnings))):
         notice(warning)
-    return Evaluation(results, test_sets, baseline, labels, metrics, significance, warnings)
+    return Evaluation(results, test_sets, baseline, labels, scorers, significance, warnings)
+
+
+def metric_labels(keys: Sequence[str]) -> dict[str, str]:
+    """The heading of each of these metrics. One that is not installed is refused."""
+    for key in keys:
+        if key not in _METRICS:
+            raise UserError(f"There is no metric {key!r}; {nearest(key, _METRICS)}")
+    return {key: _LABELS.get(key, key) for key in keys}
 
 
 def is_unsegmented_chinese(lines: Lines) -> bool:
@@ -274,7 +291,9 @@ def _metric(key: str, test_set: TestSet, bleu: BleuKind, tokenize: str | None) -
         return names.NameMetric(test_set.references, counted=test_set.unseen)
     if key in names.LABELS:
         return names.NameMetric(test_set.references, key)
-    return Ter(test_set.references) if key == "ter" else Chrf(test_set.references)
+    if key in _METRICS.own:
+        return _METRICS[key](test_set.references)
+    return _METRICS[key](test_set.references, test_set.sources)
 
 
 def _labels(test_sets: Sequence[TestSet], bleu: BleuKind, ter: bool) -> dict[str, str]:
@@ -285,13 +304,13 @@ def _labels(test_sets: Sequence[TestSet], bleu: BleuKind, ter: bool) -> dict[str
         return names.LABELS | ({"acc_unseen": "ACC unseen"} if mixed else {})
     if bleu not in _BLEU_LABELS:
         raise UserError(f"The BLEU kind {bleu!r} is none of {', '.join(_BLEU_LABELS)}.")
-    return {"bleu": _BLEU_LABELS[bleu], "chrf": "chrF"} | ({"ter": "TER"} if ter else {})
+    return {"bleu": _BLEU_LABELS[bleu]} | metric_labels(["chrf", "ter"] if ter else ["chrf"])
 
 
 def _statistics(metric: Metric, system: SystemOutput, test_set: str) -> np.ndarray:
     if isinstance(metric, names.NameMetric) and test_set in system.nbest:
         return metric.statistics(system.nbest[test_set])
-    return metric.statistics(system.hypotheses[test_set])
+    return np.asarray(metric.statistics(system.hypotheses[test_set]))
 
 
 def _bleu_metric(references: Sequence[Lines], kind: BleuKind, tokenize: str | None) -> Bleu:

@@ -166,6 +166,8 @@ class Chrf:
 class Ter:
     """Snover et al. (2006), by characters for Chinese. Statistics: edits, reference length."""
 
+    lower_is_better = True
+
     def __init__(self, references: Sequence[Lines]) -> None:
         self._references = filled(references)
         self._present = present(references)

@@ -25,8 +25,9 @@ _BY_NAME = {
 
 
 def roles_of(params: PyTree, **overrides: Role) -> PyTree:
-    """The role of each weight, by the name that its layer gave it. A new name must be listed."""
-    return jax.tree.map_with_path(lambda path, _: (_BY_NAME | overrides)[path[-1].key], params)
+    """The role of each weight, by the name that its layer gave it. Any other is as a bias."""
+    roles = _BY_NAME | overrides
+    return jax.tree.map_with_path(lambda path, _: roles.get(path[-1].key, Role.BIAS), params)
 
 
 def hidden_matrices(roles: PyTree) -> PyTree:

@@ -71,7 +71,7 @@ def scores_table(evaluation: Evaluation) -> Table:
     columns = _metric_columns(evaluation, evaluation.primary)
     for key, label in list(evaluation.labels.items())[1:]:
         averages = [result.average[key].value for result in evaluation.results]
-        columns.append(_score_column(label, key, averages))
+        columns.append(_score_column(evaluation, label, key, averages))
     for heading in dict.fromkeys(heading for system in systems for heading in system.facts):
         columns.append(Column(heading, [_fact(system.facts.get(heading)) for system in systems]))
     title = f"Scores on {', '.join(test_set.name for test_set in evaluation.test_sets)}"
@@ -93,7 +93,7 @@ def seeds_table(evaluation: Evaluation) -> Table:
     ]
     for key, label in evaluation.labels.items():
         columns += [
-            _score_column(label, key, [each.mean[key] for each in spreads.values()]),
+            _score_column(evaluation, label, key, [each.mean[key] for each in spreads.values()]),
             number_column("s.d.", [each.deviation[key] for each in spreads.values()], _style(key)),
         ]
     return Table("Mean and standard deviation over seeds", columns)
@@ -118,7 +118,9 @@ def length_table(evaluation: Evaluation, test_set: TestSet) -> Table:
     unit, buckets = analysis.length_buckets(test_set)
     rows = analysis.scores_by_length(evaluation, test_set).values()
     key = evaluation.primary
-    columns = [_score_column(label, key, [row[label] for row in rows]) for label in buckets]
+    columns = [
+        _score_column(evaluation, label, key, [row[label] for row in rows]) for label in buckets
+    ]
     title = f"{evaluation.labels[key]} on {test_set.name} by length in {unit}"
     sizes = ", ".join(f"{len(lines):,}" for lines in buckets.values())
     return _system_table(evaluation, title, columns, [f"Lines in each bucket: {sizes}."])
@@ -139,12 +141,14 @@ def _metric_columns(evaluation: Evaluation, key: str) -> list[Column]:
     if len(evaluation.test_sets) > 1:
         label = f"mean {label}"
         columns += [
-            _score_column(on.name, key, [each.scores[on.name][key].value for each in results])
+            _score_column(
+                evaluation, on.name, key, [each.scores[on.name][key].value for each in results]
+            )
             for on in evaluation.test_sets
         ]
     averages = [result.average[key] for result in results]
     columns += [
-        _score_column(label, key, [score.value for score in averages]),
+        _score_column(evaluation, label, key, [score.value for score in averages]),
         number_column("±", [score.margin for score in averages], _style(key)),
         number_column("gain", [score.gain for score in averages], f"+z{_style(key)}"),
         number_column("p", [score.p_value for score in averages], ".3f"),
@@ -198,8 +202,12 @@ def _notes(evaluation: Evaluation, *keys: str) -> list[str]:
     return notes
 
 
-def _score_column(heading: str, key: str, scores: Sequence[float]) -> Column:
-    return number_column(heading, scores, _style(key), min if key == "ter" else max)
+def _score_column(
+    evaluation: Evaluation, heading: str, key: str, scores: Sequence[float]
+) -> Column:
+    return number_column(
+        heading, scores, _style(key), min if evaluation.lower_is_better(key) else max
+    )
 
 
 def _style(key: str) -> str:

@@ -15,9 +15,10 @@ from jaxmt.config.architecture import Architecture, position_limits
 from jaxmt.config.settings import MAX_TOKENS, DecodeConfig
 from jaxmt.config.validation import stored
 from jaxmt.errors import UserError
-from jaxmt.fusion.build import build_network, initial_params
+from jaxmt.fusion.build import build_network, initial_params, plugin_code, plugins_of
 from jaxmt.io.folders import json_digest
 from jaxmt.models.seq2seq import Seq2Seq
+from jaxmt.plugins import require_plugins
 from jaxmt.store.arrays import array_digest, load_arrays, save_arrays
 from jaxmt.store.manifest import MANIFEST, new_model_folder, read_manifest, reading
 from jaxmt.text.pipeline import Pipeline
@@ -59,6 +60,7 @@ class Model:
     def digest(self) -> str:
         """A hash that is equal for models that translate alike."""
         parts = [self.architecture, self.sources, self.target, array_digest(self.params)]
+        parts += plugin_code(self.architecture).values()
         return json_digest([*parts, self.decode, self.source_limit, self.right_to_left])
 
     @property
@@ -84,6 +86,8 @@ class Model:
             "weights": array_digest(self.params),
             "digest": self.digest,
         }
+        if plugins := plugins_of(self.architecture):
+            settings["packages"] = {plugin.label: plugin.package for plugin in plugins}
         with new_model_folder(folder, settings, "translator") as draft:
             for name, pipeline in zip(names, [*self.sources, self.target], strict=True):
                 pipeline.save(draft / name)
@@ -92,6 +96,7 @@ class Model:
     @classmethod
     def load(cls, folder: Path) -> "Model":
         manifest = read_manifest(folder, "translator")
+        require_plugins(manifest.get("packages", {}), folder)
         with reading(folder, MANIFEST):
             *sources, target = (Pipeline.load(folder / name) for name in manifest["pipelines"])
             return cls(

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from jaxmt.combine.rescoring import FOLDS
-from jaxmt.config.loading import nearest
 from jaxmt.config.transliteration import Transliteration
 from jaxmt.console import notice
 from jaxmt.data.name_lists import read_lists
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, nearest
 from jaxmt.experiments.run_folder import Finished, RunFolder
 from jaxmt.experiments.stages import Stages
 from jaxmt.io.name_lists import grouped
