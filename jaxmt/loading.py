@@ -11,8 +11,6 @@ from jaxmt.io.options import ReadOptions
 if TYPE_CHECKING:
     from jaxmt.config.settings import Mixing, Precision
     from jaxmt.inference.translator import Translator
-    from jaxmt.store.exported import ExportedModel
-    from jaxmt.store.model import Model
     from jaxmt.terms.glossary import GlossaryLike
     from jaxmt.terms.memory import MemoryLike
     from jaxmt.translit.transliterator import Transliterator
@@ -57,9 +55,10 @@ def load_translator(
         raise UserError(f"{each} is a transliterator; use `jaxmt transliterate`, or --names.")
 
     from jaxmt.inference.translator import Translator
+    from jaxmt.store.opening import open_model
 
     return Translator(
-        [_open(spec) for spec in (model, *others)],
+        [open_model(spec) for spec in (model, *others)],
         weights=weights,
         mixing=mixing,
         precision=precision,
@@ -86,17 +85,3 @@ def transliterator_folder(model: Location) -> Path | None:
 
     path = Path(model).expanduser()
     return next((at for at in (path, path / "model") if model_kind(at) == "transliterator"), None)
-
-
-def _open(spec: Location) -> "Model | ExportedModel":
-    from jaxmt.store.exported import KIND, ExportedModel
-    from jaxmt.store.manifest import model_kind
-
-    if model_kind(folder := Path(spec).expanduser()) == KIND:
-        return ExportedModel.load(folder)
-
-    from jaxmt.runtime.startup import enable_compile_cache
-    from jaxmt.store.checkpoints import load_model
-
-    enable_compile_cache()
-    return load_model(spec)

@@ -40,6 +40,14 @@ Precision = Annotated[
     typer.Option(help="Of the products. auto is float32 on a CPU, and bfloat16 elsewhere."),
 ]
 Beam = Annotated[int | None, typer.Option(help="By default, the model's own.")]
+Shortlist = Annotated[
+    bool | None,
+    typer.Option(
+        "--shortlist/--no-shortlist",
+        help="Score only each line's likely words, if the model lists them. Off with --raw.",
+        show_default=False,
+    ),
+]
 Glossary = Annotated[
     Path | None,
     typer.Option(help="A table, TBX or TMX file of terms, and the translations to use."),

@@ -16,6 +16,7 @@ def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     beam: options.Beam = None,
     batch_size: options.BatchSize = None,
+    shortlist: options.Shortlist = None,
     glossary: options.Glossary = None,
     memory: options.Memory = None,
     names: options.Names = None,
@@ -51,6 +52,6 @@ def serve(
         model = jaxmt.load(
             *models, **{key: each for key, each in given.items() if each is not None}
         )
-        app = jaxmt.create_app(model, beam=beam, batch_size=batch_size)
+        app = jaxmt.create_app(model, beam=beam, batch_size=batch_size, shortlist=shortlist)
         notice("Compiling; a later start will reuse this work.")
         run_server(app, listener)

@@ -47,6 +47,7 @@ def translate(
         int | None, typer.Option(help="Sample from only this many likeliest tokens.")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Of the sampling.")] = None,
+    shortlist: options.Shortlist = None,
     glossary: options.Glossary = None,
     memory: options.Memory = None,
     names: options.Names = None,
@@ -93,6 +94,7 @@ def translate(
         temperature=temperature,
         top_k=top_k,
         seed=seed,
+        shortlist=shortlist,
     )
     settings = {"batch_size": batch_size, **asdict(config)}
     if document := document_format(source, format, encoding):

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from jaxmt.config.architecture import RNNSearchConfig, TransformerConfig
 from jaxmt.config.settings import (
+    Distillation,
     Experiment,
     FusionConfig,
     FusionStudy,
@@ -32,6 +33,7 @@ _SHIPPED = [_PACKAGE / "shipped_configs", _PACKAGE.parent / "configs"]
 _OF_EVERY_KIND: list[Config] = [
     FusionStudy(fusion=FusionConfig(), model=TransformerConfig()),
     GlyphStudy(model=RNNSearchConfig(), partner=MemberConfig()),
+    Distillation(model=TransformerConfig()),
     Transliteration(),
 ]
 

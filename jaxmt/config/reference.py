@@ -56,7 +56,7 @@ def meanings(cls: type) -> dict[str, str]:
 
 def settings_page() -> str:
     """Write the manual's page, with a table for each class and the keys that lead to it."""
-    roots = settings.Experiment, settings.FusionStudy, settings.GlyphStudy
+    roots = settings.Experiment, settings.FusionStudy, settings.GlyphStudy, settings.Distillation
     places: dict[type, list[str]] = {}
     for root in *roots, transliteration.Transliteration:
         _locate(root, "", places)

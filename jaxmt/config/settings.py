@@ -190,6 +190,7 @@ class DecodeConfig:
     temperature: PositiveFloat | None = None  # if set, sample at it in place of beam search
     top_k: PositiveInt | None = None  # sample from only this many likeliest tokens
     seed: Seed = 1  # of the sampling
+    shortlist: bool = True  # score only a line's likely tokens, if the model has a list of them
     # The rest are transformers' rules, which a pretrained model brings with it. "first" and "early"
     # stop at `beam` finished hypotheses, and keep the first or the best of them. The others go on
     # while a live one could win at its present length, or at the cap.
@@ -267,6 +268,32 @@ class FusionStudy(Experiment):
     fusions: tuple[str, ...] = ()  # those to train, such as "N-N concat"
     ensembled: tuple[str, ...] = ()  # trained again from fresh members, to ensemble the two
     random_start: tuple[str, ...] = ()  # trained again as the paper starts them
+
+
+@dataclass(frozen=True)
+class DistillConfig:
+    """The teacher, and what it translates for the student."""
+
+    teacher: tuple[str, ...] = ()  # any model; several are an ensemble
+    recipe: str = "nn_concat"  # with no teacher named, this config trains one on the corpus
+    text: tuple[str, ...] = ()  # monolingual files in the source language
+    beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] | None = None  # by default, the teacher's own
+    references: bool = False  # the student learns the corpus's own translations too
+    control: bool = True  # also train the student without a teacher, for the table
+
+
+@dataclass(frozen=True)
+class Distillation(Experiment):
+    """A student, which `model` and `train` describe, trained on a teacher's translations."""
+
+    distill: DistillConfig = DistillConfig()  # the teacher
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.back_translation.text:
+            raise ValueError("a teacher translates text in the source language: set distill.text")
+        if self.fusion or self.train.init_from or self.model.kind != "transformer":
+            raise ValueError("a student is a new Transformer; distill.teacher names a saved model")
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from jaxmt.metrics.trace import Trace
 from jaxmt.nbest import System
 from jaxmt.store.specs import checkpoint_steps, split_spec
 
+_SHORT_SECONDS = 5
 _LEGIBLE_CHARACTERS = 50  # of a source and its translation together, for an attention map
 
 
@@ -36,8 +37,8 @@ def assess(
 ) -> SystemOutput:
     """Run any `System` on every test set. A `Translator` also traces a few of the last's lines.
 
-    `speed` adds lines/s. If the first pass compiled anything, the last set is run again for the
-    timing: otherwise only the first of two like models would pay for compiling.
+    `speed` adds lines/s. If the first pass compiled or was short, the last set is run again for
+    the timing: otherwise only the first of two like models would pay for compiling.
     `facts` and `provenance` add to what a translator knows about itself.
     """
     options: Any = {"beam": beam, "batch_size": batch_size} if beam or batch_size else {}
@@ -47,7 +48,7 @@ def assess(
     sources = last.sources or []
     if speed:
         timing, lines = first, sum(len(each.sources or []) for each in test_sets)
-        if first.compiled:
+        if first.is_cold:
             with _stopwatch(
                 notes_compiling=False
             ) as timing:  # `search` does not repeat the notices
@@ -141,7 +142,7 @@ def _traces(
 @dataclass
 class _Timing:
     seconds: float = 0.0
-    compiled: bool = False
+    is_cold: bool = False  # it compiled, or was so short that loading dictionaries may rule it
 
 
 @contextmanager
@@ -154,17 +155,17 @@ def _stopwatch(*, notes_compiling: bool) -> Iterator[_Timing]:
 
 @contextmanager
 def _noting_compiling(timing: _Timing) -> Iterator[None]:
-    """Note whether any host compiled anything."""
+    """Note whether the work was cold on any host."""
     import jax
 
     from jaxmt.runtime.hosts import gathered
 
     def note(event: str, duration_secs: float, **kwargs: str | int) -> None:
-        timing.compiled |= event.startswith("/jax/core/compile/")
+        timing.is_cold |= event.startswith("/jax/core/compile/")
 
     jax.monitoring.register_event_duration_secs_listener(note)
     try:
         yield
     finally:
         jax.monitoring.unregister_event_duration_listener(note)
-    timing.compiled = any(gathered(timing.compiled))
+    timing.is_cold = any(gathered(timing.is_cold or timing.seconds < _SHORT_SECONDS))

@@ -8,11 +8,11 @@ from jaxmt.data.monolingual import Monolingual
 from jaxmt.data.training_sets import TrainingSet
 from jaxmt.errors import UserError
 from jaxmt.experiments.corpus_stages import PreparedCorpus
-from jaxmt.experiments.synthetic import translated
+from jaxmt.experiments.synthetic import translated, translates
 from jaxmt.experiments.training_stages import TrainingStages
 from jaxmt.inference.translator import Translator
-from jaxmt.store.checkpoints import load_model
 from jaxmt.store.model import Model
+from jaxmt.store.opening import open_model
 from jaxmt.text.script import is_chinese
 
 
@@ -26,10 +26,8 @@ def back_translated(training: TrainingStages, corpus: PreparedCorpus) -> Trainin
     chinese = is_chinese(corpus.dev.references[0])
     text.check(config.data.target, chinese=chinese)
     training.stages.inputs += text.paths
-    model = load_model(settings.model) if settings.model else _reverse_model(training, corpus)
-    if model.sources[0].chinese != chinese or model.target.chinese != is_chinese(
-        corpus.dev.sources
-    ):
+    model = open_model(settings.model) if settings.model else _reverse_model(training, corpus)
+    if not translates(model, corpus.reversed().dev):
         raise UserError(
             f"{settings.model} cannot back-translate, since it does not translate "
             f"{config.data.target} into {config.data.source}."

@@ -13,6 +13,7 @@ from jaxmt.experiments.run_folder import Extras
 from jaxmt.experiments.training_stages import Trained, TrainingStages
 from jaxmt.metrics.evaluation import Evaluation, SystemOutput
 from jaxmt.store.checkpoints import load_model
+from jaxmt.store.exported import ExportedModel
 from jaxmt.training.trimming import trimmed
 
 
@@ -24,6 +25,7 @@ class Outcome(NamedTuple):
     baseline: list[str]
     extras: Callable[[Evaluation], Extras] = lambda evaluation: {}
     right_to_left: Trained | None = None  # a second model, for joint decoding
+    export: ExportedModel | None = None  # of the best
 
 
 def single(training: TrainingStages) -> Outcome:

@@ -21,9 +21,10 @@ from jaxmt.metrics.evaluation import Evaluation, SystemOutput
 from jaxmt.reports.plots import Plot
 from jaxmt.reports.tables import Table
 from jaxmt.runtime.hosts import on_first
-from jaxmt.store.checkpoints import load_model, split_spec
 from jaxmt.store.manifest import model_digest
 from jaxmt.store.model import Model
+from jaxmt.store.opening import open_model
+from jaxmt.store.specs import split_spec
 
 _FROM_TRAINING = ("checkpoints", "log.jsonl", "tensorboard")
 _GLYPHS, _IN_PROGRESS = "glyphs.npz", "in-progress"
@@ -57,7 +58,7 @@ class RunFolder:
         It takes the first of NAME, NAME-continued, ... that holds none of them or their ancestors.
         """
         path = stages.mirror.local / name
-        ancestors = set().union(*(load_model(spec).ancestry for spec in origins))
+        ancestors = set().union(*(open_model(spec).ancestry for spec in origins))
         places = [split_spec(spec)[0].resolve().as_posix() for spec in origins]
 
         def holds_ancestor(path: Path) -> bool:

@@ -1,13 +1,17 @@
 """Running a translator's config: training, evaluating and publishing."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from jaxmt.config.settings import Experiment, FusionStudy, GlyphStudy, fusion_named
+from jaxmt.config.loading import load_config
+from jaxmt.config.settings import Distillation, Experiment, FusionStudy, GlyphStudy, fusion_named
 from jaxmt.console import notice
+from jaxmt.errors import UserError
 from jaxmt.experiments import plans
 from jaxmt.experiments.back_translation import back_translated
 from jaxmt.experiments.corpus_stages import PreparedCorpus
+from jaxmt.experiments.distillation import distillation
 from jaxmt.experiments.fine_tuning import refuse_unused_settings
 from jaxmt.experiments.run_folder import Finished, RunFolder, write_translations
 from jaxmt.experiments.stages import Stages
@@ -21,6 +25,7 @@ from jaxmt.runtime.devices import describe_devices, idle_gpu_warning
 from jaxmt.runtime.hosts import on_first
 from jaxmt.runtime.startup import enable_compile_cache
 from jaxmt.store.checkpoints import load_model
+from jaxmt.store.model import Model
 from jaxmt.text.words import is_tokenized
 from jaxmt.training.fusing import check_members
 
@@ -37,19 +42,23 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     corpus = _read_corpus(config, stages)
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
     origins.append(config.back_translation.model)
+    origins += config.distill.teacher if isinstance(config, Distillation) else ()
     folder = RunFolder(stages, name, [spec for spec in origins if spec])
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
     training = _with_synthetic_pairs(config, corpus, stages)
     training.on_training = folder.watch
-    outcome = _train(training)
+    outcome = _train(training, corpus)
     evaluation = _evaluate(training, outcome)
     extras = outcome.extras(evaluation)
+    best = training.with_decoding(outcome.best)
+    second = outcome.right_to_left and training.with_decoding(outcome.right_to_left)
 
     def publish() -> None:
-        with folder.publishing(outcome.best.name, training.with_decoding(outcome.best)) as path:
+        with folder.publishing(outcome.best.name, best) as path:
             folder.follow(outcome.best.stage)
-            second = outcome.right_to_left and training.with_decoding(outcome.right_to_left)
             folder.save_model(second, _RIGHT_TO_LEFT)
+            if outcome.export:
+                folder.save_model(outcome.export, "export")
             write_translations(path, outcome.outputs)
             corpus.write_split(path / "split")
             write_report(evaluation, path, name, extras=extras)
@@ -57,6 +66,8 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
     on_first(publish)
     if outcome.right_to_left:
         notice(f"To decode jointly, give that folder and {_RIGHT_TO_LEFT} together.")
+    if outcome.export:
+        notice("The folder export, beside it, is the same model for CTranslate2, and the fastest.")
     return Finished(evaluation, extras, folder.path)
 
 
@@ -76,8 +87,10 @@ def _with_synthetic_pairs(
     return TrainingStages(config, corpus, stages)
 
 
-def _train(training: TrainingStages) -> plans.Outcome:
+def _train(training: TrainingStages, corpus: PreparedCorpus) -> plans.Outcome:
     config = training.config
+    if isinstance(config, Distillation):
+        return distillation(training, config, corpus, partial(_teacher, training, config, corpus))
     if config.train.init_from:
         return plans.fine_tuning(training, config.train.init_from)
     if isinstance(config, GlyphStudy):
@@ -87,6 +100,16 @@ def _train(training: TrainingStages) -> plans.Outcome:
     if isinstance(config, FusionStudy):
         return fusion_study(training, config, config.fusion)
     return plans.one_fusion(training, config.fusion)
+
+
+def _teacher(student: TrainingStages, config: Distillation, corpus: PreparedCorpus) -> list[Model]:
+    """Train the recipe on this corpus, in the stages that a run of its own would use."""
+    _, recipe = load_config(config.distill.recipe)
+    if not isinstance(recipe, Experiment) or isinstance(recipe, Distillation):
+        raise UserError(f"distill.recipe must train a translator, unlike {config.distill.recipe}.")
+    training = TrainingStages(replace(recipe, data=config.data), corpus, student.stages)
+    training.on_training = student.on_training
+    return [training.with_decoding(_train(training, corpus).best)]
 
 
 def _evaluate(training: TrainingStages, outcome: plans.Outcome) -> Evaluation:

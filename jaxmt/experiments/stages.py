@@ -23,6 +23,8 @@ VERSIONS = {
     "translate": 1,
     "train": 3,
     "fuse": 3,
+    "shortlist": 1,
+    "export": 1,
     "evaluate": 2,
     "names": 3,
 }

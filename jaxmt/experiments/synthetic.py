@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxmt.console import notice, progress_task
+from jaxmt.data.corpus import Parallel
 from jaxmt.data.training_sets import Pair, TrainingSet
 from jaxmt.experiments.stages import Stages
 from jaxmt.inference.translator import Translator
@@ -17,6 +18,9 @@ from jaxmt.io.folders import json_digest
 from jaxmt.io.writing import write_lines
 from jaxmt.runtime.hosts import on_first
 from jaxmt.runtime.startup import make_room_for_programs
+from jaxmt.store.exported import ExportedModel
+from jaxmt.store.model import Model
+from jaxmt.text.script import is_chinese
 
 _PART_LINES = 4000  # that are saved together, and that an interruption can lose
 _BROKEN = {"capped", "loop", "empty", "short"}  # the faults that make a pair unfit to learn from
@@ -73,6 +77,12 @@ def translated(
     if broken := total - made.size:
         notice(f"{name}: dropped {broken:,} translations that are empty, cut short or looping.")
     return made
+
+
+def translates(model: Model | ExportedModel, pairs: Parallel) -> bool:
+    """Whether a model reads and writes the scripts of these pairs."""
+    sides = is_chinese(pairs.sources), is_chinese(pairs.references[0])
+    return (model.sources[0].chinese, model.target.chinese) == sides
 
 
 def _sound_pairs(lines: list[str], translator: Translator, settings: dict[str, Any]) -> list[Pair]:

@@ -23,8 +23,10 @@ from jaxmt.data.sequences import Pairs
 from jaxmt.experiments.assessment import assess
 from jaxmt.experiments.extension import Extent, adopt, inherit, tidied_twin, without_extent
 from jaxmt.experiments.parallel import run_parallel
+from jaxmt.experiments.shortlisting import shortlisted
 from jaxmt.experiments.stages import Stages
 from jaxmt.fusion.build import plugin_code
+from jaxmt.inference.backend import Models
 from jaxmt.inference.translator import Translator
 from jaxmt.io.folders import json_digest, remove_folder
 from jaxmt.io.writing import write_lines
@@ -126,18 +128,36 @@ class TrainingStages:
         return self._train("fuse", name, key, start, config.train, "fusion.train", models)
 
     def with_decoding(self, trained: Trained) -> Model:
-        """Apply the config's decoding settings to a trained model. Training ignores them."""
+        """Give a trained model the config's decoding settings and any shortlist, for search."""
         usual = asdict(DecodeConfig())
         given = {
             name: value
             for name, value in asdict(self.config.decode).items()
             if value != usual[name] or f"decode.{name}" in self.config.given
         }
-        return replace(trained.model, decode=replace(trained.model.decode, **given))
+        config, model = self.config, trained.model
+        model = replace(model, decode=replace(model.decode, **given))
+        # A saved model knows more words than this corpus has, and a study compares exact searches.
+        if config.train.init_from or (config.fusion and config.fusion.models):
+            return model
+        if type(config) is not Experiment:
+            return model
+        return shortlisted(trained.name, model, self.corpus, self.stages)
 
     def output(self, *parts: Trained, name: str = "", section: str = "") -> SystemOutput:
         """Translate the test sets with a model, or with an ensemble of several."""
-        name, models = name or parts[0].name, [self.with_decoding(part) for part in parts]
+        models = [self.with_decoding(part) for part in parts]
+        output = self.assessed(name or parts[0].name, models, section)
+        if len(parts) > 1 or parts[0].stage is None:
+            return output
+        origin = models[0].provenance
+        facts = {"updates": origin["updates"], "tokens/s": origin["tokens_per_second"]}
+        log = read_log(parts[0].stage)
+        curve = [each | {"step": each["step"] + origin["earlier_updates"]} for each in log]
+        return replace(output, facts={**output.facts, **facts}, curve=curve)
+
+    def assessed(self, name: str, models: Models, section: str = "") -> SystemOutput:
+        """Translate the test sets with models just as they are."""
 
         def translate(folder: Path) -> None:
             notice(f"{name}: translating {', '.join(each.name for each in self.corpus.test_sets)}.")
@@ -158,14 +178,7 @@ class TrainingStages:
             Trace(source, target, np.array(attention), weights and np.array(weights))
             for source, target, attention, weights in record.pop("traces")
         ]
-        output = SystemOutput(name, **record, section=section, traces=traces)
-        if len(parts) > 1 or parts[0].stage is None:
-            return output
-        origin = models[0].provenance
-        facts = {"updates": origin["updates"], "tokens/s": origin["tokens_per_second"]}
-        log = read_log(parts[0].stage)
-        curve = [each | {"step": each["step"] + origin["earlier_updates"]} for each in log]
-        return replace(output, facts={**output.facts, **facts}, curve=curve)
+        return SystemOutput(name, **record, section=section, traces=traces)
 
     def dev_scores(self, trained: Trained) -> dict[str, float]:
         """Give a model's dev "loss" and greedy "bleu". One trained here knows them already."""
@@ -270,7 +283,7 @@ class TrainingStages:
         pairs = self.corpus.pairs(model.sources, model.target)
         # Hosts may round a warm start differently, and their weights must begin equal.
         params = on_first(lambda: model.params)
-        model = replace(widened(model, pairs), provenance=provenance, params=params)
+        model = replace(widened(model, pairs), provenance=provenance, params=params, shortlist=None)
         return Trainer(model, pairs, settings, **options)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain, product
 
 import jax
@@ -12,11 +13,13 @@ from jaxmt.config.settings import DecodeConfig, Mixing, Precision
 from jaxmt.data.sequences import Sequences
 from jaxmt.errors import UserError
 from jaxmt.inference.backend import AttentionMap, Ids, reading_order
-from jaxmt.runtime.devices import cores, decoding_dtype
+from jaxmt.runtime.cores import cores
+from jaxmt.runtime.devices import decoding_dtype
 from jaxmt.search.batched import trace_lines
 from jaxmt.search.candidates import Candidate
 from jaxmt.search.directions import DirectedScorer, score_jointly, search_jointly
 from jaxmt.search.scorers import ModelScorer, ensemble_of
+from jaxmt.search.shortlist import ShortlistScorer
 from jaxmt.store.model import Model, shared_pipelines
 from jaxmt.text.vocabulary import EOS
 
@@ -47,12 +50,21 @@ class Decoder:
             ModelScorer.of(model.network(dtype), model.params, own, dtype)
             for model, own in zip(models, reads, strict=True)
         )
+        shortlist = models[0].shortlist if all(model.shortlist for model in models) else None
         self._directions: list[DirectedScorer] = []
         for right_to_left in dict.fromkeys(model.right_to_left for model in models):
             alike = [at for at, model in enumerate(models) if model.right_to_left == right_to_left]
             members, share = [scorers[at] for at in alike], shares[alike].sum()
-            scorer = ensemble_of(members, shares[alike] / share, checked(Mixing, mixing))
-            self._directions.append(DirectedScorer(scorer, right_to_left, float(share)))
+            mixed = partial(
+                ensemble_of, weights=shares[alike] / share, mixing=checked(Mixing, mixing)
+            )
+            short = shortlist and (
+                mixed([ShortlistScorer.of(m, shortlist) for m in members]),
+                shortlist,
+            )
+            self._directions.append(
+                DirectedScorer(mixed(members), right_to_left, float(share), short)
+            )
 
     def search(
         self, sources: tuple[Sequences, ...], config: DecodeConfig, batch_size: int | None, n: int

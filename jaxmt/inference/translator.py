@@ -1,7 +1,7 @@
 """Raw text in, finished text out, with one model or an ensemble."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain, starmap
 from threading import Event
 from typing import Any
@@ -181,7 +181,8 @@ class Translator:
 
     def decode_config(self, n: int = 1, **settings: Any) -> DecodeConfig:
         """The model's decoding settings, changed by those that are not None."""
-        stored = self.models[0].decode if self.raw else self.models[0].decode.guarded
+        stored = self.models[0].decode
+        stored = replace(stored, shortlist=False) if self.raw else stored.guarded
         given = {key: value for key, value in settings.items() if value is not None}
         if unknown := given.keys() - asdict(stored).keys():
             key = unknown.pop()

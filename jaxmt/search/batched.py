@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, Int, PyTree
 
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.data.sequences import Sequences, longest
+from jaxmt.data.shortlist import Shortlist
 from jaxmt.models.seq2seq import Decoded, Sources, Tokens, with_beam
 from jaxmt.runtime.hardware import this_device
 from jaxmt.search.beam import beam_search
@@ -31,8 +32,12 @@ def search_lines(
     config: DecodeConfig,
     batch_size: int | None,
     keep: int,
+    shortlist: Shortlist | None = None,
 ) -> list[list[Candidate]]:
-    """Each line's `keep` best candidates. Caps follow the first source's lengths."""
+    """Each line's `keep` best candidates. Caps follow the first source's lengths.
+
+    `shortlist` is that of a scorer whose tokens are places in each line's list.
+    """
     beam = keep if config.samples else config.beam  # the best of more samples would be no sample
 
     def chooser(lines: np.ndarray, rows: int) -> Best | Sampled:
@@ -47,11 +52,12 @@ def search_lines(
     ) -> tuple[list[list[Candidate]], np.ndarray]:
         """The lines' candidates, and which of the lines need more room than `width`."""
         caps, rows = length_caps(config, sources[0].lengths[lines]), shape.rows
+        padded = _padded(sources, lines, shape)
         lanes = _hypotheses(rows, scorer) // beam >> shape.halvings
         found = run_within_memory(
             beam_search,
             scorer,
-            _padded(sources, lines, shape),
+            padded,
             np.pad(np.minimum(caps, width), (0, rows - len(lines))),
             Rules.of(config),
             chooser(lines, rows),
@@ -60,6 +66,8 @@ def search_lines(
             width=width,
         )
         tokens, scores, reached_cap = (array[: len(lines)] for array in found)
+        if shortlist:
+            tokens = shortlist.ids(padded[0][: len(lines)], tokens)
         candidates = list(map(partial(_candidates, keep=keep), tokens, scores, caps.tolist()))
         return candidates, np.flatnonzero(reached_cap & (caps > width))
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.data.sequences import Sequences
+from jaxmt.data.shortlist import Shortlist
 from jaxmt.errors import UserError
 from jaxmt.search.batched import rescore_lines, score_lines, search_lines
 from jaxmt.search.candidates import Candidate
@@ -24,6 +25,7 @@ class DirectedScorer(NamedTuple):
     scorer: Scorer
     right_to_left: bool
     share: float = 1  # of a joint score
+    shortlisted: tuple[Scorer, Shortlist] | None = None  # the same, held to a shortlist
 
     def in_direction(self, sides: Sequence[Sequences]) -> Sides:
         return tuple(side.in_direction(self.right_to_left) for side in sides)
@@ -31,7 +33,11 @@ class DirectedScorer(NamedTuple):
     def search(
         self, sources: Sides, config: DecodeConfig, batch_size: int | None, keep: int
     ) -> list[list[Candidate]]:
-        found = search_lines(self.scorer, self.in_direction(sources), config, batch_size, keep)
+        is_short = config.shortlist and not config.samples  # a sample may be any token
+        scorer, shortlist = (is_short and self.shortlisted) or (self.scorer, None)
+        found = search_lines(
+            scorer, self.in_direction(sources), config, batch_size, keep, shortlist
+        )
         if not self.right_to_left:
             return found
         return [[one._replace(ids=one.ids[::-1]) for one in line] for line in found]

@@ -55,18 +55,18 @@ class ModelScorer(struct.PyTreeNode):
         return cls(jax.device_put(columns), network, pipelines)
 
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
-        return self._bound.start(self._own(sources), steps)
+        return self.bound.start(self._own(sources), steps)
 
     def step(self, memory: PyTree, state: PyTree, tokens: Array) -> tuple[PyTree, Array]:
-        state, decoded = self._bound.step(memory, state, tokens)
-        return state, self._bound.log_probs(decoded.features)
+        state, decoded = self.bound.step(memory, state, tokens)
+        return state, self.bound.log_probs(decoded.features)
 
     def force(self, sources: Sources, targets: Tokens) -> tuple[Array, Decoded]:
-        decoded = self._bound.decode(self._own(sources), targets)
-        return self._bound.log_probs(decoded.features), decoded
+        decoded = self.bound.decode(self._own(sources), targets)
+        return self.bound.log_probs(decoded.features), decoded
 
     @property
-    def _bound(self) -> Seq2Seq:
+    def bound(self) -> Seq2Seq:
         return self.network.bind({"params": _transpose_matrices(self.network, self.columns)})
 
     def _own(self, sources: Sources) -> Sources:

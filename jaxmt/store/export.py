@@ -9,6 +9,7 @@ from ctranslate2 import specs
 
 from jaxmt.config.architecture import TransformerConfig
 from jaxmt.errors import UserError
+from jaxmt.io.folders import json_digest
 from jaxmt.models.positions import PositionalEncoding
 from jaxmt.models.transformer import CROSS_ATTENTION, FEEDFORWARD, SELF_ATTENTION
 from jaxmt.store.exported import KIND, token_names
@@ -48,6 +49,8 @@ def export_model(model: Model, folder: Path, name: str, quantization: str = "int
         "right_to_left": model.right_to_left,
         "provenance": {**model.provenance, "exported_from": model.digest},
         "max_tokens": max_tokens,
+        "ancestry": sorted(model.ancestry),
+        "digest": json_digest([KIND, model.digest, quantization]),
         "parameters": model.parameter_count,
     }
     with new_model_folder(folder, settings, KIND) as draft:

@@ -1,5 +1,6 @@
 """An exported model: a CTranslate2 folder, with our text pipelines and manifest beside it."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import Any
 
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.config.validation import stored
-from jaxmt.store.manifest import MANIFEST, read_manifest, reading
+from jaxmt.io.folders import new_folder
+from jaxmt.store.manifest import MANIFEST, model_digest, read_manifest, reading
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.vocabulary import SPECIALS
 
@@ -27,6 +29,8 @@ class ExportedModel:
     right_to_left: bool
     max_tokens: int
     parameter_count: int
+    ancestry: set[str]
+    digest: str
 
     @classmethod
     def load(cls, folder: Path) -> "ExportedModel":
@@ -42,7 +46,18 @@ class ExportedModel:
                 right_to_left=manifest["right_to_left"],
                 max_tokens=manifest["max_tokens"],
                 parameter_count=manifest["parameters"],
+                ancestry=set(manifest["ancestry"]),
+                digest=model_digest(folder),
             )
+
+    @property
+    def weight_bytes(self) -> int:
+        return (self.folder / "model.bin").stat().st_size
+
+    def save(self, folder: Path) -> None:
+        """Copy the folder, which appears only when it is whole."""
+        with new_folder(folder) as draft:
+            shutil.copytree(self.folder, draft, dirs_exist_ok=True)
 
 
 def token_names(pipeline: Pipeline) -> list[str]:

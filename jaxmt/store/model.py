@@ -14,6 +14,7 @@ from jaxtyping import PyTree
 from jaxmt.config.architecture import Architecture, position_limits
 from jaxmt.config.settings import MAX_TOKENS, DecodeConfig
 from jaxmt.config.validation import stored
+from jaxmt.data.shortlist import Shortlist
 from jaxmt.errors import UserError
 from jaxmt.fusion.build import build_network, initial_params, plugin_code, plugins_of
 from jaxmt.io.folders import json_digest
@@ -22,6 +23,8 @@ from jaxmt.plugins import require_plugins
 from jaxmt.store.arrays import array_digest, load_arrays, save_arrays
 from jaxmt.store.manifest import MANIFEST, new_model_folder, read_manifest, reading
 from jaxmt.text.pipeline import Pipeline
+
+SHORTLIST = "shortlist.npz"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,7 @@ class Model:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     params: PyTree = field(default=None, repr=False)
     right_to_left: bool = False  # the network sees both sides back to front
+    shortlist: Shortlist | None = field(default=None, repr=False)
 
     def network(self, dtype: DTypeLike = "float32") -> Seq2Seq:
         sizes = [len(source.vocabulary) for source in self.sources]
@@ -52,6 +56,10 @@ class Model:
         return sum(leaf.size for leaf in jax.tree.leaves(self.params))
 
     @property
+    def weight_bytes(self) -> int:
+        return sum(leaf.nbytes for leaf in jax.tree.leaves(self.params))
+
+    @property
     def max_tokens(self) -> int:
         """The longest sequence that the network can read or write, its end included."""
         return min([MAX_TOKENS, *position_limits(self.architecture)])
@@ -60,6 +68,7 @@ class Model:
     def digest(self) -> str:
         """A hash that is equal for models that translate alike."""
         parts = [self.architecture, self.sources, self.target, array_digest(self.params)]
+        parts += [array_digest(self.shortlist)] if self.shortlist else []
         parts += plugin_code(self.architecture).values()
         return json_digest([*parts, self.decode, self.source_limit, self.right_to_left])
 
@@ -92,6 +101,8 @@ class Model:
             for name, pipeline in zip(names, [*self.sources, self.target], strict=True):
                 pipeline.save(draft / name)
             save_arrays(draft / "weights", self.params)
+            if self.shortlist:
+                self.shortlist.save(draft / SHORTLIST)
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
@@ -108,6 +119,7 @@ class Model:
                 provenance=manifest["provenance"],
                 params=load_arrays(folder / "weights", manifest["weights"]),
                 right_to_left=manifest["right_to_left"],
+                shortlist=Shortlist.load(folder / SHORTLIST),
             )
 
 

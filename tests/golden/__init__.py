@@ -19,7 +19,9 @@ from jaxmt.config import architecture, settings, transliteration
 from jaxmt.config.settings import DataConfig, Experiment, FusionConfig, TextConfig, TrainConfig
 from jaxmt.data.corpus import Parallel
 from jaxmt.data.generated import generate_pairs
+from jaxmt.data.shortlist import Shortlist
 from jaxmt.experiments.corpus_stages import PreparedCorpus
+from jaxmt.experiments.distillation import exported
 from jaxmt.experiments.stages import VERSIONS, Stages
 from jaxmt.experiments.synthetic import translated
 from jaxmt.experiments.training_stages import Trained, TrainingStages
@@ -124,6 +126,22 @@ def translate(folder):
     return [*translated("", lambda: lines, Translator([Model.load(SAVED)]), Stages(folder)).pairs()]
 
 
+def shortlist(folder):
+    model = tiny.model()
+    learnt = Shortlist.learn(
+        tiny.pairs(64), model.sources[0].vocabulary, model.target.vocabulary, 6
+    )
+    return [" ".join(map(str, ids.ravel())) for ids in learnt]
+
+
+def export(folder):
+    written = exported(tiny.model(tiny.TRANSFORMER), Stages(folder)).folder
+    return {
+        name: str((written / name).stat().st_size)
+        for name in ("model.bin", "shared_vocabulary.json")
+    }
+
+
 def names(folder):
     few = {"systems": ["jscm", "ncm", "crf"], "compare_orders": [], "compare_aligners": False}
     model = jaxmt.load(jaxmt.run("translit_en_zh:smoke", workdir=folder, settings=few))
@@ -151,6 +169,8 @@ KINDS = {
         ],
     ),
     "fuse": (fuse, [FusionConfig]),
+    "shortlist": (shortlist, []),
+    "export": (export, []),
     "evaluate": (evaluate, [settings.DecodeConfig]),
     "names": (
         names,
