@@ -140,4 +140,8 @@ def _located(config: DataConfig) -> Path:
         from jaxmt.data.tfds import tfds_folder
 
         return tfds_folder(name, config.source, config.target)
+    if name.startswith("//"):
+        from jaxmt.data.remote import local_copy
+
+        return local_copy(config.corpus)
     return Path(config.corpus).expanduser()

@@ -44,6 +44,8 @@ def tfds_folder(name: str, source: str, target: str) -> Path:
 def _prepared(name: str, languages: list[str]) -> Any:
     import tensorflow_datasets as tfds
 
+    from jaxmt.data.tfds_builders import plain_files
+
     # Otherwise every call asks Google Cloud Storage for metadata, and stalls when offline.
     tfds.core.utils.gcs_utils._is_gcs_disabled = True
     builder = tfds.builder(name)
@@ -52,8 +54,14 @@ def _prepared(name: str, languages: list[str]) -> Any:
             f"tfds:{name} has {', '.join(builder.info.features.keys())}; "
             "set data.source and data.target to two of these."
         )
-    if not builder.is_prepared():
-        builder.download_and_prepare(file_format="array_record")
+    if builder.is_prepared():
+        return builder
+    # The lock lies with the data, since those who share that need not share a cache.
+    root = cache_folder() if "://" in str(builder.data_dir_root) else Path(builder.data_dir_root)
+    with FileLock(root / f".{builder.name}.lock"), plain_files():
+        if not (builder := tfds.builder(name)).is_prepared():
+            notice(f"Building tfds:{name} in {builder.data_dir}.")
+            builder.download_and_prepare(file_format="array_record")
     return builder
 
 

@@ -1,5 +1,6 @@
 """The stages that prepare a corpus: vocabularies, and the training text as ids."""
 
+import shutil
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
@@ -16,12 +17,13 @@ from jaxmt.data.audit import announce_audit
 from jaxmt.data.corpus import Corpus, Parallel
 from jaxmt.data.preparation import encode_corpus, even_sample, usable_pairs
 from jaxmt.data.sequences import Pairs, Sequences
+from jaxmt.data.tfds import tfds_folder
 from jaxmt.data.training_sets import Pair, TrainingSet, describe_mixture, repeats, weighted
 from jaxmt.errors import UserError
 from jaxmt.experiments.stages import VERSIONS, Stages
 from jaxmt.io.folders import json_digest
 from jaxmt.metrics.evaluation import TestSet
-from jaxmt.runtime.hosts import on_first
+from jaxmt.runtime.hosts import on_first, this_host
 from jaxmt.terms.augmentation import augmented_pairs
 from jaxmt.terms.finder import SpanFinder
 from jaxmt.terms.training_pairs import protect_pair
@@ -39,9 +41,11 @@ class PreparedCorpus:
     """A corpus as `TrainingData`. Dev and test are read at once, so a fault in them shows early."""
 
     def __init__(self, config: DataConfig, stages: Stages) -> None:
-        self._config, self._stages, self._corpus = config, stages, Corpus.find(config)
+        self._config, self._stages, self._corpus = config, stages, _found(config, stages)
         self._finder = SpanFinder.of(config.source, config.target, config.keep)
-        extra = [Corpus.find(replace(config, corpus=at), training_only=True) for at in config.extra]
+        extra = [
+            _found(replace(config, corpus=at), stages, training_only=True) for at in config.extra
+        ]
         self._corpus = self._corpus.apart_from(extra)
         self.dev = self._corpus.read("dev")
         for corpus in self._corpus, *extra:
@@ -188,3 +192,17 @@ class PreparedCorpus:
         samples = zip(self.sets, self._samples(), strict=True)
         pairs = [pair for each, sample in samples if not each.tagged for pair in sample]
         return augmented_pairs(pairs, self._finder)
+
+
+def _found(config: DataConfig, stages: Stages, *, training_only: bool = False) -> Corpus:
+    """Find a corpus. In a pod the first host alone builds a TFDS dataset, and shares its text."""
+    kind, _, name = config.corpus.partition(":")
+    if kind == "tfds" and this_host().total > 1:
+        text = on_first(lambda: tfds_folder(name, config.source, config.target))
+
+        def share(stage: Path) -> None:
+            shutil.copytree(text, stage / "text", dirs_exist_ok=True)
+
+        stage = stages.build("encode", {"tfds": text.name}, share)
+        config = replace(config, corpus=str(stage / "text"))
+    return Corpus.find(config, training_only=training_only)

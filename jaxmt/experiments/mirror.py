@@ -6,15 +6,11 @@ reader sees it as it was before an upload or after, and never in between.
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from etils import epath
-
-from jaxmt.errors import UserError
 from jaxmt.io.cache import cache_folder
 from jaxmt.io.folders import json_digest
+from jaxmt.io.storage import StoredPath, copy_files, reaching, stored_path
 from jaxmt.runtime.hosts import this_host
 
 _INDEX = ".index.json"
@@ -30,7 +26,7 @@ class Mirror:
         if "://" in str(workdir):
             name = f"{json_digest(workdir)[:16]}-{this_host().number}"
             self.local = cache_folder() / "workdirs" / name
-            self._remote = epath.Path(str(workdir).removeprefix("file://"))
+            self._remote = stored_path(workdir)
 
     def shown(self, folder: Path) -> str:
         """Where the user finds a local folder."""
@@ -38,7 +34,7 @@ class Mirror:
 
     def find(self, folder: Path, pattern: str) -> list[Path]:
         """List the entries of a folder that match, whether they are local or not yet pulled."""
-        with self._reaching(folder) as place:
+        with reaching(self.shown(folder)) as place:
             names = {path.name for path in [*folder.glob(pattern), *place.glob(pattern)]}
         return [folder / name for name in sorted(names)]
 
@@ -46,15 +42,14 @@ class Mirror:
         """Make a local folder as it was last pushed, if it ever was."""
         if not self._remote:
             return
-        with self._reaching(folder) as remote:
+        with reaching(self.shown(folder)) as remote:
             wanted, held = _index(remote), _listing(folder)
             for name in held.keys() - wanted.keys() if wanted else ():
                 (folder / name).unlink()
-            for name, (size, changed) in wanted.items():
-                if held.get(name) != [size, changed]:
-                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    (remote / name).copy(folder / name, overwrite=True)
-                    os.utime(folder / name, ns=(changed, changed))
+            stale = [name for name in wanted if held.get(name) != wanted[name]]
+            copy_files((remote / name, folder / name) for name in stale)
+            for name in stale:
+                os.utime(folder / name, ns=(wanted[name][1],) * 2)
         for path in sorted(folder.rglob("*"), reverse=True):
             if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
                 path.rmdir()
@@ -63,7 +58,7 @@ class Mirror:
         """Fetch what the user has changed by hand in a run's folder, which no index records."""
         if not self._remote:
             return
-        with self._reaching(folder) as remote:
+        with reaching(self.shown(folder)) as remote:
             for name in _index(remote):
                 if not name.startswith("model") and (remote / name).exists():
                     content = (remote / name).read_bytes()
@@ -73,25 +68,16 @@ class Mirror:
     def push(self, folder: Path) -> None:
         if not self._remote:
             return
-        with self._reaching(folder) as remote:
+        with reaching(self.shown(folder)) as remote:
             stored, held = _index(remote), _listing(folder)
-            for name in held:
-                if stored.get(name) != held[name]:
-                    (remote / name).parent.mkdir(parents=True, exist_ok=True)
-                    epath.Path(folder / name).copy(remote / name, overwrite=True)
+            stale = [name for name in held if stored.get(name) != held[name]]
+            copy_files((folder / name, remote / name) for name in stale)
             (remote / _INDEX).write_text(json.dumps(held))
             for name in stored.keys() - held.keys():
                 (remote / name).unlink(missing_ok=True)
 
-    @contextmanager
-    def _reaching(self, folder: Path) -> Iterator[epath.Path]:
-        try:
-            yield epath.Path(self.shown(folder))
-        except Exception as error:  # each storage service has errors of its own
-            raise UserError(f"Cannot copy to or from {self.shown(folder)}: {error}.") from error
 
-
-def _index(remote: epath.Path) -> Listing:
+def _index(remote: StoredPath) -> Listing:
     return json.loads((remote / _INDEX).read_text()) if (remote / _INDEX).exists() else {}
 
 

@@ -1,9 +1,13 @@
+import shutil
+
 import pytest
 
+from jaxmt.config.loading import load_config
 from jaxmt.data.generated import generate_pairs
 from jaxmt.data.tfds import tfds_folder
 from jaxmt.errors import UserError
 from jaxmt.io.files import read_lines
+from jaxmt.io.writing import write_lines
 
 tfds = pytest.importorskip("tensorflow_datasets")
 
@@ -53,3 +57,33 @@ def test_a_dataset_is_built_and_gives_its_pairs_in_either_direction():
 def test_a_wrong_name_or_language_is_refused(name, source, message):
     with pytest.raises(UserError, match=message):
         tfds_folder(name, source, "en")
+
+
+def test_wmt17_is_built_from_archives_and_shuffled_on_disk_with_no_ftp_part(tmp_path, monkeypatch):
+    from tensorflow_datasets.translate import wmt
+
+    parts = {
+        "newscommentary_v12": generate_pairs(20),
+        "uncorpus_v1": generate_pairs(20, seed=1),
+        "newsdev2017": generate_pairs(3, seed=2),
+        "newstest2017": generate_pairs(4, seed=3),
+    }
+    for name, pairs in parts.items():
+        dataset = wmt.DATASET_MAP[name]
+        for path, lines in zip(dataset.get_path("zh"), zip(*pairs, strict=True), strict=True):
+            form = '<seg id="1">{}</seg>' if path.endswith(".sgm") else "{}"
+            (tmp_path / name / path).parent.mkdir(parents=True, exist_ok=True)
+            write_lines(tmp_path / name / path, map(form.format, lines))
+        archive = shutil.make_archive(tmp_path / name, "gztar", tmp_path / name)
+        monkeypatch.setattr(dataset, "_urls", (archive,))
+    for name in wmt.CWMT_SUBSET_NAMES:
+        monkeypatch.setattr(wmt.DATASET_MAP[name], "_urls", (str(tmp_path / "dead.zip"),))
+    monkeypatch.setattr(tfds.core.shuffle, "MAX_MEM_BUFFER_SIZE", 100)
+    corpus = load_config("wmt17:base", [])[1].data.corpus
+
+    folder = tfds_folder(corpus.removeprefix("tfds:"), "zh", "en")
+
+    train, more, dev, test = parts.values()
+    for name, pairs in {"train": train + more, "dev": dev, "test": test}.items():
+        found = zip(*(read_lines(folder / f"{name}.{code}") for code in ("zh", "en")), strict=True)
+        assert sorted(found) == sorted(pairs)
