@@ -8,6 +8,8 @@ from typing import Any
 
 import jax
 
+from jaxmt.errors import UserError
+
 _AMPERE = 8  # the first compute capability with bfloat16 and cuDNN's flash attention
 
 
@@ -25,6 +27,8 @@ class Device:
     cheap_branches: bool = False  # a GPU sends each loop's condition back to the host, and waits
     repacks_operands: bool = False  # so that a matmul's speed depends on their order and layout
     trainings_at_once: int = 1
+    steps_ahead: int = 2  # queued: enough to keep it busy, and few enough to stop at once
+    shares_autotuning: bool = False  # hosts that compile a program divide its autotuning
     # A batch of search is at most this large, and less if memory is short.
     hypotheses: int = 5120  # lanes times beam: enough rows for an efficient matmul, and no more
     few_hypotheses: tuple[tuple[int, int], ...] = ()  # for a small model, by the batch's most rows
@@ -42,6 +46,7 @@ CPU = Device(
     cheap_branches=True,
     repacks_operands=True,
     trainings_at_once=2,  # one cannot keep the cores busy
+    steps_ahead=0,  # each queued step would hold its own scratch memory
     hypotheses=320,
     few_hypotheses=((32, 40), (128, 80)),
     search_tokens=8192,
@@ -60,16 +65,21 @@ def described(device: Any) -> Device:
     if device.platform == "cpu":
         return replace(CPU, training_precision="bfloat16") if _cpu_has_bfloat16() else CPU
     memory = (device.memory_stats() or {}).get("bytes_limit")
+    usual = Device(device.platform, memory, shares_autotuning=device.platform == "gpu")
     # NVIDIA's read as "7.5" and AMD's as "gfx942". A TPU has none.
     nvidia = re.fullmatch(r"(\d+)\.\d+", getattr(device, "compute_capability", ""))
     if nvidia and int(nvidia[1]) < _AMPERE:
-        return Device("gpu", memory, training_precision="float32", decoding_precision="float32")
-    return Device(device.platform, memory, flash_attention=bool(nvidia))
+        return replace(usual, training_precision="float32", decoding_precision="float32")
+    return replace(usual, flash_attention=bool(nvidia))
 
 
 @cache
 def _first_device() -> Device:
-    return described(jax.local_devices()[0])
+    try:
+        return described(jax.local_devices()[0])
+    except RuntimeError as error:  # as when another process holds the TPU
+        cause = str(error).partition("\n")[0].partition(" (set JAX_PLATFORMS")[0].rstrip(".")
+        raise UserError(f"{cause}. To use the CPU, set JAX_PLATFORMS=cpu.") from error
 
 
 def _cpu_has_bfloat16() -> bool:

@@ -1,7 +1,6 @@
 """The training loop: steps, logging, validation and checkpoints, for any network."""
 
 import math
-import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -15,17 +14,16 @@ from jaxmt.io.folders import json_digest
 from jaxmt.metrics.scores import bleu
 from jaxmt.runtime.hosts import on_first
 from jaxmt.store.checkpoints import (
-    Checkpoint,
     Progress,
     checkpoint_folder,
     last_whole_step,
     load_checkpoint,
-    save_checkpoint,
 )
 from jaxmt.store.model import Model
 from jaxmt.training.faults import finite_loss
 from jaxmt.training.interrupts import Request, Stopped, deferred_signals, is_signalled
 from jaxmt.training.log import Log
+from jaxmt.training.saving import Saver
 from jaxmt.training.schedule import after_validation, is_over, with_best
 from jaxmt.training.trainer import Trainer
 
@@ -44,22 +42,15 @@ def train(
     # A loss far above both the first and that of guessing evenly has diverged, though it is finite.
     guessing = math.log(len(trainer.model.target.vocabulary))
     limit = _DIVERGED * max(trainer.progress.initial_loss, guessing)
-    validate_every, saved_at = config.validate_every or per_epoch, time.monotonic()
-
-    def save(checkpoint: Checkpoint) -> None:
-        nonlocal saved_at
-        on_first(lambda: save_checkpoint(run, checkpoint))
-        on_first(saved)
-        saved_at = time.monotonic()
+    validate_every = config.validate_every or per_epoch
 
     def tick() -> Request:
         update(completed=trainer.progress.step)
-        if is_signalled():
-            return Request.STOP
-        return Request(time.monotonic() - saved_at > 60 * config.save_minutes)
+        return Request.STOP if is_signalled() else Request(saver.is_due(config.save_minutes))
 
     with (
         deferred_signals(),
+        Saver(run, saved) as saver,
         closing(Log(run, trainer.progress.step)) as log,
         progress_task(name, trainer.total_steps) as update,
     ):
@@ -85,15 +76,16 @@ def train(
                 )
                 trainer.progress = progress
                 log.write(step, epoch=step / per_epoch, dev_loss=loss, dev_bleu=score)
-                save(checkpoint._replace(progress=progress))
+                saver.save(checkpoint._replace(progress=progress))
                 speed = progress.tokens / progress.seconds
                 notice(
                     f"{name}: epoch {step / per_epoch:.3g}, step {step:,}: dev loss {loss:.3f}, "
                     f"greedy BLEU {score:.1f}, {speed:,.0f} tokens/s."
                 )
             elif trainer.request:
-                save(trainer.checkpoint())
+                saver.save(trainer.checkpoint())
             if trainer.request == Request.STOP:
+                saver.wait()
                 notice(f"{name}: saved step {step:,}.")
                 raise Stopped
     return trainer.progress

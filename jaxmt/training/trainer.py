@@ -14,17 +14,17 @@ from jaxmt.data.batches import Batch, Batches
 from jaxmt.data.sequences import Pairs
 from jaxmt.models.auxiliary import Auxiliary
 from jaxmt.runtime.devices import training_dtype
+from jaxmt.runtime.hardware import this_device
 from jaxmt.runtime.hosts import this_host, wait_for_all
 from jaxmt.store.checkpoints import Checkpoint, Progress
 from jaxmt.store.model import Model
 from jaxmt.training.faults import finite_loss
 from jaxmt.training.interrupts import Request
 from jaxmt.training.optimizer import OptimizerConfig, make_optimizer
+from jaxmt.training.prefetch import prefetched
 from jaxmt.training.schedule import learning_rate
 from jaxmt.training.state import AUXILIARY, TrainState, model_params
 from jaxmt.training.step import Hyperparameters, Objective, StepMetrics, compiled_step
-
-_STEPS_AHEAD = 2  # of the devices: enough to keep them busy, and few enough to stop at once
 
 
 class Trainer:
@@ -48,7 +48,7 @@ class Trainer:
         self.batches = Batches(pairs, batching, self._devices * config.accumulate, *this_host())
         planned = math.ceil(config.epochs * self.batches.per_epoch)
         self.total_steps = min(planned, config.max_steps or planned)
-        self._stream = self.batches.starting_at(0)
+        self._stream = prefetched(self.batches.starting_at(0))
 
         terms = tuple((each.name, each.term) for each in auxiliaries)
         objective = Objective(network, terms, config.accumulate, freeze_members)
@@ -78,14 +78,14 @@ class Trainer:
 
         A request from any host's `tick` ends them early, at the same step on every host.
         """
-        started = time.perf_counter()
+        started, ahead = time.perf_counter(), this_device().steps_ahead
         pending: list[StepMetrics] = []
         for batch in islice(self._stream, steps):
             hyper = self._hyperparameters(self.learning_rate)
             self._state, metrics = self._step(self._state, self._shard(batch, tick()), hyper)
             self.progress = replace(self.progress, step=self.progress.step + 1)
             pending.append(metrics)
-            if len(pending) > _STEPS_AHEAD and pending[-1 - _STEPS_AHEAD].request:
+            if len(pending) > ahead and pending[-1 - ahead].request:
                 break
         losses, counts, requests = zip(*jax.device_get(pending), strict=True)
         seconds, tokens = time.perf_counter() - started, sum(map(int, counts))
@@ -105,7 +105,7 @@ class Trainer:
 
     def checkpoint(self) -> Checkpoint:
         # Copies, since the next step overwrites the donated buffers.
-        state = jax.tree.map(np.array, self._state)
+        state = jax.tree.map(np.array, jax.device_get(self._state))
         # A step's loss comes before its update, so it does not show what that update broke.
         finite_loss(sum(x.sum() for x in jax.tree.leaves(state.params)), self.progress.step)
         updates = self.model.provenance.get("earlier_updates", 0) + self.progress.step
@@ -117,7 +117,7 @@ class Trainer:
     def restore(self, checkpoint: Checkpoint) -> None:
         self._state = self._state.restored(checkpoint.model.params, checkpoint.trainer)
         self.progress = checkpoint.progress
-        self._stream = self.batches.starting_at(self.progress.step)
+        self._stream = prefetched(self.batches.starting_at(self.progress.step))
 
     def _hyperparameters(self, rate: float) -> Hyperparameters:
         config = self.config

@@ -1,6 +1,8 @@
 import shutil
 import signal
 from dataclasses import replace
+from threading import Event
+from unittest.mock import patch
 
 import jax
 import numpy as np
@@ -12,7 +14,6 @@ from jaxmt.errors import UserError
 from jaxmt.store.checkpoints import checkpoint_steps, last_whole_step, load_model
 from jaxmt.training import loop
 from jaxmt.training.faults import explained_faults
-from jaxmt.training.interrupts import is_signalled
 from jaxmt.training.log import read_log
 from jaxmt.training.trainer import Trainer
 from tests import tiny
@@ -71,19 +72,37 @@ def test_a_run_resumed_from_before_a_damaged_checkpoint_ends_the_same(run, tmp_p
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_between_validations_and_the_run_then_ends_the_same(run, tmp_path, number):
-    with pytest.raises(SystemExit) as stopped:
-        train(tmp_path, saved=lambda: is_signalled() or signal.raise_signal(number))
+    def signalled(*arguments, validate=loop.validate):
+        signal.raise_signal(number)
+        return validate(*arguments)
+
+    with patch.object(loop, "validate", signalled), pytest.raises(SystemExit) as stopped:
+        train(tmp_path)
     assert stopped.value.code == 128 + number
     assert 8 < checkpoint_steps(tmp_path)[-1] < 16
 
-    train(tmp_path, replace(CONFIG, save_minutes=1e-9))
+    saves, often = [], replace(CONFIG, save_minutes=1e-9)
+    train(tmp_path, often, saved=lambda: saves.append(checkpoint_steps(tmp_path)[-1]))
 
     np.testing.assert_array_equal(weights(f"{tmp_path}:last"), weights(f"{run}:last"))
-    assert (
-        set(checkpoint_steps(run))
-        < set(checkpoint_steps(tmp_path))
-        <= {*checkpoint_steps(run), *range(33, 40)}
+    assert {16, 24, 32, 40} < set(saves)
+    kept = set(checkpoint_steps(run))
+    assert kept <= set(checkpoint_steps(tmp_path)) <= {*kept, *range(33, 40)}
+
+
+def test_training_goes_on_while_a_checkpoint_is_written(tmp_path, monkeypatch):
+    validated, overlaps = [Event(), Event()], []
+    coming = iter(validated)
+    monkeypatch.setattr(loop, "validate", lambda *_: next(coming).set() or (1, 0))
+
+    train(
+        tmp_path,
+        replace(CONFIG, max_steps=16),
+        saved=lambda: overlaps.append(validated[1].wait(20)),
     )
+
+    assert overlaps == [True, True]  # the first save ended only after the second validation
+    assert checkpoint_steps(tmp_path) == [8, 16]
 
 
 def test_a_damaged_new_best_leaves_the_one_before_to_resume_from(tmp_path, monkeypatch):
