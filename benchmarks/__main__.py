@@ -10,7 +10,6 @@ The accelerator suite runs only if it is named.
 """
 
 import argparse
-import os
 import tempfile
 from importlib import import_module
 from pathlib import Path
@@ -18,6 +17,7 @@ from pathlib import Path
 from benchmarks.accelerator import PARTS
 from benchmarks.measure import Row, Setup
 from benchmarks.report import HEADER, line_of, write_report
+from jaxmt.runtime.memory import share_accelerator
 
 SUITES = {
     "lstm": "subtitles",
@@ -56,7 +56,7 @@ def main() -> None:
     options = parser.parse_args()
     peers = {peer: path.resolve() for peer in PEERS if (path := getattr(options, peer))}
 
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # several processes share a GPU
+    share_accelerator()  # with the processes that it starts
     print(HEADER)
     for suite in options.only or [suite for suite in SUITES if suite != "accelerator"]:
         if not (data := options.data.resolve() / SUITES[suite]).is_dir():

@@ -19,6 +19,7 @@ from jaxmt.cli.serve import serve
 from jaxmt.cli.translate import translate
 from jaxmt.cli.transliterate import transliterate
 from jaxmt.errors import UserError, cause_of
+from jaxmt.runtime.memory import leave_accelerator, share_accelerator
 
 app = typer.Typer(
     add_completion=False,
@@ -29,8 +30,13 @@ app = typer.Typer(
 
 
 @app.callback()
-def _root() -> None:
+def _root(context: typer.Context) -> None:
     """Train, fuse and combine Chinese-English translators."""
+    # Every other command must be able to run beside a training.
+    if context.invoked_subcommand in ("export", "import-fairseq"):
+        leave_accelerator()
+    elif context.invoked_subcommand != "run":
+        share_accelerator()
 
 
 for command in (

@@ -49,6 +49,7 @@ def join_hosts(coordinator: str | None, total: int | None, number: int | None) -
             coordinator,
             total,
             number,
+            local_device_ids=_local_device_ids(),
             cluster_detection_method="deactivate" if complete else None,
             heartbeat_timeout_seconds=_SILENCE_SECONDS,
             shutdown_timeout_seconds=_SILENCE_SECONDS,
@@ -60,6 +61,16 @@ def join_hosts(coordinator: str | None, total: int | None, number: int | None) -
         ) from error
     _this = Host(jax.process_index(), jax.process_count())
     console.quiet = _this.number > 0
+
+
+def _local_device_ids() -> list[int] | None:
+    """Under Slurm JAX takes one GPU, by local rank. An empty list gives a task all of its own."""
+    tasks, nodes, visible = map(
+        os.environ.get, ["SLURM_NTASKS", "SLURM_STEP_NUM_NODES", "CUDA_VISIBLE_DEVICES"]
+    )
+    if not tasks or "JAX_LOCAL_DEVICE_IDS" in os.environ:
+        return None
+    return [] if tasks == nodes or (visible is not None and "," not in visible) else None
 
 
 def wait_for_all() -> None:
