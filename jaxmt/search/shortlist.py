@@ -12,17 +12,17 @@ from jaxtyping import Array, Float, Int, PyTree
 
 from jaxmt.data.shortlist import Shortlist
 from jaxmt.models.logits import IMPOSSIBLE
-from jaxmt.models.matmul import matmul
+from jaxmt.models.matmul import matmul, plain_matmul
 from jaxmt.models.seq2seq import Decoded, Sources, Tokens
 from jaxmt.search.scorers import ModelScorer
 from jaxmt.text.vocabulary import PAD
 
 
-class OutputRows(NamedTuple):
+class OutputPart(NamedTuple):
     """Some tokens' part of the output layer."""
 
     ids: Int[Array, "*lines tokens"]
-    weights: Float[Array, "*lines tokens dim"]
+    kernel: Float[Array, "*lines dim tokens"]
     bias: Float[Array, "*lines tokens"]
 
 
@@ -31,15 +31,15 @@ class ShortlistScorer(struct.PyTreeNode):
 
     model: ModelScorer
     shortlist: Shortlist  # by the first source pipeline
-    frequent: OutputRows
+    frequent: OutputPart
 
     @classmethod
     def of(cls, model: ModelScorer, shortlist: Shortlist) -> "ShortlistScorer":
-        return cls(model, jax.device_put(shortlist), _output_rows(model, shortlist.frequent))
+        return cls(model, jax.device_put(shortlist), _output_part(model, shortlist.frequent))
 
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
         memory, state = self.model.start(sources, steps)
-        own = _output_rows(self.model, self.shortlist.own_tokens(sources[0]))
+        own = _output_part(self.model, self.shortlist.own_tokens(sources[0]))
         counts = jax.vmap(self._is_first)(own.ids) & (own.ids != PAD)
         return (memory, own._replace(bias=jnp.where(counts, own.bias, IMPOSSIBLE))), state
 
@@ -49,8 +49,8 @@ class ShortlistScorer(struct.PyTreeNode):
         state, decoded = network.step(memory, state, jnp.take_along_axis(lists, tokens, 1))
         inputs = network.logits(decoded.features).inputs
         logits = [
-            matmul(inputs, frequent.weights.T) + frequent.bias,
-            matmul(inputs, own.weights.mT) + own.bias[:, None],
+            plain_matmul(inputs, frequent.kernel) + frequent.bias,
+            matmul(inputs, own.kernel) + own.bias[:, None],
         ]
         return state, jax.nn.log_softmax(jnp.concatenate(logits, -1))
 
@@ -64,6 +64,6 @@ class ShortlistScorer(struct.PyTreeNode):
 
 
 @jax.jit
-def _output_rows(model: ModelScorer, ids: Array) -> OutputRows:
+def _output_part(model: ModelScorer, ids: Array) -> OutputPart:
     logits = model.bound.logits(jnp.zeros((1, model.network.config.feature_dim)))
-    return OutputRows(ids, logits.kernel.T[ids], logits.bias[ids])
+    return OutputPart(ids, logits.kernel.T[ids].mT, logits.bias[ids])
