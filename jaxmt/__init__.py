@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
     from jaxmt.data.audit import SetAudit
+    from jaxmt.experiments.freeing import Freed
     from jaxmt.inference.translator import Translator
     from jaxmt.metrics.evaluation import Evaluation
     from jaxmt.translit.transliterator import Transliterator
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "UserError",
     "check",
+    "clean",
     "combine_outputs",
     "create_app",
     "evaluate",
@@ -44,19 +46,38 @@ def run(
     data: Location | Sequence[Location] | None = None,
     workdir: Location = "runs",
     settings: Mapping[str, object] | None = None,
+    name: str | None = None,
+    sweep: Mapping[str, Sequence[object]] | None = None,
+    direction: str | None = None,
 ) -> str:
     """Carry out `CONFIG[:PRESET]`, or resume it, and give the run's folder for `load`.
 
     `settings` are those of `--set`, such as `{"train.epochs": 3}`. Of several corpora, the first
-    gives dev and test.
+    gives dev and test. A `sweep` lists values for some settings, and gives the best run on dev.
     """
     from jaxmt.config.loading import as_assignments
-    from jaxmt.running import run_config
+    from jaxmt.experiments.sweeping import Swept
+    from jaxmt.running import Job
+    from jaxmt.text.direction import Languages
 
-    first, *extra = [data] if isinstance(data, str | PathLike) else data or [None]
-    given = {key: value for key, value in [("data.corpus", first), ("data.extra", extra)] if value}
+    first, *extra = [data] if isinstance(data, str | PathLike) else data or [""]
+    given: dict[str, object] = {
+        key: value for key, value in [("data.corpus", first), ("data.extra", extra)] if value
+    }
+    if direction:
+        given["data.source"], given["data.target"] = Languages.parse(direction)
     assignments = as_assignments(given | dict(settings or {}))
-    return str(run_config(str(config), assignments, str(workdir)).folder)
+    done = Job.of(str(config), assignments, name, sweep).run(str(workdir))
+    if isinstance(done, Swept):
+        done.raise_failures()
+    return str(done.folder)
+
+
+def clean(workdir: Location, *, unfinished: bool = False, dry_run: bool = False) -> "Freed":
+    """Free the stages that no run uses, and with `unfinished` those of interrupted runs too."""
+    from jaxmt.experiments.freeing import free_stages
+
+    return free_stages(str(workdir), unfinished=unfinished, dry_run=dry_run)
 
 
 def check(
@@ -68,13 +89,20 @@ def check(
     columns: str | None = None,
     separator: str | None = None,
     clean: Location | None = None,
+    direction: str | None = None,
 ) -> dict[str, "SetAudit"]:
-    """Audit each set of a corpus. `clean` is a new folder for the corpus without its faults."""
+    """Audit each set of a corpus. `clean` is a new folder for the corpus without its faults.
+
+    `direction`, such as "en-zh", gives `source` and `target` at once.
+    """
     from jaxmt.config.loading import checked
     from jaxmt.config.settings import DataConfig
     from jaxmt.data.audit import audit
     from jaxmt.data.corpus import Corpus
+    from jaxmt.text.direction import Languages
 
+    if direction:
+        source, target = Languages.parse(direction)
     fields = {"corpus": str(corpus), "source": source, "target": target}
     told = {"encoding": encoding, "columns": columns, "separator": separator}
     found = Corpus.find(checked(DataConfig, fields | told))
@@ -122,16 +150,19 @@ def combine_outputs(
     return tune(tuning, dev_references, **options).combiner.combine(outputs)
 
 
-def export(model: Location, output: Location) -> None:
+def export(model: Location, output: Location, *, direction: str | None = None) -> None:
     """Save a Transformer as the new folder `output`, which CTranslate2 runs in int8."""
     from jaxmt.io.folders import check_folder
 
     check_folder(folder := Path(output).expanduser(), new=True)
 
-    from jaxmt.store.checkpoints import load_model
     from jaxmt.store.export import export_model
+    from jaxmt.store.exported import ExportedModel
+    from jaxmt.store.opening import open_model
 
-    export_model(load_model(model), folder.resolve(), str(model))
+    if isinstance(opened := open_model(model, direction), ExportedModel):
+        raise UserError(f"{model} is an export already.")
+    export_model(opened, folder.resolve(), str(model))
 
 
 def import_fairseq(

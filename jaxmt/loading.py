@@ -22,10 +22,11 @@ def load(model: Location, *others: Location, **options: Any) -> "Translator | Tr
     """Open a translator or a transliterator, whichever `model` is. See `load_translator`."""
     if transliterator_folder(model) is None:
         return load_translator(model, *others, **options)
+    direction = options.pop("direction", None)
     if others or options:
         extra = next(iter(options), "ensemble")
         raise UserError(f"{model} is a transliterator, which takes no {extra}.")
-    return load_transliterator(model)
+    return load_transliterator(model, direction=direction)
 
 
 def load_translator(
@@ -43,13 +44,15 @@ def load_translator(
     encoding: str | None = None,
     columns: str | Sequence[str | int] | None = None,
     separator: str | None = None,
+    direction: str | None = None,
 ) -> "Translator":
     """Open a model folder, an export or a checkpoint such as `RUN:best`. Several form an ensemble.
 
     `glossary` is a mapping or a file of terms, and `names` a transliterator or its folder.
     `keep` holds regular expressions for further spans to copy, and `raw` runs the model alone.
     `memory` holds whole lines whose translations are given in place of the model's. `encoding`,
-    `columns` and `separator` say how to read its file and the glossary's.
+    `columns` and `separator` say how to read its file and the glossary's. `direction`, such as
+    "zh-en", chooses a multilingual model's languages, and refuses a model of others.
     """
     for each in filter(transliterator_folder, (model, *others)):
         raise UserError(f"{each} is a transliterator; use `jaxmt transliterate`, or --names.")
@@ -58,7 +61,7 @@ def load_translator(
     from jaxmt.store.opening import open_model
 
     return Translator(
-        [open_model(spec) for spec in (model, *others)],
+        [open_model(spec, direction) for spec in (model, *others)],
         weights=weights,
         mixing=mixing,
         precision=precision,
@@ -72,11 +75,15 @@ def load_translator(
     )
 
 
-def load_transliterator(model: Location) -> "Transliterator":
+def load_transliterator(model: Location, *, direction: str | None = None) -> "Transliterator":
     """Open a transliterator's folder, or that of its run."""
+    from jaxmt.text.direction import Languages
     from jaxmt.translit.transliterator import Transliterator
 
-    return Transliterator.load(transliterator_folder(model) or model)
+    opened = Transliterator.load(transliterator_folder(model) or model)
+    if direction:
+        Languages.parse(direction).require_of(model, opened.source, opened.target)
+    return opened
 
 
 def transliterator_folder(model: Location) -> Path | None:

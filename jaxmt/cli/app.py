@@ -4,12 +4,14 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from jaxmt.cli.check import check
+from jaxmt.cli.clean import clean
 from jaxmt.cli.combine import combine
+from jaxmt.cli.configs import configs
 from jaxmt.cli.evaluate import evaluate
 from jaxmt.cli.export import export
 from jaxmt.cli.import_fairseq import import_fairseq
@@ -29,8 +31,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"jaxmt {version('jaxmt')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _root(context: typer.Context) -> None:
+def _root(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Train, fuse and combine Chinese-English translators."""
     # Every other command must be able to run beside a training.
     if context.invoked_subcommand in ("export", "import-fairseq"):
@@ -41,6 +56,8 @@ def _root(context: typer.Context) -> None:
 
 for command in (
     run,
+    configs,
+    clean,
     check,
     translate,
     score,

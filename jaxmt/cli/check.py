@@ -14,7 +14,7 @@ from jaxmt.io.writing import write_lines
 
 def check(
     path: Annotated[str, typer.Argument(help="A corpus, as `jaxmt run --data` takes it.")],
-    source: Annotated[str, typer.Option(help="The source language.")] = "zh",
+    source: Annotated[str, typer.Option(help="The source language; see --direction.")] = "zh",
     target: Annotated[str, typer.Option(help="The target language.")] = "en",
     as_json: Annotated[
         bool, typer.Option("--json", help="Print JSON, with every line's number.")
@@ -23,6 +23,7 @@ def check(
         Path | None,
         typer.Option(metavar="DIR", help="Write the corpus here, without its faulty pairs."),
     ] = None,
+    direction: options.Direction = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     separator: options.Separator = None,
@@ -36,6 +37,7 @@ def check(
         columns=columns,
         separator=separator,
         clean=clean,
+        direction=direction,
     )
     if as_json:
         records = {name: asdict(each) for name, each in audits.items()}

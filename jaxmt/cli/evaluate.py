@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from jaxmt.cli.options import Columns, Encoding, Separator
+from jaxmt.cli.options import Columns, Direction, Encoding, Separator
 from jaxmt.errors import UserError
 from jaxmt.io.options import ReadOptions
 from jaxmt.loading import load_translator, load_transliterator, transliterator_folder
+from jaxmt.text.direction import Languages
 
 if TYPE_CHECKING:
     from jaxmt.metrics.evaluation import SystemOutput, TestSet
@@ -70,6 +72,7 @@ def evaluate(
     names: Annotated[
         bool, Option("--names", help="Score names, though the references are not a list of pairs.")
     ] = False,
+    direction: Direction = None,
     encoding: Encoding = None,
     columns: Columns = None,
     separator: Separator = None,
@@ -101,7 +104,7 @@ def evaluate(
         }
         if given := [option for option, value in for_sentences.items() if value]:
             raise UserError(f"{given[0]} is for sentences, and {ref[0]} is scored as names.")
-        test_sets, systems = _names(ref, source, hypotheses, models, options)
+        test_sets, systems = _names(ref, source, hypotheses, models, options, direction)
     else:
         from jaxmt.io.testsets import read_systems, read_test_files
 
@@ -114,9 +117,8 @@ def evaluate(
         if models:
             from jaxmt.experiments.assessment import assess_models
 
-            systems += assess_models(
-                models, test_sets, load_translator, beam=beam, batch_size=batch_size
-            )
+            load = partial(load_translator, direction=direction)
+            systems += assess_models(models, test_sets, load, beam=beam, batch_size=batch_size)
 
     labels = renamed([system.name for system in systems], name or [])
     systems = [replace(each, name=label) for each, label in zip(systems, labels, strict=True)]
@@ -151,6 +153,7 @@ def _names(
     hypotheses: list[Path],
     specs: list[str],
     options: ReadOptions,
+    direction: str | None,
 ) -> tuple[list["TestSet"], list["SystemOutput"]]:
     """A test set of names, and the files' and models' answers, whose script gives the direction."""
     from jaxmt.io.name_answers import NameTest, read_answers
@@ -160,9 +163,11 @@ def _names(
 
     paths: list[Path | None] = [*hypotheses] if hypotheses or specs else [None]
     files = [read_answers(path, options) for path in paths]
-    models = [load_transliterator(spec) for spec in specs]
+    models = [load_transliterator(spec, direction=direction) for spec in specs]
     directions = {means_chinese(model.target) for model in models}
     directions |= {file.is_chinese for file in files if any(file.candidates)}
+    if direction:
+        directions = {means_chinese(Languages.parse(direction).target)}
     if len(directions) != 1:
         fault = "are not all in one script" if directions else "are all empty"
         raise UserError(f"The answers {fault}, so the direction of {references[0]} is unclear.")

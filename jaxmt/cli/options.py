@@ -15,6 +15,13 @@ Encoding = Annotated[
     str | None,
     typer.Option(help="Encoding of the input. By default a file's is detected; a pipe is UTF-8."),
 ]
+Direction = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SOURCE-TARGET",
+        help="The languages, such as zh-en or en-zh. A model of others is refused.",
+    ),
+]
 Columns = Annotated[
     str | None,
     typer.Option(

@@ -21,6 +21,7 @@ def score(
     mixing: options.Mixing = "probabilities",
     precision: options.Precision = "auto",
     raw: options.Raw = None,
+    direction: options.Direction = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Print the total natural log-probability of each given translation."""
@@ -30,6 +31,6 @@ def score(
     entries = list(open_parallel([source, target], "", "", ReadOptions(encoding)).entries)
     sources, targets = [each.source for each in entries], [each.targets[0] for each in entries]
     translator = jaxmt.load_translator(
-        *models, weights=weights, mixing=mixing, precision=precision, raw=raw
+        *models, weights=weights, mixing=mixing, precision=precision, raw=raw, direction=direction
     )
     write_lines(output, (f"{one:.6f}" for one in translator.score(sources, targets, batch_size)))

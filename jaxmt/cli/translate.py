@@ -57,6 +57,7 @@ def translate(
     weights: options.Weights = None,
     mixing: options.Mixing = "probabilities",
     precision: options.Precision = "auto",
+    direction: options.Direction = None,
     encoding: options.Encoding = None,
     columns: options.Columns = None,
     separator: options.Separator = None,
@@ -83,6 +84,7 @@ def translate(
         encoding=encoding,
         columns=columns,
         separator=separator,
+        direction=direction,
     )
     n = 1 if nbest is None else nbest
     config = translator.decode_config(

@@ -28,6 +28,7 @@ def transliterate(
     look_up: Annotated[
         bool, typer.Option(help="Give a name of the training list its listed answers first.")
     ] = True,
+    direction: options.Direction = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Transliterate names, a line out for each line in."""
@@ -36,7 +37,8 @@ def transliterate(
     from jaxmt.translit.transliterator import report_failures
 
     check_outputs([output], [source])
-    search = partial(load_transliterator(model).search, n=nbest or 1, look_up=look_up)
+    transliterator = load_transliterator(model, direction=direction)
+    search = partial(transliterator.search, n=nbest or 1, look_up=look_up)
 
     def written() -> Iterator[str]:
         """Each block's rows, which are put together while the next blocks are searched."""

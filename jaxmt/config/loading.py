@@ -1,5 +1,6 @@
 """From `--config FILE:PRESET --set KEY=VALUE` to checked settings."""
 
+import ast
 import dataclasses
 import re
 import runpy
@@ -40,19 +41,25 @@ _OF_EVERY_KIND: list[Config] = [
 
 def load_config(spec: str, assignments: Sequence[str] = ()) -> tuple[str, Config]:
     """Load the run's name and settings, from a path or shipped name with an optional `:PRESET`."""
-    match = re.fullmatch(r"(.+):([\w-]+)", spec)
-    name, preset = match.groups() if match else (spec, "default")
-    if preset not in get_args(Preset):
-        raise UserError(f"There is no preset {preset!r}; {nearest(preset, get_args(Preset))}")
-    path = _find(name)
-    config = _execute(path, preset)
+    config = _execute(*_located(spec))
     if isinstance(config, Experiment):
         given = [*dict.fromkeys(each.partition("=")[0].strip(" +") for each in assignments)]
         if config.decode is not Experiment.decode:  # the file's own, equal or not
             given += ["decode.beam", "decode.length_penalty"]
         config = dataclasses.replace(config, given=tuple(given))
-    config = override(config, assignments)
-    return path.stem + ("" if preset == "default" else f"-{preset}"), config
+    return config_name(spec), override(config, assignments)
+
+
+def config_name(spec: str) -> str:
+    """What a run of this config is called unless the user names it."""
+    path, preset = _located(spec)
+    return path.stem + ("" if preset == "default" else f"-{preset}")
+
+
+def shipped_summaries() -> dict[str, str]:
+    """The first line of each shipped config's docstring, by its name."""
+    modules = {name: ast.parse(path.read_bytes()) for name, path in sorted(_shipped().items())}
+    return {name: (ast.get_docstring(m) or "").partition("\n")[0] for name, m in modules.items()}
 
 
 def override(config: Settings, assignments: Sequence[str]) -> Settings:
@@ -119,13 +126,20 @@ def checked(kind: Any, values: Any) -> Any:
         raise UserError(f"{subject} is not valid{value}: {reason}.") from error
 
 
-def _find(name: str) -> Path:
+def _located(spec: str) -> tuple[Path, str]:
+    match = re.fullmatch(r"(.+):([\w-]+)", spec)
+    name, preset = match.groups() if match else (spec, "default")
+    if preset not in get_args(Preset):
+        raise UserError(f"There is no preset {preset!r}; {nearest(preset, get_args(Preset))}")
     if Path(name).is_file():
-        return Path(name)
-    shipped = {path.stem: path for folder in _SHIPPED for path in folder.glob("*.py")}
-    if name not in shipped:
+        return Path(name), preset
+    if name not in (shipped := _shipped()):
         raise UserError(f"There is no config {name!r}; {nearest(Path(name).stem, shipped)}")
-    return shipped[name]
+    return shipped[name], preset
+
+
+def _shipped() -> dict[str, Path]:
+    return {path.stem: path for folder in _SHIPPED for path in folder.glob("*.py")}
 
 
 def _execute(path: Path, preset: str) -> Config:

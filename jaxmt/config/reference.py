@@ -37,11 +37,12 @@ class Setting(NamedTuple):
 
 def resolved(config: Any, prefix: str = "") -> Iterator[Setting]:
     """Every setting of a config, with its value and meaning."""
-    for field in _public_fields(type(config)):
+    cls: Any = type(config)
+    for field in _public_fields(cls):
         if is_dataclass(value := getattr(config, field.name)):
             yield from resolved(value, f"{prefix}{field.name}.")
         else:
-            yield Setting(prefix + field.name, _shown(value), meanings(type(config))[field.name])
+            yield Setting(prefix + field.name, _shown(value), meanings(cls)[field.name])
 
 
 @cache

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from jaxmt.config.settings import DataConfig
+from jaxmt.console import progress_task
 from jaxmt.data.sequences import Pairs, Sequences, longest, sequence_writer
 from jaxmt.data.training_sets import Pair, TrainingSet
 from jaxmt.terms.finder import SpanFinder
@@ -51,13 +52,17 @@ def encode_corpus(
     protect = pipelines[-1].placeholders
     chunks = ((chunk, protect, each.tagged) for each in sets for chunk in _chunks(each.pairs()))
     work = chain(chunks, [(augmented, False, False)])
-    is_large = sum(each.size for each in sets) > _FEW_CHUNKS * _CHUNK_LINES
+    total, done = sum(each.size for each in sets) + len(augmented), 0
+    is_large = total > _FEW_CHUNKS * _CHUNK_LINES
     workers = Parallel(-1 if is_large else 1, return_as="generator", batch_size=1)
     with ExitStack() as stack:
         writers = [stack.enter_context(sequence_writer(folder)) for folder in folders]
+        update = stack.enter_context(progress_task("Encoding pairs", total))
+        update(completed=0)
         for sides in workers(delayed(_encode_chunk)(pipelines, *each) for each in work):
             for write, side in zip(writers, sides, strict=True):
                 write(side)
+            update(completed=(done := done + len(sides[0])))
 
 
 def _chunks(pairs: Iterator[Pair]) -> Iterator[list[Pair]]:

@@ -8,9 +8,8 @@ from jaxmt.data.monolingual import Monolingual
 from jaxmt.data.training_sets import TrainingSet
 from jaxmt.errors import UserError
 from jaxmt.experiments.corpus_stages import PreparedCorpus
-from jaxmt.experiments.synthetic import translated, translates
+from jaxmt.experiments.synthetic import translates
 from jaxmt.experiments.training_stages import TrainingStages
-from jaxmt.inference.translator import Translator
 from jaxmt.store.model import Model
 from jaxmt.store.opening import open_model
 from jaxmt.text.script import is_chinese
@@ -33,15 +32,19 @@ def back_translated(training: TrainingStages, corpus: PreparedCorpus) -> Trainin
             f"{config.data.target} into {config.data.source}."
         )
     decoding = {"beam": settings.beam, "temperature": settings.temperature}
-    translator = Translator([model])
-    pairs = translated("back-translation", text.lines, translator, training.stages, **decoding)
+    pairs = training.translated("back-translation", text.lines, [model], **decoding)
     return replace(pairs.reversed(), weight=settings.weight, tagged=settings.tagged)
 
 
 def _reverse_model(training: TrainingStages, corpus: PreparedCorpus) -> Model:
     config = training.config
+    data = replace(config.data, source=config.data.target, target=config.data.source)
     reverse = Experiment(
-        source=config.target, target=config.source, model=config.model, train=config.train
+        data=data,
+        source=config.target,
+        target=config.source,
+        model=config.model,
+        train=config.train,
     )
-    stages = TrainingStages(reverse, corpus.reversed(), training.stages)
+    stages = training.beside(reverse, corpus.reversed())
     return stages.member("reverse model", reverse.member).model

@@ -81,8 +81,9 @@ class PreparedCorpus:
     def reversed(self) -> "PreparedCorpus":
         """The same training and dev pairs in the other direction, with no test set."""
         other, config = copy(self), self._config
-        languages = {"source": config.target, "target": config.source}
-        other._config = replace(config, **languages, max_target_length=None)
+        other._config = replace(
+            config, source=config.target, target=config.source, max_target_length=None
+        )
         other._finder = SpanFinder.of(config.target, config.source, config.keep)
         other.dev, other.test_sets = Parallel(self.dev.references[0], [self.dev.sources]), []
         other._train_on([each.reversed() for each in self.sets])
@@ -113,7 +114,8 @@ class PreparedCorpus:
         side = [language, is_source, placeholders and self._finder]
         key = {"train": self._train_digest, "text": config, "side": side}
         with self._lock:
-            return Pipeline.load(self._stages.build("vocabulary", key, fit))
+            label = f"{language} {config.units}, of the {'source' if is_source else 'target'}"
+            return Pipeline.load(self._stages.build("vocabulary", key, fit, label=label))
 
     def pairs(self, sources: tuple[Pipeline, ...], target: Pipeline) -> Pairs:
         with self._lock:
@@ -155,9 +157,8 @@ class PreparedCorpus:
             encode_corpus(self.sets, augmented, pipelines, folders(stage))
 
         key = {"train": self._train_digest, "pipelines": json_digest(pipelines)}
-        *source_ids, target_ids = map(
-            Sequences.load, folders(self._stages.build("encode", key, encode))
-        )
+        stage = self._stages.build("encode", key, encode, label=f"{self.size:,} pairs")
+        *source_ids, target_ids = map(Sequences.load, folders(stage))
         pairs, summary = usable_pairs(source_ids, target_ids, self._config)
         if not len(pairs.usable):
             raise UserError(f"{self._corpus.files['train'][0]} leaves {summary}")

@@ -13,10 +13,9 @@ from jaxmt.experiments.corpus_stages import PreparedCorpus
 from jaxmt.experiments.parallel import run_parallel
 from jaxmt.experiments.plans import Outcome
 from jaxmt.experiments.stages import Stages
-from jaxmt.experiments.synthetic import translated, translates
+from jaxmt.experiments.synthetic import translates
 from jaxmt.experiments.training_stages import TrainingStages
 from jaxmt.inference.backend import Models
-from jaxmt.inference.translator import Translator
 from jaxmt.io.folders import remove_folder
 from jaxmt.metrics.evaluation import SystemOutput
 from jaxmt.store.export import export_model
@@ -46,21 +45,19 @@ def distillation(
             f"{config.data.source} into {config.data.target}."
         )
 
-    taught = _taught_corpus(Translator(teachers), corpus, text, config, stages)
-    teaching = TrainingStages(config, taught, stages)
-    teaching.on_training = training.on_training
-    jobs = [partial(teaching.member, "student", config.member)]
+    taught = _taught_corpus(teachers, corpus, text, config, training)
+    jobs = [partial(training.beside(config, taught).member, "student", config.member)]
     if settings.control:  # on as many pairs in all as the student sees
         share = taught.size / corpus.size if text.paths or settings.references else 1
         train = replace(config.train, epochs=config.train.epochs * share)
         jobs.append(partial(training.member, _CONTROL, replace(config.member, train=train)))
     student, *control = run_parallel(jobs)
 
+    outputs = [_sized(training.assessed("teacher", teachers), teachers)]
+    outputs += [_sized(training.output(each), [each.model]) for each in [*control, student]]
     export = exported(training.with_decoding(student), stages)
-    rows: list[tuple[str, Models]] = [("teacher", teachers), ("student, exported", [export])]
-    first, last = (_sized(training.assessed(name, models), models) for name, models in rows)
-    students = [_sized(training.output(each), [each.model]) for each in [*control, student]]
-    return Outcome(student, [first, *students, last], ["teacher"], export=export)
+    outputs.append(_sized(training.assessed("student, exported", [export]), [export]))
+    return Outcome(student, outputs, ["teacher"], export=export)
 
 
 def exported(model: Model, stages: Stages) -> ExportedModel:
@@ -69,22 +66,23 @@ def exported(model: Model, stages: Stages) -> ExportedModel:
             remove_folder(folder / "model")
         export_model(model, folder / "model", "the student")
 
-    return ExportedModel.load(stages.build("export", {"model": model.digest}, export) / "model")
+    stage = stages.build("export", {"model": model.digest}, export, label="student")
+    return ExportedModel.load(stage / "model")
 
 
 def _taught_corpus(
-    teacher: Translator,
+    teachers: Models,
     corpus: PreparedCorpus,
     text: Monolingual,
     config: Distillation,
-    stages: Stages,
+    training: TrainingStages,
 ) -> PreparedCorpus:
     """Each training set, and any monolingual text, with the teacher's translations."""
 
     def sources(real: TrainingSet) -> Iterator[str]:
         return (source for source, _ in real.pairs())
 
-    translate = partial(translated, translator=teacher, stages=stages, beam=config.distill.beam)
+    translate = partial(training.translated, models=teachers, beam=config.distill.beam)
     sets = [
         replace(translate(f"teacher on {real.name}", partial(sources, real)), weight=real.weight)
         for real in corpus.sets

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from jaxmt.console import notice
 from jaxmt.errors import UserError
+from jaxmt.experiments.claims import GLYPHS, IN_PROGRESS, STAGES, TRAINING_LINKS, stage_holding
 from jaxmt.experiments.stages import Stages
 from jaxmt.io.folders import check_folder, move_aside, writing
 from jaxmt.io.owned import updating
@@ -26,9 +27,6 @@ from jaxmt.store.model import Model
 from jaxmt.store.opening import open_model
 from jaxmt.store.specs import split_spec
 
-_FROM_TRAINING = ("checkpoints", "log.jsonl", "tensorboard")
-_GLYPHS, _IN_PROGRESS = "glyphs.npz", "in-progress"
-
 Extras = Mapping[str, Sequence[Table | Plot]]  # a study's own tables and plots, by section
 
 
@@ -38,6 +36,8 @@ class Finished(NamedTuple):
     evaluation: Evaluation
     extras: Extras
     folder: Path
+    best: str  # the system that it published
+    dev: float | None = None  # that system's primary score on dev, if it was asked for
 
 
 class Storable(Protocol):
@@ -58,12 +58,17 @@ class RunFolder:
         It takes the first of NAME, NAME-continued, ... that holds none of them or their ancestors.
         """
         path = stages.mirror.local / name
+        # A checkpoint such as RUN:last lies in a stage, to which RUN may not link for ever.
+        reached = (split_spec(spec) for spec in origins)
+        places = (run / "checkpoints" if choice else run for run, choice in reached)
+        if lent := [*filter(None, (stage_holding(place, stages.root) for place in places))]:
+            on_first(lambda: stages.depend_on(*lent))
         ancestors = set().union(*(open_model(spec).ancestry for spec in origins))
-        places = [split_spec(spec)[0].resolve().as_posix() for spec in origins]
+        runs = [split_spec(spec)[0].resolve().as_posix() for spec in origins]
 
         def holds_ancestor(path: Path) -> bool:
             family = rf"{re.escape(path.resolve().as_posix())}(-continued)*(/|$)"
-            if any(re.match(family, place) for place in places):
+            if any(re.match(family, run) for run in runs):
                 return True
             stages.mirror.pull(path)
             with suppress(UserError):
@@ -83,15 +88,15 @@ class RunFolder:
         with self._lock:
             if not (self.path / "model").exists():
                 self.follow(stage)
-            self._link(_IN_PROGRESS, stage)
+            self._link(IN_PROGRESS, stage)
 
     def follow(self, stage: Path | None) -> None:
         """Link to the checkpoints and logs of the training that gives the run's model."""
         with self._lock:
-            for name in _FROM_TRAINING:
+            for name in TRAINING_LINKS:
                 self._link(name, stage and stage / name)
-            has_glyphs = stage and (stage / _GLYPHS).exists()
-            self._link(_GLYPHS, stage / _GLYPHS if stage and has_glyphs else None)
+            has_glyphs = stage and (stage / GLYPHS).exists()
+            self._link(GLYPHS, stage / GLYPHS if stage and has_glyphs else None)
 
     @contextmanager
     def publishing(self, label: str, model: Storable) -> Iterator[Path]:
@@ -103,7 +108,8 @@ class RunFolder:
             self.save_model(model, "model")
             with updating(self.path, "run", self._stages.inputs) as draft:
                 yield draft
-            self._link(_IN_PROGRESS, None)
+            self._stages.settle(self.path)
+            self._link(IN_PROGRESS, None)
             mirror.push(self.path)
         notice(f"Built {len(built)} stages and reused {len(reused)}.")
         notice(f"The model, {label}, is in {mirror.shown(self.path)}/model, beside report.html.")
@@ -127,13 +133,21 @@ class RunFolder:
     def _link(self, name: str, target: Path | None) -> None:
         link = self.path / name
         with writing(link):
-            self.path.mkdir(exist_ok=True)
+            self.path.mkdir(parents=True, exist_ok=True)
             if link.is_symlink() and self._stages.root.name in link.readlink().parts:
                 link.unlink()
             elif target and os.path.lexists(link):
                 move_aside(link, "is not the link that jaxmt made")
             if target:
                 link.symlink_to(os.path.relpath(target, self.path))
+
+
+def check_run_name(name: str) -> None:
+    if not re.fullmatch(r"[^./\\:\0\s][^/\\:\0\n]*", name) or name.lower() == STAGES:
+        raise UserError(
+            f"A run's name is one folder's, without / or :, and neither {STAGES} nor hidden; "
+            f"not {name!r}."
+        )
 
 
 def write_translations(folder: Path, outputs: Sequence[SystemOutput]) -> None:

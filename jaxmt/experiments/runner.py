@@ -1,5 +1,6 @@
 """Running a translator's config: training, evaluating and publishing."""
 
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,8 @@ from jaxmt.experiments.studies.fusion import fusion_study
 from jaxmt.experiments.studies.glyphs import glyph_study
 from jaxmt.experiments.training_stages import TrainingStages
 from jaxmt.fusion.build import fused_class
-from jaxmt.metrics.evaluation import Evaluation, evaluate, metric_labels
+from jaxmt.io.folders import json_digest
+from jaxmt.metrics.evaluation import Evaluation, TestSet, evaluate, metric_labels
 from jaxmt.reports.folder import write_report
 from jaxmt.runtime.devices import describe_devices, idle_gpu_warning
 from jaxmt.runtime.hosts import on_first
@@ -32,26 +34,30 @@ from jaxmt.training.fusing import check_members
 _RIGHT_TO_LEFT = "model-right-to-left"
 
 
-def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finished:
-    """Do whatever stages `workdir` lacks, and fill its folder `name`."""
-    refuse_unused_settings(config)
-    _check_fusions(config)
-    metric_labels(config.metrics)
+def run_experiment(
+    name: str, config: Experiment, workdir: str | Path, *, score_dev: bool = False
+) -> Finished:
+    """Do whatever stages `workdir` lacks, and fill its folder `name`.
+
+    `score_dev` also scores the run's model on dev, with the search that the table uses.
+    """
+    check_settings(config)
     enable_compile_cache()
-    stages = Stages(workdir)
-    corpus = _read_corpus(config, stages)
+    stages = Stages(workdir, [name, config])
+    corpus = read_corpus(config, stages)
     origins = [config.train.init_from, *(config.fusion.models if config.fusion else ())]
     origins.append(config.back_translation.model)
     origins += config.distill.teacher if isinstance(config, Distillation) else ()
     folder = RunFolder(stages, name, [spec for spec in origins if spec])
     notice(f"Running {folder.path.name} on {describe_devices()}.{idle_gpu_warning()}")
-    training = _with_synthetic_pairs(config, corpus, stages)
+    training = with_synthetic_pairs(TrainingStages(config, corpus, stages), config, corpus)
     training.on_training = folder.watch
-    outcome = _train(training, corpus)
+    outcome = train_systems(training, corpus)
     evaluation = _evaluate(training, outcome)
     extras = outcome.extras(evaluation)
     best = training.with_decoding(outcome.best)
     second = outcome.right_to_left and training.with_decoding(outcome.right_to_left)
+    dev = _dev_score(training, outcome) if score_dev else None
 
     def publish() -> None:
         with folder.publishing(outcome.best.name, best) as path:
@@ -68,26 +74,33 @@ def run_experiment(name: str, config: Experiment, workdir: str | Path) -> Finish
         notice(f"To decode jointly, give that folder and {_RIGHT_TO_LEFT} together.")
     if outcome.export:
         notice("The folder export, beside it, is the same model for CTranslate2, and the fastest.")
-    return Finished(evaluation, extras, folder.path)
+    return Finished(evaluation, extras, folder.path, outcome.best.name, dev)
 
 
-def _read_corpus(config: Experiment, stages: Stages) -> PreparedCorpus:
+def check_settings(config: Experiment) -> None:
+    """Refuse at once what would be ignored, or would fail only after training."""
+    refuse_unused_settings(config)
+    _check_fusions(config)
+    metric_labels(config.metrics)
+
+
+def read_corpus(config: Experiment, stages: Stages) -> PreparedCorpus:
     data = config.data
     if config.target_from:  # both sides must have placeholders, or neither
         data = replace(data, placeholders=load_model(config.target_from).target.placeholders)
     return PreparedCorpus(data, stages)
 
 
-def _with_synthetic_pairs(
-    config: Experiment, corpus: PreparedCorpus, stages: Stages
+def with_synthetic_pairs(
+    real: TrainingStages, config: Experiment, corpus: PreparedCorpus
 ) -> TrainingStages:
     """Make whatever synthetic pairs the config asks for, and set up the training on all pairs."""
-    if config.back_translation.text:
-        corpus = corpus.adding(back_translated(TrainingStages(config, corpus, stages), corpus))
-    return TrainingStages(config, corpus, stages)
+    if not config.back_translation.text:
+        return real
+    return real.beside(config, corpus.adding(back_translated(real, corpus)))
 
 
-def _train(training: TrainingStages, corpus: PreparedCorpus) -> plans.Outcome:
+def train_systems(training: TrainingStages, corpus: PreparedCorpus) -> plans.Outcome:
     config = training.config
     if isinstance(config, Distillation):
         return distillation(training, config, corpus, partial(_teacher, training, config, corpus))
@@ -107,9 +120,17 @@ def _teacher(student: TrainingStages, config: Distillation, corpus: PreparedCorp
     _, recipe = load_config(config.distill.recipe)
     if not isinstance(recipe, Experiment) or isinstance(recipe, Distillation):
         raise UserError(f"distill.recipe must train a translator, unlike {config.distill.recipe}.")
-    training = TrainingStages(replace(recipe, data=config.data), corpus, student.stages)
-    training.on_training = student.on_training
-    return [training.with_decoding(_train(training, corpus).best)]
+    training = student.beside(replace(recipe, data=config.data), corpus)
+    return [training.with_decoding(train_systems(training, corpus).best)]
+
+
+def _dev_score(training: TrainingStages, outcome: plans.Outcome) -> float:
+    on_dev, dev = copy(training), training.corpus.dev
+    on_dev.corpus = copy(training.corpus)
+    on_dev.corpus.test_sets = [TestSet("dev", dev.references, dev.sources)]
+    on_dev.corpus.test_digest = json_digest(dev)
+    evaluation = _evaluate(on_dev, plans.Outcome(outcome.best, [on_dev.output(outcome.best)], []))
+    return evaluation.results[0].average[evaluation.primary].value
 
 
 def _evaluate(training: TrainingStages, outcome: plans.Outcome) -> Evaluation:

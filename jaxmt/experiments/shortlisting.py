@@ -42,5 +42,5 @@ def shortlisted(name: str, model: Model, corpus: "TrainingData", stages: Stages)
             on_first(lambda: shortlist.save(folder / SHORTLIST))
 
     key = {"model": model.digest, "data": corpus.key, "dev": json_digest(corpus.dev)}
-    folder = stages.build("shortlist", key, learn, collective=True)
+    folder = stages.build("shortlist", key, learn, label=name, collective=True)
     return replace(model, shortlist=Shortlist.load(folder / SHORTLIST))

@@ -51,12 +51,13 @@ def translated(
         starts, unread = range(0, total, _PART_LINES), iter(lines())
         done = on_first(lambda: {start for start in starts if _is_whole(part(folder, start))})
         with progress_task(name, total) as update:
+            update(completed=min(len(done) * _PART_LINES, total))
             for start in starts:
                 sources = list(islice(unread, _PART_LINES))
                 if start not in done:
                     pairs = _sound_pairs(sources, translator, settings)
                     on_first(partial(save, part(folder, start), pairs))
-                update(completed=start + len(sources))
+                    update(completed=start + len(sources))
 
     def save(path: Path, pairs: list[Pair]) -> None:
         write_lines(path, [_sealed(pairs)])
@@ -67,7 +68,7 @@ def translated(
         "models": [model.digest for model in translator.models],
         "decode": translator.decode_config(**settings),
     }
-    folder = stages.build("translate", key, translate, collective=True)
+    folder = stages.build("translate", key, translate, label=name, collective=True)
 
     def pairs() -> Iterator[Pair]:
         for start in range(0, total, _PART_LINES):

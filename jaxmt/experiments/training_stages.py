@@ -1,11 +1,11 @@
 """The stages that train, fuse and evaluate. Runs and studies are a few calls to these."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -20,11 +20,13 @@ from jaxmt.config.settings import (
 from jaxmt.console import notice
 from jaxmt.data.corpus import Parallel
 from jaxmt.data.sequences import Pairs
+from jaxmt.data.training_sets import TrainingSet
 from jaxmt.experiments.assessment import assess
 from jaxmt.experiments.extension import Extent, adopt, inherit, tidied_twin, without_extent
 from jaxmt.experiments.parallel import run_parallel
 from jaxmt.experiments.shortlisting import shortlisted
 from jaxmt.experiments.stages import Stages
+from jaxmt.experiments.synthetic import translated
 from jaxmt.fusion.build import plugin_code
 from jaxmt.inference.backend import Models
 from jaxmt.inference.translator import Translator
@@ -76,6 +78,18 @@ class TrainingStages:
         self.train_group = "train"  # where the user finds `config.train`
         self._lent_target = load_model(config.target_from).target if config.target_from else None
         self.reads_checkpoints = False  # if not, those of a finished training may be deleted
+
+    def beside(self, config: Experiment, corpus: TrainingData) -> Self:
+        """The stages of another config or corpus, within the same run."""
+        other = type(self)(config, corpus, self.stages)
+        other.on_training = self.on_training
+        return other
+
+    def translated(
+        self, name: str, lines: Callable[[], Iterable[str]], models: Models, **settings: Any
+    ) -> TrainingSet:
+        """Make synthetic pairs, each a line and the models' translation of it."""
+        return translated(name, lines, Translator(models), self.stages, **settings)
 
     def member(self, name: str, config: MemberConfig, right_to_left: bool = False) -> Trained:
         """Train a translator from a random initialisation."""
@@ -172,7 +186,7 @@ class TrainingStages:
         machine = on_first(describe_machine)  # rounding and speed depend on it
         digests = [model.digest for model in models]
         key = {"models": digests, "test": self.corpus.test_digest, "machine": machine}
-        stage = self.stages.build("evaluate", key, translate, collective=True)
+        stage = self.stages.build("evaluate", key, translate, label=name, collective=True)
         record = json.loads((stage / "output.json").read_bytes())
         traces = [
             Trace(source, target, np.array(attention), weights and np.array(weights))
@@ -192,7 +206,9 @@ class TrainingStages:
 
         key = {"model": trained.model.digest, "dev": json_digest(self.corpus.dev)}
         key["precision"] = self.config.train.precision
-        stage = self.stages.build("evaluate", key, measure, collective=True)
+        stage = self.stages.build(
+            "evaluate", key, measure, label=f"{trained.name}, on dev", collective=True
+        )
         return json.loads((stage / "dev.json").read_bytes())
 
     def dev_loss(self, trained: Trained) -> float:
@@ -262,14 +278,18 @@ class TrainingStages:
 
         def is_inexact(folder: Path) -> bool:
             stages.mirror.pull(folder)
-            return bool((extent := Extent.read(folder)) and not extent.exact)
+            if inexact := bool((extent := Extent.read(folder)) and not extent.exact):
+                stages.depend_on(folder)  # without it, the exact one would go by its name
+            return inexact
 
         push = stages.mirror.push
         if exact and on_first(lambda: is_inexact(stages.folder(kind, key, variant))):
             variant["exact"] = True
         on_first(lambda: self.on_training(stages.folder(kind, key, variant)))
         optional = () if self.reads_checkpoints else ("checkpoints/",)
-        folder = stages.build(kind, key, make, collective=True, variant=variant, optional=optional)
+        folder = stages.build(
+            kind, key, make, label=name, collective=True, variant=variant, optional=optional
+        )
         return Trained(name, Model.load(folder / "model"), folder)
 
     def _trainer(

@@ -167,7 +167,7 @@ class Evaluation:
         for test_set in self.test_sets:
             pair = [each.statistics[test_set.name][self.primary] for each in (best, rivals[0])]
             samples.append(
-                _samples(self.metrics[test_set.name][self.primary], pair, test_set, True)
+                resampled_scores(self.metrics[test_set.name][self.primary], pair, test_set, True)
             )
             differing += _differing_lines(pair, second)
         score, _ = _scores(np.mean(samples, axis=0), np.array(differing), second)
@@ -235,7 +235,7 @@ def evaluate(
     for test_set, key in product(test_sets, labels):
         name = test_set.name
         statistics[name, key] = [_statistics(scorers[name][key], each, name) for each in systems]
-        samples[name, key] = _samples(
+        samples[name, key] = resampled_scores(
             scorers[name][key], statistics[name, key], test_set, significance
         )
         differing[name, key] = _differing_lines(statistics[name, key], in_baseline)
@@ -321,7 +321,7 @@ def _bleu_metric(references: Sequence[Lines], kind: BleuKind, tokenize: str | No
     return Bleu(references, lowercase=True, tokenize=tokenize, smooth=False)
 
 
-def _samples(
+def resampled_scores(
     metric: Metric, statistics: list[np.ndarray], test_set: TestSet, resample: bool
 ) -> np.ndarray:
     """A row a system: its score on the test set, then on each resampling of it."""

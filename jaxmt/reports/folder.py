@@ -13,7 +13,7 @@ from jaxmt.reports.html import render
 from jaxmt.reports.plots import Plot
 from jaxmt.reports.tables import Table, all_tables
 
-_FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
+TABLE_FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
 _PASSAGES = 5
 
 
@@ -60,7 +60,7 @@ def write_report(
     )
     files = {"report.html": page, "results.json": records.as_json(record)}
     for stem, table in tables.items():
-        files |= {f"tables/{stem}.{suffix}": text(table) for suffix, text in _FORMATS.items()}
+        files |= {f"tables/{stem}.{suffix}": text(table) for suffix, text in TABLE_FORMATS.items()}
     with updating(Path(directory), "report") as draft:
         (draft / "tables").mkdir()
         for name, content in files.items():

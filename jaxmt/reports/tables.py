@@ -94,7 +94,9 @@ def seeds_table(evaluation: Evaluation) -> Table:
     for key, label in evaluation.labels.items():
         columns += [
             _score_column(evaluation, label, key, [each.mean[key] for each in spreads.values()]),
-            number_column("s.d.", [each.deviation[key] for each in spreads.values()], _style(key)),
+            number_column(
+                "s.d.", [each.deviation[key] for each in spreads.values()], number_style(key)
+            ),
         ]
     return Table("Mean and standard deviation over seeds", columns)
 
@@ -149,8 +151,8 @@ def _metric_columns(evaluation: Evaluation, key: str) -> list[Column]:
     averages = [result.average[key] for result in results]
     columns += [
         _score_column(evaluation, label, key, [score.value for score in averages]),
-        number_column("±", [score.margin for score in averages], _style(key)),
-        number_column("gain", [score.gain for score in averages], f"+z{_style(key)}"),
+        number_column("±", [score.margin for score in averages], number_style(key)),
+        number_column("gain", [score.gain for score in averages], f"+z{number_style(key)}"),
         number_column("p", [score.p_value for score in averages], ".3f"),
     ]
     return [column for column in columns if column.numeric]
@@ -158,7 +160,7 @@ def _metric_columns(evaluation: Evaluation, key: str) -> list[Column]:
 
 def _verdict(evaluation: Evaluation) -> Iterator[str]:
     if lead := evaluation.lead:
-        gain = format(lead.gain, _style(evaluation.primary))
+        gain = format(lead.gain, number_style(evaluation.primary))
         doubt = "" if lead.p_value < _SURE else ", which may be chance"
         yield (
             f"{lead.winner} leads the runner-up, {lead.runner_up}, by {gain} "
@@ -206,11 +208,11 @@ def _score_column(
     evaluation: Evaluation, heading: str, key: str, scores: Sequence[float]
 ) -> Column:
     return number_column(
-        heading, scores, _style(key), min if evaluation.lower_is_better(key) else max
+        heading, scores, number_style(key), min if evaluation.lower_is_better(key) else max
     )
 
 
-def _style(key: str) -> str:
+def number_style(key: str) -> str:
     """The number format of a metric: percentages have two decimals, and names' shares three."""
     return ".2f" if key in ("bleu", "chrf", "ter") else ".3f"
 

@@ -6,18 +6,28 @@ from typing import TYPE_CHECKING
 
 from jaxmt.store.exported import KIND, ExportedModel
 from jaxmt.store.manifest import model_kind
+from jaxmt.text.direction import Languages
 
 if TYPE_CHECKING:
     from jaxmt.store.model import Model
 
 
-def open_model(spec: str | PathLike[str]) -> "Model | ExportedModel":
-    """An export, or whatever `load_model` opens."""
+def open_model(spec: str | PathLike[str], direction: str | None = None) -> "Model | ExportedModel":
+    """An export, or whatever `load_model` opens. It must translate in any `direction` given."""
+    languages = Languages.parse(direction) if direction else None
+    model = _open(spec, languages)
+    if languages:
+        languages.require_of(spec, model.sources[0].language, model.target.language)
+    return model
+
+
+def _open(spec: str | PathLike[str], languages: Languages | None) -> "Model | ExportedModel":
     if model_kind(folder := Path(spec).expanduser()) == KIND:
         return ExportedModel.load(folder)
 
     from jaxmt.runtime.startup import enable_compile_cache
     from jaxmt.store.checkpoints import load_model
+    from jaxmt.store.huggingface.loading import is_pretrained, load_pretrained
 
     enable_compile_cache()
-    return load_model(spec)
+    return load_pretrained(spec, languages) if is_pretrained(spec) else load_model(spec)

@@ -27,16 +27,13 @@ from jaxmt.translit.transliterator import listed_answers
 
 def run_transliteration(name: str, config: Transliteration, workdir: str | Path) -> Finished:
     """Do whatever stages `workdir` lacks, and fill its folder `name`."""
-    systems = list(dict.fromkeys(each.lower() for each in config.systems))
-    for system in systems:
-        if system not in SYSTEMS:
-            raise UserError(f"There is no system {system!r}; {nearest(system, SYSTEMS)}")
-    lists, work = read_lists(config.data), Stages(workdir)
+    systems = named_systems(config)
+    lists, work = read_lists(config.data), Stages(workdir, [name, config])
     stages, folder = NameStages(config.data, lists, work), RunFolder(work, name)
     _list_skipped(stages.skipped, len(lists.train), folder.path)
 
-    members = [stages.system(system, getattr(config, system)) for system in systems]
-    combinations = _combinations(stages, members, config)
+    sections = train_sections(stages, systems, config)
+    members, combinations = sections["Systems"], sections["Combinations"]
     # Networks alone cannot spell a very long name. A tie goes to the earlier, the faster.
     complete = [each for name, each in zip(systems, members, strict=True) if SYSTEMS[name].train]
     best = max([*(complete or members), *combinations], key=lambda each: round(each.dev_acc, 9))
@@ -48,8 +45,6 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
         TestSet.from_names(test, answers, [name_key(each) not in trained_on for each in answers])
         for test, answers in tests.items()
     ]
-    sections = {"Systems": members, "Combinations": combinations}
-    sections |= _variants(stages, systems, config)
     outputs = [
         SystemOutput.from_lists(
             each.label,
@@ -73,7 +68,24 @@ def run_transliteration(name: str, config: Transliteration, workdir: str | Path)
     with folder.publishing(best.label, model) as path:
         lists.write_split(path / "split")
         write_report(evaluation, path, name, details=details)
-    return Finished(evaluation, {}, folder.path)
+    return Finished(evaluation, {}, folder.path, best.label, best.dev_acc)
+
+
+def named_systems(config: Transliteration) -> list[str]:
+    systems = list(dict.fromkeys(each.lower() for each in config.systems))
+    for system in systems:
+        if system not in SYSTEMS:
+            raise UserError(f"There is no system {system!r}; {nearest(system, SYSTEMS)}")
+    return systems
+
+
+def train_sections(
+    stages: NameStages, systems: Sequence[str], config: Transliteration
+) -> dict[str, list[TrainedSystem]]:
+    """Train every system of the table, by its section."""
+    members = [stages.system(system, getattr(config, system)) for system in systems]
+    sections = {"Systems": members, "Combinations": _combinations(stages, members, config)}
+    return sections | _variants(stages, systems, config)
 
 
 def _combinations(

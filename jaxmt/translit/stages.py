@@ -70,7 +70,7 @@ class NameStages:
         self._dev_digest = json_digest(lists.dev)
         self._open = cache(lambda name, folder: _CachedSystem(SYSTEMS[name].load(folder)))
         self._corpora: dict[int, SpacedNames] = {}  # by the longest name that they hold
-        _, aligned = self._build({"step": "align"}, self._align)
+        aligned = self._aligned()
         self._symbols: str = aligned["symbols"]
         self.skipped: list[list[str]] = aligned["skipped"]
         self.dev_parts: int = aligned["dev_parts"]
@@ -78,9 +78,10 @@ class NameStages:
     def system(self, name: str, settings: Any, label: str | None = None) -> TrainedSystem:
         """Train one of `SYSTEMS`, and measure it on dev."""
         kind = SYSTEMS[name]
+        label = label or kind.label
 
         def train(folder: Path) -> None:
-            notice(f"Training {label or kind.label}.")
+            notice(f"Training {label}.")
             if kind.train:
                 kind.train(self._training, settings).save(folder)
             else:
@@ -94,10 +95,10 @@ class NameStages:
 
         key: dict[str, Any] = {"system": name, "settings": settings}
         key |= {} if kind.train else {"train": VERSIONS["train"]}
-        folder, _ = self._build(key, train, uses_dev=name not in _BLIND_TO_DEV)
-        _, dev_acc = self._build({"accuracy": folder.name}, measure)
+        folder, _ = self._build(label, key, train, uses_dev=name not in _BLIND_TO_DEV)
+        _, dev_acc = self._build(f"{label}, on dev", {"accuracy": folder.name}, measure)
         model = self._model({name: self._open(name, folder)})
-        return TrainedSystem(label or kind.label, folder, model, dev_acc)
+        return TrainedSystem(label, folder, model, dev_acc)
 
     def rescoring(self, members: Sequence[TrainedSystem]) -> TrainedSystem:
         def fit(outputs: dict[str, list[NBest]]) -> tuple[Merger, float]:
@@ -121,12 +122,16 @@ class NameStages:
             found = system.model.search(names, DEPTH)
             return [[text for text, _ in each.candidates if text] for each in found]
 
-        return self._build({"of": system.stage.name, "names": json_digest(names)}, decode)[1]
+        key = {"of": system.stage.name, "names": json_digest(names)}
+        return self._build(f"{system.label}, on test", key, decode)[1]
 
     @cached_property
     def _training(self) -> TrainingPairs:
         from_chinese = means_chinese(self._data.source)
         return TrainingPairs(self._lists.train, self._lists.dev, from_chinese=from_chinese)
+
+    def _aligned(self) -> dict[str, Any]:
+        return self._build("alignment", {"step": "align"}, self._align)[1]
 
     def _align(self, _: Path) -> dict[str, Any]:
         pairs = self._training
@@ -150,7 +155,7 @@ class NameStages:
             return dev_acc
 
         key = {"merger": label, "of": [member.stage.name for member in members]}
-        folder, dev_acc = self._build(key, make)
+        folder, dev_acc = self._build(label, key, make)
         model = self._model(systems, kind.load(folder / "merger.json"))
         return TrainedSystem(label, folder, model, dev_acc)
 
@@ -170,7 +175,7 @@ class NameStages:
         return Transliterator(self._data.source, self._data.target, members, merger, self._symbols)
 
     def _build(
-        self, key: dict[str, Any], make: Callable[[Path], Any], uses_dev: bool = True
+        self, label: str, key: dict[str, Any], make: Callable[[Path], Any], uses_dev: bool = True
     ) -> tuple[Path, Any]:
         """The stage's folder, and what `make` returned when it filled it."""
 
@@ -178,5 +183,5 @@ class NameStages:
             write_lines(folder / "result.json", [json.dumps(make(folder), ensure_ascii=False)])
 
         lists = [self._digest, self._dev_digest] if uses_dev else [self._digest]
-        folder = self._stages.build("names", {"lists": lists, **key}, fill)
+        folder = self._stages.build("names", {"lists": lists, **key}, fill, label=label)
         return folder, json.loads((folder / "result.json").read_bytes())

@@ -152,7 +152,7 @@ def test_a_mixed_fusion_keeps_both_source_pipelines_and_no_glyph_network(workdir
 @pytest.mark.slow
 def test_the_glyph_study_counts_its_auxiliary_network_only_in_training(tmp_path):
     settings = ["seeds=1", "train.epochs=1", "words.units=characters", "rare_count=200"]
-    evaluation, extras, folder = run_experiment(
+    evaluation, extras, folder, *_ = run_experiment(
         *load_config("glyph_study:smoke", settings), tmp_path
     )
 

@@ -85,7 +85,7 @@ def test_the_reverse_model_never_sees_the_lines_held_out_of_one_file(tmp_path):
 @pytest.mark.parametrize("tagged", [True, False])
 def test_back_translation_adds_synthetic_sources_to_training_alone(folder, monkeypatch, tagged):
     stand_in.install(monkeypatch, "en")
-    monkeypatch.setattr(back_translation, "load_model", stand_in.model)
+    monkeypatch.setattr(back_translation, "open_model", stand_in.model)
     (folder / "mono.en").write_text("I like dogs.\r\n\r\ngoodbye\r\nshe came.")
     given = {"text": [folder / "mono.en"], "model": "en", "weight": 2, "tagged": tagged}
     given = {f"back_translation.{key}": value for key, value in given.items()}
@@ -102,7 +102,7 @@ def test_back_translation_adds_synthetic_sources_to_training_alone(folder, monke
         (tagged, "她来了。", "she came."): 2,
     }
     assert (mixed.dev, mixed.test_sets) == (real.dev, real.test_sets)
-    monkeypatch.setattr(back_translation, "load_model", lambda spec: stand_in.model("zh"))
+    monkeypatch.setattr(back_translation, "open_model", lambda spec: stand_in.model("zh"))
     with pytest.raises(UserError, match="does not translate en into zh"):
         back_translation.back_translated(TrainingStages(config, real, stages), real)
 

@@ -28,9 +28,14 @@ def is_pretrained(spec: str | PathLike[str]) -> bool:
     return name.startswith(_HUB) or (in_layout and not (folder / "model").is_dir())
 
 
-def load_pretrained(spec: str | PathLike[str]) -> Model:
-    """Open `hf:NAME[@REVISION]` or a folder. A suffix such as `:zh-en` chooses the languages."""
+def load_pretrained(spec: str | PathLike[str], default: tuple[str, str] | None = None) -> Model:
+    """Open `hf:NAME[@REVISION]` or a folder. A suffix such as `:zh-en` chooses the languages.
+
+    Without one, they are the `default`, or else the model's own.
+    """
     name, languages = _split(spec)
+    if default and not languages:
+        languages = default[0].replace("-", "_"), default[1].replace("-", "_")
     if name.startswith(_HUB):
         model = _converted(name, name, lambda: _download(name.removeprefix(_HUB)))
     else:
