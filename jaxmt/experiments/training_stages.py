@@ -172,11 +172,12 @@ class TrainingStages:
 
     def assessed(self, name: str, models: Models, section: str = "") -> SystemOutput:
         """Translate the test sets with models just as they are."""
+        precision = self.config.train.precision
 
         def translate(folder: Path) -> None:
             notice(f"{name}: translating {', '.join(each.name for each in self.corpus.test_sets)}.")
             make_room_for_programs()
-            found = assess(name, Translator(models), self.corpus.test_sets)
+            found = assess(name, Translator(models, precision=precision), self.corpus.test_sets)
             record = {
                 key: getattr(found, key) for key in ("hypotheses", "facts", "provenance", "traces")
             }
@@ -186,6 +187,7 @@ class TrainingStages:
         machine = on_first(describe_machine)  # rounding and speed depend on it
         digests = [model.digest for model in models]
         key = {"models": digests, "test": self.corpus.test_digest, "machine": machine}
+        key |= {} if precision == "auto" else {"precision": precision}
         stage = self.stages.build("evaluate", key, translate, label=name, collective=True)
         record = json.loads((stage / "output.json").read_bytes())
         traces = [
