@@ -50,21 +50,19 @@ class Decoder:
             ModelScorer.of(model.network(dtype), model.params, own, dtype)
             for model, own in zip(models, reads, strict=True)
         )
+        # An ensemble's members share the first one's list, so that they score the same tokens.
         shortlist = models[0].shortlist if all(model.shortlist for model in models) else None
+        mixing = checked(Mixing, mixing)
         self._directions: list[DirectedScorer] = []
         for right_to_left in dict.fromkeys(model.right_to_left for model in models):
             alike = [at for at, model in enumerate(models) if model.right_to_left == right_to_left]
-            members, share = [scorers[at] for at in alike], shares[alike].sum()
-            mixed = partial(
-                ensemble_of, weights=shares[alike] / share, mixing=checked(Mixing, mixing)
-            )
-            short = shortlist and (
-                mixed([ShortlistScorer.of(m, shortlist) for m in members]),
-                shortlist,
-            )
-            self._directions.append(
-                DirectedScorer(mixed(members), right_to_left, float(share), short)
-            )
+            members, share = [scorers[at] for at in alike], float(shares[alike].sum())
+            mixed = partial(ensemble_of, weights=shares[alike] / share, mixing=mixing)
+            direction = DirectedScorer(mixed(members), right_to_left, share)
+            if shortlist:
+                held = mixed([ShortlistScorer.of(member, shortlist) for member in members])
+                direction = direction._replace(shortlisted=(held, shortlist))
+            self._directions.append(direction)
 
     def search(
         self, sources: tuple[Sequences, ...], config: DecodeConfig, batch_size: int | None, n: int

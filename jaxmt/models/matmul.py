@@ -19,8 +19,13 @@ def matmul(
     Plain autodiff would run both backward matmuls in float32.
     """
     rows = _rows(x, weight)
-    if this_device().repacks_operands and rows.ndim == 2 and 1 < len(rows) <= _FEW_ROWS:
-        return _weight_first(rows, weight).reshape(*x.shape[:-1], -1)
+    if this_device().repacks_operands and weight.dtype == jnp.float32:
+        if rows.ndim == 2 and 1 < len(rows) <= _FEW_ROWS:
+            return _weight_first(rows, weight).reshape(*x.shape[:-1], -1)
+    elif this_device().repacks_operands and rows.shape[-2] == 1:
+        # One row would miss the bfloat16 kernel, and so be slower and round otherwise.
+        doubled = jax.lax.optimization_barrier(plain_matmul(rows.repeat(2, -2), weight))
+        return doubled[..., 0, :].reshape(*x.shape[:-1], -1)
     return plain_matmul(x, weight)
 
 

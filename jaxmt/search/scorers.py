@@ -33,9 +33,9 @@ class Scorer(Protocol):
 
 
 class ModelScorer(struct.PyTreeNode):
-    """One model. Its matrices are stored by columns, as a matmul of few rows reads them."""
+    """One model. Its matrices are laid out as `matmul` reads them: in float32, by columns."""
 
-    columns: PyTree
+    weights: PyTree
     network: Seq2Seq = struct.field(pytree_node=False)
     pipelines: tuple[int, ...] = struct.field(pytree_node=False)  # the sources that it reads
 
@@ -51,8 +51,8 @@ class ModelScorer(struct.PyTreeNode):
         def cast(leaf: Any, role: Role) -> Any:
             return leaf if role in exact else leaf.astype(dtype, copy=False)
 
-        columns = _transpose_matrices(network, jax.tree.map(cast, params, network.roles(params)))
-        return cls(jax.device_put(columns), network, pipelines)
+        weights = _transpose_matrices(network, jax.tree.map(cast, params, network.roles(params)))
+        return cls(jax.device_put(weights), network, pipelines)
 
     def start(self, sources: Sources, steps: int) -> tuple[PyTree, PyTree]:
         return self.bound.start(self._own(sources), steps)
@@ -67,7 +67,7 @@ class ModelScorer(struct.PyTreeNode):
 
     @property
     def bound(self) -> Seq2Seq:
-        return self.network.bind({"params": _transpose_matrices(self.network, self.columns)})
+        return self.network.bind({"params": _transpose_matrices(self.network, self.weights)})
 
     def _own(self, sources: Sources) -> Sources:
         return tuple(sources[index] for index in self.pipelines)
@@ -110,5 +110,7 @@ def ensemble_of(members: Sequence[Scorer], weights: np.ndarray, mixing: Mixing) 
 
 
 def _transpose_matrices(network: Seq2Seq, params: PyTree) -> PyTree:
+    if jnp.dtype(network.dtype) != jnp.float32:
+        return params
     roles = network.roles(params)
     return jax.tree.map(lambda x, r: x.T if r == Role.MATRIX and x.ndim == 2 else x, params, roles)

@@ -1,9 +1,11 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
 
 from jaxmt.models.logits import Logits
+from jaxmt.models.matmul import matmul
 from jaxmt.text.vocabulary import PAD
 
 
@@ -25,3 +27,11 @@ def test_the_chunked_loss_and_its_gradient_are_optaxs(real_share):
     got, expected = (jax.jit(jax.value_and_grad(f, (0, 1, 2)))(*arrays) for f in (ours, plain))
     for one, other in zip(jax.tree.leaves(got), jax.tree.leaves(expected), strict=True):
         np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(1, 8), (5, 8), (3, 1, 8)])
+def test_a_bfloat16_product_of_few_rows_is_that_of_its_rounded_operands(shape):
+    normal = np.random.default_rng(0).normal
+    x, weight = (jnp.asarray(normal(size=s), "bfloat16") for s in (shape, (*shape[:-2], 8, 6)))
+    expected = np.asarray(x, np.float32) @ np.asarray(weight, np.float32)
+    np.testing.assert_allclose(matmul(x, weight), expected, atol=1e-5)
