@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from jaxmt.errors import UserError
-from jaxmt.io.files import iter_lines
+from jaxmt.io.files import iter_lines, plain_suffix
 from jaxmt.io.formats import TEXT, format_of
 from jaxmt.text.script import is_chinese
 
@@ -32,7 +32,7 @@ class Monolingual:
             kind = format_of(path, self.encoding)
             lines = Monolingual((path,), self.encoding).lines()
             head = list(islice(lines, _CHECKED_LINES)) if kind == TEXT else []
-            if 2 * sum("\t" in line for line in head) > len(head):
+            if plain_suffix(path) == ".csv" or 2 * sum("\t" in line for line in head) > len(head):
                 kind = "a table"
             if kind != TEXT:
                 raise UserError(f"{path} is {kind}; monolingual text has a sentence on each line.")

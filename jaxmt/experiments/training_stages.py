@@ -14,6 +14,7 @@ from jaxmt.config.settings import (
     Experiment,
     FusionConfig,
     MemberConfig,
+    Precision,
     TextConfig,
     TrainConfig,
 )
@@ -172,7 +173,8 @@ class TrainingStages:
 
     def assessed(self, name: str, models: Models, section: str = "") -> SystemOutput:
         """Translate the test sets with models just as they are."""
-        precision = self.config.train.precision
+        is_export = not isinstance(models[0], Model)  # whose precision is fixed
+        precision: Precision = "auto" if is_export else self.config.train.precision
 
         def translate(folder: Path) -> None:
             notice(f"{name}: translating {', '.join(each.name for each in self.corpus.test_sets)}.")

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from jaxmt.config.loading import checked, nearest
+from jaxmt.config.loading import checked
 from jaxmt.config.settings import DecodeConfig, Mixing, Precision
 from jaxmt.console import notice
 from jaxmt.data.preparation import encode_lines
 from jaxmt.data.sequences import Sequences, longest
-from jaxmt.errors import UserError
+from jaxmt.errors import UserError, nearest
 from jaxmt.inference.backend import Models, open_backend
 from jaxmt.inference.job import Job, checked_lines, numbered, refuse_overlong
 from jaxmt.inference.translation import Translation, report_faults
