@@ -1,6 +1,7 @@
 """The other toolkits, through their own commands. None is a dependency of jaxmt."""
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -106,8 +107,9 @@ class Fairseq:
         tool, *arguments = command.split()
         if (program := self._venv / "bin" / f"fairseq-{tool}").exists():
             return run([program, *arguments], cwd=self.folder)
+        path = os.pathsep.join(filter(None, [str(self._venv), os.environ.get("PYTHONPATH")]))
         module = [sys.executable, "-m", f"fairseq_cli.{tool}"]
-        return run([*module, *arguments], cwd=self.folder, PYTHONPATH=str(self._venv))
+        return run([*module, *arguments], cwd=self.folder, PYTHONPATH=path)
 
 
 def ctranslate2(

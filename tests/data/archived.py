@@ -1,14 +1,14 @@
 """A TFDS dataset that comes as an archive. As a config, this registers it and is `baseline`."""
 
 import os
-import runpy
 from pathlib import Path
 
 import tensorflow_datasets as tfds
 
+from jaxmt.config import recipes
 from jaxmt.io.files import read_lines
 
-get_config = runpy.run_path(str(Path(__file__).parents[2] / "configs/baseline.py"))["get_config"]
+get_config = recipes.baseline
 
 
 class ArchivedTranslate(tfds.core.GeneratorBasedBuilder):

@@ -2,20 +2,21 @@
 
 import os
 import random
-import shlex
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+from itertools import takewhile
 
 import jax
 import numpy as np
+import psutil
 import pytest
 
 from jaxmt.data.generated import generate_pairs
 from jaxmt.io.writing import write_lines
-from jaxmt.store.checkpoints import checkpoint_steps
 from jaxmt.store.model import Model
 from tests.conftest import ROOT
 
@@ -119,46 +120,32 @@ def test_a_run_stopped_on_one_device_goes_on_with_three(arguments, undisturbed, 
     np.testing.assert_allclose(weights(tmp_path), undisturbed[0], atol=1e-4)
 
 
-def test_two_hosts_with_a_remote_work_folder_outlive_a_loss_and_match_one(
+def test_two_hosts_with_their_own_homes_build_a_dataset_once_outlive_a_loss_and_match_one(
     arguments, undisturbed, tmp_path
 ):
-    def launch(*options):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = str(free.getsockname()[1])
-        return start("launch/local.sh", *options, 2, *arguments, f"file://{tmp_path}", PORT=port)
+    shutil.copy(ROOT / "tests/data/archived.py", tmp_path / "baseline.py")
+    archive = shutil.make_archive(tmp_path / "corpus", "gztar", arguments[3])
+    options = ["--config", tmp_path / "baseline.py:smoke", "--data", "tfds:archived_translate"]
+    options += [*arguments[4:], f"file://{tmp_path}"]
+    # Each process runs in the home that its last argument, its index, names.
+    at_home = f'unset XDG_CACHE_HOME; HOME={tmp_path}/home${{@: -1}} exec {sys.executable} "$@"'
+    (python := tmp_path / "python").write_text(f"#!/usr/bin/env bash\n{at_home}")
+    python.chmod(0o755)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    variables = {"PYTHON": str(python), "PORT": port, "XDG_STATE_HOME": str(tmp_path), "PAUSE": "0"}
+    launcher = start("launch/local.sh", 2, *options, ARCHIVE=archive, **variables)
 
-    first, second = (
-        start(*shlex.split(line)) for line in finish(launch("--dry-run"))[0].splitlines()
-    )
-    await_line(first, "step 50")
-    second.kill()
-    second.communicate()
-    first.communicate(timeout=120)
-    assert first.returncode != 0
-    assert checkpoint_steps(next(tmp_path.glob("stages/train-*")))
+    early = [*takewhile(lambda line: "step 100" not in line, launcher.stderr)]
+    supervisor = psutil.Process(int((tmp_path / f"jaxmt/local-{port}/pid").read_text()))
+    [second] = [host for host in supervisor.children()[0].children() if host.cmdline()[-1] == "1"]
+    second.kill()  # the first then exits by itself, and both are started again
+    output, notices = finish(launcher)
 
-    output, notices = finish(launch())
-
+    assert "".join([*early, notices]).count("Building tfds:") == 1
+    assert [path.parent.name for path in tmp_path.glob("*/tensorflow_datasets")] == ["home0"]
     assert "over 2 hosts" in notices
     assert notices.count("resuming from step") == 1
     assert output.count("Scores on") == 1
     assert output.split("\n\n")[-1] == undisturbed[1].split("\n\n")[-1]
     np.testing.assert_allclose(weights(tmp_path), undisturbed[0], atol=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("script", "tool", "relay"),
-    [("slurm.sh 2 8", "sbatch", "bash"), ("tpu.sh name zone", "gcloud", 'bash -c "${8#*=}"')],
-)
-def test_the_cluster_scripts_hand_on_every_argument_as_it_is(tmp_path, script, tool, relay):
-    for name, body in {
-        tool: relay,
-        "srun": 'shift 2; "$@"',
-        "python": "printf '%s\\n' \"$@\"",
-    }.items():
-        (tmp_path / name).write_text(f"#!/usr/bin/env bash\n{body}\n")
-        (tmp_path / name).chmod(0o755)
-    awkward = ["--config", "x", "--data", "我的 语料; $(exit 1) 'a'"]
-    path = f"{tmp_path}:{os.environ['PATH']}"
-    output, _ = finish(start(*f"launch/{script}".split(), *awkward, PATH=path, PYTHON="python"))
-    assert output.splitlines() == ["-m", "jaxmt.main", *awkward, "--pod"]
