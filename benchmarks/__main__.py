@@ -23,6 +23,8 @@ SUITES = {
     "lstm": "subtitles",
     "transformer": "subtitles",
     "pretrained": "tatoeba",
+    "distillation": "tatoeba",
+    "shortlist": "subtitles",
     "architectures": "tatoeba",
     "interfaces": "tatoeba",
     "serving": "tatoeba",
@@ -48,6 +50,12 @@ def main() -> None:
     parser.add_argument(
         "--model", type=Path, help="a translator from Chinese, or else one is trained"
     )
+    parser.add_argument(
+        "--student", type=Path, help="the model folder of --model's student, or else one is trained"
+    )
+    parser.add_argument(
+        "--fairseq-options", default="", help="added to the training of the student's rival"
+    )
     parser.add_argument("--names", type=Path, help="a transliterator into Chinese, to time too")
     parser.add_argument("--scale", type=int, default=1, help="multiplies the text, for a GPU")
     parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"), metavar="DIR")
@@ -72,6 +80,8 @@ def main() -> None:
                 options.names,
                 options.scale,
                 options.part or [*PARTS],
+                options.student,
+                options.fairseq_options,
             )
             for row in import_module(f"benchmarks.{suite}").rows(setup):
                 rows.append(row)

@@ -51,7 +51,9 @@ class Comparison:
         theirs = peer.train() if (peer := self.fairseq(kind, text)) else None
         return Row(f"{self._name}, train on {kind}", "tokens/s", ours, "fairseq", theirs, target)
 
-    def decoding(self, beam: int, cases: Mapping[int, tuple[int, float]]) -> Iterator[Row]:
+    def decoding(
+        self, beam: int, cases: Mapping[int, tuple[int, float]], shortlist_target: float = 0
+    ) -> Iterator[Row]:
         """`cases` gives each batch size its number of lines and its target."""
         source = self.fairseq("weights", fixed_length_lines(self.text, 8))
         checkpoint, model = source.weights() if source else (None, self.model)
@@ -63,11 +65,19 @@ class Comparison:
             if on_cpu() and "marian" in self._setup.peers and self._theirs.startswith("lstm"):
                 places = self._setup.peers["marian"], self._setup.scratch / "marian"
                 yield row._replace(peer="Marian", theirs=marian(*places, model, text, beam, size))
-            if not (checkpoint and (peer := self.fairseq(how, text))):
-                yield row
+            if checkpoint and (peer := self.fairseq(how, text)):
+                row = row._replace(theirs=peer.generate(checkpoint, beam, size, _FIXED_LENGTH)[0])
+            yield row.with_identical_lines()
+            if shortlist_target:
+                short = [
+                    workloads.with_shortlist(models[0], [side[:200_000] for side in self.text])
+                ]
+                ours = in_fresh_process(workloads.search_speed, short, text[0], size)
+                yield row._replace(
+                    work=f"{row.work}, shortlist", ours=ours, target=shortlist_target
+                )
+            if not checkpoint:
                 continue
-            theirs, _ = peer.generate(checkpoint, beam, size, _FIXED_LENGTH)
-            yield row._replace(theirs=theirs).with_identical_lines()
             if on_cpu() and "ctranslate2" in self._setup.peers and "transformer" in self._theirs:
                 theirs = ctranslate2(self._setup.peers["ctranslate2"], peer, checkpoint, beam, size)
                 yield row._replace(peer="CTranslate2", theirs=theirs, target=1)

@@ -30,7 +30,7 @@ def rows(setup: Setup) -> Iterator[Row]:
     yield Row("One large matrix multiplication", "GFLOP/s", peak_gflops())
     yield comparison.training("32-token lines", comparison.fixed_length_lines(640), train)
     yield comparison.training("subtitles", comparison.real_lines(22_000), train)
-    yield from comparison.decoding(BEAM, {64: (128, batched), 1: (12, singly)})
+    yield from comparison.decoding(BEAM, {64: (128, batched), 1: (12, singly)}, shortlist_target=8)
 
     text, pair = (
         comparison.fixed_length_lines(64),

@@ -33,6 +33,8 @@ class Setup(NamedTuple):
     names: Path | None
     scale: int
     parts: Sequence[str] = ()  # of the accelerator suite
+    student: Path | None = None
+    fairseq_options: str = ""
 
 
 class Measurement(NamedTuple):

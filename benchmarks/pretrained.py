@@ -13,6 +13,8 @@ from benchmarks.workloads import Text
 from jaxmt.config.settings import TrainConfig
 from jaxmt.io.writing import write_lines
 from jaxmt.runtime.devices import training_dtype
+from jaxmt.store.export import export_model
+from jaxmt.store.exported import ExportedModel
 from jaxmt.store.huggingface.conversion import convert
 from jaxmt.store.huggingface.languages import for_languages
 from jaxmt.store.model import Model
@@ -41,6 +43,8 @@ def rows(setup: Setup) -> Iterator[Row]:
     model = for_languages(convert(setup.scratch / "model", "model"), "model", None)
     model = replace(model, source_limit=None)  # raw, so that both tools search the same lines
     text = _of_like_length(model, text)
+    export_model(model, setup.scratch / "export", "model")
+    exported = ExportedModel.load(setup.scratch / "export")
     for size, count in (32, 32 * setup.scale), (1, 3):
         part = [lines[:count] for lines in text]
         ours = in_fresh_process(workloads.search_speed, [model], part[0], size)
@@ -51,6 +55,8 @@ def rows(setup: Setup) -> Iterator[Row]:
         yield Row(
             f"OPUS-MT's shape, decode {how}", "lines/s", ours, "transformers", theirs, 3, remark
         )
+        ours = in_fresh_process(workloads.search_speed, [exported], part[0], size)
+        yield Row(f"The same, exported to int8, {how}", "lines/s", ours, "transformers", theirs)
 
     part = [lines[: 4 * _ROWS * setup.scale] for lines in text]
     config, dtype = TrainConfig(batch_sentences=_ROWS, buckets=1), training_dtype("auto")

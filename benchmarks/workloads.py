@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import Measurement, timed
-from jaxmt.config.settings import DataConfig, DecodeConfig, TrainConfig
+from jaxmt.config.settings import DataConfig, DecodeConfig, Precision, TrainConfig
 from jaxmt.data.corpus import Corpus
 from jaxmt.data.preparation import encode_lines, usable_pairs
 from jaxmt.data.sequences import Pairs
+from jaxmt.data.shortlist import Shortlist
 from jaxmt.inference.translator import Translator
 from jaxmt.store.model import Model
 from jaxmt.text.vocabulary import EOS
@@ -49,6 +50,11 @@ def with_fixed_length(model: Model, beam: int, length: int = LENGTH) -> Model:
     return replace(model, decode=decode, params=params, source_limit=None)
 
 
+def with_shortlist(model: Model, text: Text) -> Model:
+    vocabularies = model.sources[0].vocabulary, model.target.vocabulary
+    return replace(model, shortlist=Shortlist.learn(encode(model, text), *vocabularies))
+
+
 def training_speed(model: Model, text: Text, config: TrainConfig) -> Measurement:
     """One epoch's real target tokens a second, the first two steps aside."""
     started = timed(lambda: Trainer(model, encode(model, text), config))
@@ -59,11 +65,17 @@ def training_speed(model: Model, text: Text, config: TrainConfig) -> Measurement
 
 
 def search_speed(
-    models: Sequence[Model], lines: list[str], batch_size: int, warm_up: int | None = None
+    models: Sequence[Model],
+    lines: list[str],
+    batch_size: int | None,
+    warm_up: int | None = None,
+    precision: Precision = "auto",
 ) -> Measurement:
     """Lines a second, after compiling on a batch or on `warm_up` lines. The output is the text."""
     search, warm_up = (
-        partial(Translator(models).search, batch_size=batch_size),
+        partial(
+            Translator(models, precision=precision).search, batch_size=batch_size, shortlist=True
+        ),
         warm_up or batch_size,
     )
     first, whole = timed(lambda: search(lines[:warm_up])), timed(lambda: search(lines))
