@@ -167,6 +167,9 @@ class FusionConfig:
     def name(self) -> str:
         return f"{self.topology} {self.method}"
 
+    def reseeded(self, offset: int) -> "FusionConfig":
+        return replace(self, train=replace(self.train, seed=self.train.seed + offset))
+
 
 def fusion_named(name: str, like: FusionConfig) -> FusionConfig:
     """Give `like` the topology and method of a name such as "N-1 gate"."""

@@ -16,6 +16,8 @@ from jaxmt.store.checkpoints import load_model
 from jaxmt.store.exported import ExportedModel
 from jaxmt.training.trimming import trimmed
 
+CONTROL = "control ensemble"
+
 
 class Outcome(NamedTuple):
     """The model that a run publishes, and the systems that its table compares."""
@@ -50,10 +52,33 @@ def fine_tuning(training: TrainingStages, spec: str) -> Outcome:
 def one_fusion(training: TrainingStages, fusion: FusionConfig) -> Outcome:
     members = fusion_members(training, fusion)
     fusion = fusion_settings(training.config, fusion, [member.model for member in members])
-    fused = training.fused(fusion.name, members, fusion)
-    outputs = [*map(training.output, members), training.output(*members, name="ensemble")]
+    jobs = [partial(training.fused, fusion.name, members, fusion)]
+    fused, *controls = run_parallel([*jobs, *control_jobs(training, members, fusion)])
+    outputs = [*with_ensemble(training, members), *with_ensemble(training, controls, CONTROL)]
     best = best_or_origin(training, fused, members)
     return Outcome(best, [*outputs, training.output(fused)], [member.name for member in members])
+
+
+def control_jobs(
+    training: TrainingStages, members: Sequence[Trained], fusion: FusionConfig
+) -> list[Callable[[], Trained]]:
+    """Jobs that train each member on, alone, as the fusion is trained.
+
+    Without them, what the extra training gains would be credited to fusing.
+    """
+    settings = [fusion.reseeded(index).train for index in range(len(members))]
+    return [
+        partial(training.continued, f"control {index + 1}", member, settings[index], "fusion.train")
+        for index, member in enumerate(members)
+    ]
+
+
+def with_ensemble(
+    training: TrainingStages, models: Sequence[Trained], name: str = "ensemble", section: str = ""
+) -> list[SystemOutput]:
+    """Each model's output, and then that of their ensemble."""
+    alone = [training.output(model, section=section) for model in models]
+    return [*alone, training.output(*models, name=name, section=section)]
 
 
 def best_or_origin(

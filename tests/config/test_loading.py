@@ -65,7 +65,7 @@ def test_assignments_take_the_type_of_their_setting():
         ("nn_concat", "train.epochs=many", "train.epochs is not valid as 'many'"),
         ("nn_concat", "train.epochs=inf", "train.epochs is not valid"),
         ("nn_concat", "train.dropout=1", "train.dropout is not valid"),
-        ("nn_concat", "train.optimizer=sgd", "'adam', 'nag' or 'adadelta'"),
+        ("nn_concat", "train.optimizer=sgd", "'muon', 'nag' or 'adadelta'"),
         ("nn_concat", "fusion.models=one", "two or more"),
         ("nn_concat", "fusion.train.init_from=a", "fusion.models names members"),
         ("nn_concat", "data.source=en", "source and target must differ"),

@@ -5,23 +5,21 @@ from functools import partial
 
 from jaxmt.config.settings import FusionConfig, FusionStudy, fusion_named
 from jaxmt.experiments.parallel import run_parallel
-from jaxmt.experiments.plans import Outcome, best_or_origin, fusion_members
+from jaxmt.experiments.plans import (
+    CONTROL,
+    Outcome,
+    best_or_origin,
+    control_jobs,
+    fusion_members,
+    with_ensemble,
+)
 from jaxmt.experiments.training_stages import TrainingStages
 
 
 def fusion_study(training: TrainingStages, study: FusionStudy, fusion: FusionConfig) -> Outcome:
     """Train each fusion of the same members, and keep the one with the lowest dev loss."""
     members = fusion_members(training, fusion)
-    controls = run_parallel(
-        partial(
-            training.continued,
-            f"control {at + 1}",
-            one,
-            _reseeded(fusion, at).train,
-            "fusion.train",
-        )
-        for at, one in enumerate(members)
-    )
+    controls = run_parallel(control_jobs(training, members, fusion))
     # Saved members have no twins to train, so they are fused again with another seed.
     others = fusion_members(training, fusion, skip=len(members)) if study.ensembled else []
     named = {name: fusion_named(name, fusion) for name in [*study.fusions, *study.ensembled]}
@@ -35,17 +33,12 @@ def fusion_study(training: TrainingStages, study: FusionStudy, fusion: FusionCon
         label, twin = f"{fusion.name} of like members", study.member.reseeded(1)
         jobs[label] = [members[0], training.member("like member", twin)], fusion
         sections[label] = "Member 1, and the same with another seed"
-    jobs |= {f"{name} 2": (others, _reseeded(named[name], 1)) for name in study.ensembled}
+    jobs |= {f"{name} 2": (others, named[name].reseeded(1)) for name in study.ensembled}
     trained = run_parallel(partial(training.fused, name, *job) for name, job in jobs.items())
     fused = dict(zip(jobs, trained, strict=True))
 
-    outputs = []
-    for section, models, ensemble in [
-        ("Baselines", members, "ensemble"),
-        ("Members trained as long as the fusions", controls, "control ensemble"),
-    ]:
-        outputs += [training.output(model, section=section) for model in models]
-        outputs.append(training.output(*models, name=ensemble, section=section))
+    outputs = with_ensemble(training, members, section="Baselines")
+    outputs += with_ensemble(training, controls, CONTROL, "Members trained as long as the fusions")
     outputs += [training.output(fused[name], section=section) for name, section in sections.items()]
     ensembles = {f"2 x {name}": [fused[name], fused[f"{name} 2"]] for name in study.ensembled}
     if others and not fusion.models:
@@ -57,7 +50,3 @@ def fusion_study(training: TrainingStages, study: FusionStudy, fusion: FusionCon
     return Outcome(
         best_or_origin(training, best, members), outputs, [member.name for member in members]
     )
-
-
-def _reseeded(fusion: FusionConfig, offset: int) -> FusionConfig:
-    return replace(fusion, train=replace(fusion.train, seed=fusion.train.seed + offset))
