@@ -15,6 +15,7 @@ def get_config(preset: Preset) -> Experiment:
         max_steps=10 if preset == "smoke" else None,
         batch_tokens=2048 if preset in ("smoke", "default") else 8192,
         buckets=1 if preset == "smoke" else 4,  # each shape of a large model compiles for long
+        pack=True,
         clip_norm=1,
         label_smoothing=0.1,
         select_by="bleu",  # a lower loss can go with worse translations, once they are repaired

@@ -20,4 +20,4 @@ def get_config(preset: Preset) -> Experiment:
     data = replace(config.data, corpus=corpus, placeholders=preset != "paper")
     steps = 3000 if preset == "default" else config.train.max_steps
     train = replace(config.train, max_steps=steps, validate_every=1000)
-    return replace(config, data=data, train=train, bleu="cased")
+    return replace(config, data=data, train=train, budget=None, bleu="cased")

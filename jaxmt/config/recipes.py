@@ -1,8 +1,15 @@
 """The four presets of each architecture, and of fusing."""
 
 from dataclasses import replace
+from typing import Literal
 
-from jaxmt.config.architecture import LSTMConfig, RNNSearchConfig, Topology, TransformerConfig
+from jaxmt.config.architecture import (
+    LSTMConfig,
+    RNNSearchConfig,
+    SingleConfig,
+    Topology,
+    TransformerConfig,
+)
 from jaxmt.config.settings import (
     DataConfig,
     DecodeConfig,
@@ -34,6 +41,8 @@ def rnnsearch_of(
     return RNNSearchConfig("rnnsearch", *embeddings, *states, attention, output)
 
 
+_BASE_BUDGET = 4
+
 _ADAM = TrainConfig(init="frequencies", clip_norm=1, label_smoothing=0.1)
 
 _SMOKE = Experiment(
@@ -53,7 +62,9 @@ _SMOKE = Experiment(
     ),
 )
 
+# As they stand, the default presets suit the sample. `fitting` adapts them to any other corpus.
 _DEFAULT = Experiment(
+    budget=1,
     source=TextConfig(vocabulary_size=5000),
     target=TextConfig(vocabulary_size=3800),
     model=lstm_of_width(256, embedding_dim=128),
@@ -66,22 +77,6 @@ _DEFAULT = Experiment(
         embedding_rate=12,
         warmup_steps=80,
         dropout=0.05,
-    ),
-)
-
-_BASE = Experiment(
-    source=TextConfig(vocabulary_size=8000),
-    target=TextConfig(vocabulary_size=8000),
-    model=lstm_of_width(512),
-    train=replace(
-        _ADAM,
-        epochs=30,
-        batch_tokens=8192,
-        learning_rate=2e-3,
-        embedding_rate=8,
-        warmup_steps=200,
-        dropout=0.3,
-        select_by="bleu",
     ),
 )
 
@@ -105,38 +100,71 @@ _PAPER = Experiment(
     bleu="multi-bleu",
 )
 
-# Two of these and their fusion must fit in ten minutes on two cores.
 _SHORT = replace(_DEFAULT, train=replace(_DEFAULT.train, epochs=1.5))
 
-_BASELINES = {"smoke": _SMOKE, "default": _SHORT, "base": _BASE, "paper": _PAPER}
+_BASELINES = {
+    "smoke": _SMOKE,
+    "default": _SHORT,
+    "base": replace(_SHORT, budget=_BASE_BUDGET),
+    "paper": _PAPER,
+}
 
-_AFTER_FUSION = {
-    "smoke": replace(_SMOKE.train, epochs=1, learning_rate=2e-3, warmup_steps=5),
-    "default": replace(
-        _DEFAULT.train,
-        epochs=0.6,
-        buckets=5,
-        learning_rate=1.5e-3,
-        embedding_rate=8,
-        warmup_steps=30,
+# Two of these, their fusion and its controls must fit in ten minutes on two cores.
+_TRANSFORMER = replace(
+    _DEFAULT,
+    model=TransformerConfig(
+        encoder_layers=3, decoder_layers=2, dim=192, heads=4, feedforward_dim=512, norm="pre"
     ),
-    "base": replace(_BASE.train, epochs=6, learning_rate=4e-4, warmup_steps=100),
+    train=replace(
+        _ADAM,
+        epochs=3.5,
+        batch_tokens=2048,
+        buckets=6,
+        pack=True,
+        optimizer="muon",
+        learning_rate=6e-3,
+        warmup_steps=60,
+        weight_decay=0.1,
+        dropout=0.03,
+    ),
+)
+
+# By the members' optimiser. Batches stay as the members', so that a control compiles nothing.
+_AFTER_FUSION = {
+    "adam": replace(
+        _DEFAULT.train, epochs=0.6, learning_rate=1.5e-3, embedding_rate=8, warmup_steps=30
+    ),
+    "muon": replace(_TRANSFORMER.train, epochs=0.6, learning_rate=1e-3, warmup_steps=20),
+}
+_AFTER_FIXED_FUSION = {
+    "smoke": replace(_SMOKE.train, epochs=1, learning_rate=2e-3, warmup_steps=5),
     "paper": _PAPER.train,
 }
 
 _CHARACTERS = TextConfig("characters", vocabulary_size=6186)
 
+_RNNSEARCH = replace(
+    _DEFAULT,
+    model=rnnsearch_of(embeddings=(256, 128), states=(96, 192), attention=64, output=128),
+)
+
 _RNNSEARCHES = {
     "smoke": replace(
         _SMOKE, model=rnnsearch_of(embeddings=(64, 32), states=(32, 64), attention=32, output=32)
     ),
-    "default": replace(
-        _DEFAULT,
-        model=rnnsearch_of(embeddings=(256, 128), states=(96, 192), attention=64, output=128),
-    ),
-    "base": replace(
-        _BASE,
+    "default": _RNNSEARCH,
+    "base": Experiment(
         model=rnnsearch_of(embeddings=(620, 512), states=(512, 512), attention=512, output=256),
+        train=replace(
+            _ADAM,
+            epochs=30,
+            batch_tokens=8192,
+            learning_rate=2e-3,
+            embedding_rate=8,
+            warmup_steps=200,
+            dropout=0.3,
+            select_by="bleu",
+        ),
     ),
     # Cai and Xiong state neither their rate nor their dropout, nor how long they trained.
     "paper": replace(
@@ -164,25 +192,8 @@ _TRANSFORMERS = {
         ),
         train=replace(_SMOKE.train, learning_rate=5e-3, dropout=0),
     ),
-    "default": replace(
-        _DEFAULT,
-        model=TransformerConfig(
-            encoder_layers=3, decoder_layers=2, dim=128, heads=4, feedforward_dim=512, norm="pre"
-        ),
-        train=replace(_DEFAULT.train, learning_rate=4.5e-3, warmup_steps=200, dropout=0),
-    ),
-    "base": replace(
-        _BASE,
-        model=TransformerConfig(heads=4, feedforward_dim=1024, norm="pre", tied=True),
-        train=replace(
-            _BASE.train,
-            epochs=60,
-            learning_rate=1e-3,
-            schedule="inverse_sqrt",
-            warmup_steps=2000,
-            patience=8,
-        ),
-    ),
+    "default": _TRANSFORMER,
+    "base": replace(_TRANSFORMER, budget=_BASE_BUDGET),
     # The base model of Vaswani et al.
     "paper": Experiment(
         data=DataConfig(max_length=256, placeholders=False),
@@ -215,15 +226,26 @@ def baseline(preset: Preset) -> Experiment:
     return _BASELINES[preset]
 
 
-def fused(preset: Preset, topology: Topology, method: str) -> Experiment:
-    """Two baselines that differ by seed, then their fusion."""
-    fusion = FusionConfig(
-        topology,
-        method,
-        start="random" if preset == "paper" else "warm",
-        train=_AFTER_FUSION[preset],
-    )
-    return replace(baseline(preset), fusion=fusion)
+def after_fusion() -> list[TrainConfig]:
+    """List the shipped settings for training a fusion."""
+    return [*_AFTER_FUSION.values(), *_AFTER_FIXED_FUSION.values()]
+
+
+def default_like(model: SingleConfig) -> Experiment | None:
+    """The default preset of a network's architecture, if it has one."""
+    presets = _SHORT, _RNNSEARCH, _TRANSFORMER
+    return next((each for each in presets if each.model.kind == model.kind), None)
+
+
+def fused(
+    preset: Preset, topology: Topology, method: str, member: Experiment | None = None
+) -> Experiment:
+    """Two of `member`, by default the baseline, that differ by seed, then their fusion."""
+    member = member or baseline(preset)
+    train = _AFTER_FIXED_FUSION.get(preset) or _AFTER_FUSION.get(member.train.optimizer)
+    start: Literal["random", "warm"] = "random" if preset == "paper" else "warm"
+    fusion = FusionConfig(topology, method, start=start, train=train or member.train)
+    return replace(member, fusion=fusion)
 
 
 def for_study(preset: Preset, config: Experiment) -> Experiment:
@@ -232,6 +254,7 @@ def for_study(preset: Preset, config: Experiment) -> Experiment:
         return config
     return replace(
         config,
+        budget=None,
         train=replace(config.train, epochs=3),
         partner=config.partner
         and replace(config.partner, train=replace(config.partner.train, epochs=3)),

@@ -116,6 +116,8 @@ class TrainConfig:
     clip_norm: PositiveFloat = 25  # the most that the gradient's global norm may be
     dropout: Fraction = 0.1  # the share of activations dropped in training
     label_smoothing: Fraction = 0  # the probability that is spread over all tokens
+    # The weight of the divergence between two passes with different dropout (R-Drop).
+    consistency: NonNegativeFloat = 0
     precision: Precision = "auto"  # of matrix multiplications; weights and cell state stay float32
     validate_every: PositiveInt | None = None  # steps between validations; by default, an epoch's
     select_by: Literal["loss", "bleu"] = "loss"  # the dev measure that picks the saved model
@@ -232,6 +234,9 @@ class Experiment:
     model: SingleConfig = LSTMConfig()  # the network
     glyphs: GlyphConfig = GlyphConfig()  # the use of source characters' shapes
     train: TrainConfig = TrainConfig()  # the training of a model, or of a fusion's members
+    # If set, the preset's vocabularies, network and training are fitted to the corpus's size, and
+    # the training is made this many times as long.
+    budget: Annotated[float, Field(gt=0, le=1000)] | None = None
     # The order in which the target is written. "both" trains one of each, to decode jointly.
     direction: Direction = "left-to-right"
     partner: MemberConfig | None = None  # if set, every second member of the fusion is this

@@ -34,6 +34,11 @@ class TrainingSet:
     def size(self) -> int:
         return self._summary[1]
 
+    @property
+    def byte_count(self) -> int:
+        """The length of both sides in UTF-8."""
+        return self._summary[2]
+
     def reversed(self) -> "TrainingSet":
         return replace(self, pairs=lambda: (pair[::-1] for pair in self.pairs()))
 
@@ -56,12 +61,13 @@ class TrainingSet:
         return replace(self, pairs=pairs)
 
     @cached_property
-    def _summary(self) -> tuple[str, int]:
+    def _summary(self) -> tuple[str, int, int]:
         digest, size = hashlib.sha256(b"tagged\0\0" if self.tagged else b"train\0\0"), 0
+        byte_count = 0
         for source, target in self.pairs():
-            digest.update(f"{source}\0{target}\0\n".encode(errors="surrogatepass"))
-            size += 1
-        return digest.hexdigest(), size
+            digest.update(pair := f"{source}\0{target}\0\n".encode(errors="surrogatepass"))
+            size, byte_count = size + 1, byte_count + len(pair) - 3
+        return digest.hexdigest(), size, byte_count
 
 
 def repeats(sets: Sequence[TrainingSet]) -> list[float]:

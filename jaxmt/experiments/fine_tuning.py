@@ -1,11 +1,11 @@
 """The recipe for training a saved model further, and the settings that such a run cannot use."""
 
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 from jaxmt.config import recipes
 from jaxmt.config.architecture import Architecture, FusedConfig
-from jaxmt.config.settings import Experiment, FusionConfig, Preset, TrainConfig
+from jaxmt.config.settings import Experiment, FusionConfig, TrainConfig
 from jaxmt.console import notice
 from jaxmt.errors import UserError
 from jaxmt.store.model import Model
@@ -24,6 +24,7 @@ _OF_NEW_MODELS = (
 _TRANSFORMER_RATE, _RECURRENT_RATE = 0.05, 0.5
 _HIGHEST_RATE = 2e-3  # however narrow the model
 _EMBEDDING_RATE, _WARMUP_STEPS = 4, 100
+_ADAM: dict[str, Any] = {"optimizer": "adam", "weight_decay": 0}  # as a saved model may have had
 _OTHER_OPTIMIZERS = 0.2  # times the rate from scratch
 
 
@@ -38,6 +39,8 @@ def fine_tuning_settings(config: Experiment, architecture: Architecture) -> Trai
         "embedding_rate": min(train.embedding_rate, _EMBEDDING_RATE),
         "warmup_steps": min(train.warmup_steps, _WARMUP_STEPS) or _WARMUP_STEPS,
     }
+    if train.optimizer == "muon":
+        recipe |= _ADAM
     if train.optimizer in ("nag", "adadelta"):
         recipe["learning_rate"] = _OTHER_OPTIMIZERS * train.learning_rate
     unset = [name for name in recipe if f"train.{name}" not in config.given]
@@ -53,15 +56,15 @@ def fine_tuning_settings(config: Experiment, architecture: Architecture) -> Trai
 def fusion_settings(config: Experiment, fusion: FusionConfig, members: list[Model]) -> FusionConfig:
     """Lower a preset's rate, which suits its own small members, to that of any pretrained one."""
     rates = [_rate(each.architecture) for each in members if "license" in each.provenance]
-    presets = (recipes.fused(name, "N-N", "concat").fusion for name in get_args(Preset))
-    is_preset = any(
-        each and each.train.learning_rate == fusion.train.learning_rate for each in presets
-    )
+    is_preset = fusion.train.learning_rate in [
+        each.learning_rate for each in recipes.after_fusion()
+    ]
     if not (rates and is_preset) or "fusion.train.learning_rate" in config.given:
         return fusion
     rate = min(fusion.train.learning_rate, *rates)
     notice(f"Training the fusion at a learning rate of {rate:.2g}.")
-    return replace(fusion, train=replace(fusion.train, learning_rate=rate))
+    adam = {key: value for key, value in _ADAM.items() if f"fusion.train.{key}" not in config.given}
+    return replace(fusion, train=replace(fusion.train, learning_rate=rate, **adam))
 
 
 def refuse_unused_settings(config: Experiment) -> None:

@@ -13,11 +13,14 @@ from jaxmt.training.interrupts import Stopped, deferred_signals, is_signalled
 Result = TypeVar("Result")
 
 
+def jobs_at_once() -> int:
+    return min(this_device().trainings_at_once, cores()) if jax.device_count() == 1 else 1
+
+
 def run_parallel(jobs: Iterable[Callable[[], Result]]) -> list[Result]:
     """Run the jobs, two at a time on a CPU, whose cores one training cannot keep busy."""
     jobs = list(jobs)
-    at_once = min(this_device().trainings_at_once, len(jobs), cores())
-    if at_once < 2 or jax.device_count() > 1:
+    if (at_once := min(jobs_at_once(), len(jobs))) < 2:
         return [job() for job in jobs]
 
     def unless_stopped(job: Callable[[], Result]) -> Result:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jaxmt.config.settings import FusionConfig
 from jaxmt.console import notice
 from jaxmt.experiments.fine_tuning import fine_tuning_settings, fusion_settings
-from jaxmt.experiments.parallel import run_parallel
+from jaxmt.experiments.parallel import jobs_at_once, run_parallel
 from jaxmt.experiments.run_folder import Extras
 from jaxmt.experiments.training_stages import Trained, TrainingStages
 from jaxmt.metrics.evaluation import Evaluation, SystemOutput
@@ -50,6 +50,9 @@ def fine_tuning(training: TrainingStages, spec: str) -> Outcome:
 
 
 def one_fusion(training: TrainingStages, fusion: FusionConfig) -> Outcome:
+    # The fusion, and then the controls, each cost as much an epoch as all the members.
+    epochs = 1 + 2 * fusion.train.epochs / training.config.train.epochs
+    training.later_work = epochs * fusion.members / jobs_at_once() - 1
     members = fusion_members(training, fusion)
     fusion = fusion_settings(training.config, fusion, [member.model for member in members])
     jobs = [partial(training.fused, fusion.name, members, fusion)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from jaxmt.config.fitting import fitted
 from jaxmt.config.loading import load_config
 from jaxmt.config.settings import Distillation, Experiment, FusionStudy, GlyphStudy, fusion_named
 from jaxmt.console import notice
@@ -95,9 +96,10 @@ def with_synthetic_pairs(
     real: TrainingStages, config: Experiment, corpus: PreparedCorpus
 ) -> TrainingStages:
     """Make whatever synthetic pairs the config asks for, and set up the training on all pairs."""
+    real = _fitted(real, config, corpus)
     if not config.back_translation.text:
         return real
-    return real.beside(config, corpus.adding(back_translated(real, corpus)))
+    return _fitted(real, config, corpus.adding(back_translated(real, corpus)))
 
 
 def train_systems(training: TrainingStages, corpus: PreparedCorpus) -> plans.Outcome:
@@ -115,12 +117,16 @@ def train_systems(training: TrainingStages, corpus: PreparedCorpus) -> plans.Out
     return plans.one_fusion(training, config.fusion)
 
 
+def _fitted(training: TrainingStages, config: Experiment, corpus: PreparedCorpus) -> TrainingStages:
+    return training.beside(fitted(config, sum(each.byte_count for each in corpus.sets)), corpus)
+
+
 def _teacher(student: TrainingStages, config: Distillation, corpus: PreparedCorpus) -> list[Model]:
     """Train the recipe on this corpus, in the stages that a run of its own would use."""
     _, recipe = load_config(config.distill.recipe)
     if not isinstance(recipe, Experiment) or isinstance(recipe, Distillation):
         raise UserError(f"distill.recipe must train a translator, unlike {config.distill.recipe}.")
-    training = student.beside(replace(recipe, data=config.data), corpus)
+    training = _fitted(student, replace(recipe, data=config.data), corpus)
     return [training.with_decoding(train_systems(training, corpus).best)]
 
 

@@ -76,6 +76,7 @@ class TrainingStages:
     def __init__(self, config: Experiment, corpus: TrainingData, stages: Stages) -> None:
         self.config, self.corpus, self.stages = config, corpus, stages
         self.on_training: Callable[[Path], None] = lambda stage: None
+        self.later_work = 0.0  # the training that follows a member's, in multiples of that
         self.train_group = "train"  # where the user finds `config.train`
         self._lent_target = load_model(config.target_from).target if config.target_from else None
         self.reads_checkpoints = False  # if not, those of a finished training may be deleted
@@ -259,7 +260,10 @@ class TrainingStages:
                     loss, bleu = validate(model, self.corpus.dev, settings.precision)
                 else:
                     stages.share(folder)
-                    last = train(trainer, self.corpus.dev, folder, name, lambda: push(folder))
+                    later = 0 if origins else self.later_work
+                    last = train(
+                        trainer, self.corpus.dev, folder, name, partial(push, folder), later
+                    )
                     if not origins:
                         check_learnt(last, on_first(lambda: read_log(folder)))
                     best = checkpoint_folder(folder, last.best_step) / "model"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from jaxmt.config.settings import Precision
-from jaxmt.console import notice, progress_task
+from jaxmt.console import notice, progress_task, rough_duration
 from jaxmt.data.corpus import Parallel
 from jaxmt.inference.translator import Translator
 from jaxmt.io.folders import json_digest
@@ -31,9 +31,17 @@ _DIVERGED = 4
 
 
 def train(
-    trainer: Trainer, dev: Parallel, run: Path, name: str, saved: Callable[[], None] = lambda: None
+    trainer: Trainer,
+    dev: Parallel,
+    run: Path,
+    name: str,
+    saved: Callable[[], None] = lambda: None,
+    later_work: float = 0,
 ) -> Progress:
-    """Train to the end, from `run`'s last checkpoint if it has one. Each save calls `saved`."""
+    """Train to the end, from `run`'s last checkpoint if it has one. Each save calls `saved`.
+
+    `later_work` is how many times as long as this training the rest of the run will train.
+    """
     config, per_epoch = trainer.config, trainer.batches.per_epoch
     if last := on_first(lambda: last_whole_step(run)):
         trainer.restore(load_checkpoint(run, last))
@@ -42,7 +50,7 @@ def train(
     # A loss far above both the first and that of guessing evenly has diverged, though it is finite.
     guessing = math.log(len(trainer.model.target.vocabulary))
     limit = _DIVERGED * max(trainer.progress.initial_loss, guessing)
-    validate_every = config.validate_every or per_epoch
+    validate_every, is_forecast = config.validate_every or per_epoch, False
 
     def tick() -> Request:
         update(completed=trainer.progress.step)
@@ -61,6 +69,9 @@ def train(
                 min(_next_multiple(step, config.log_every), due) - step, tick
             )
             step = trainer.progress.step
+            if not is_forecast and step < trainer.total_steps:
+                notice(f"{name}: {_forecast(trainer, later_work)}")
+            is_forecast = True
             log.write(step, epoch=step / per_epoch, **measures)
             finite_loss(measures["loss"], step, limit)
             update(description=f"{name}: loss {measures['loss']:.2f}")
@@ -89,6 +100,18 @@ def train(
                 notice(f"{name}: saved step {step:,}.")
                 raise Stopped
     return trainer.progress
+
+
+def _forecast(trainer: Trainer, later_work: float) -> str:
+    """Say how long the steps that are left should take, at the pace so far."""
+    progress, config = trainer.progress, trainer.config
+    whole = trainer.total_steps * progress.seconds / progress.step
+    left = whole - progress.seconds
+    bound = "at most" if config.patience or config.schedule == "plateau" else "about"
+    forecast = f"expect {bound} {rough_duration(left)} of training"
+    if later_work:
+        forecast += f", and {rough_duration(left + later_work * whole)} for the whole run's"
+    return f"{forecast}."
 
 
 def _measured_on(dev: Parallel, trainer: Trainer, run: Path) -> Progress:

@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, PyTree
 
 from jaxmt.models.matmul import input_gradient, plain_matmul
 
-_MOMENTUM = 0.95
+_MOMENTUM = 0.9
 _ITERATIONS, _QUINTIC = 5, (3.4445, -4.7750, 2.0315)
 _ADAM_RMS = 0.2  # of a typical update, so that one learning rate serves both (Liu et al. 2025)
 

@@ -13,6 +13,7 @@ from jaxtyping import Array, PyTree
 
 from jaxmt.data.batches import Batch
 from jaxmt.models.auxiliary import Term
+from jaxmt.models.consistency import loss_and_divergence
 from jaxmt.models.dropout import Dropout
 from jaxmt.models.roles import Role, frozen, roles_of
 from jaxmt.models.seq2seq import Seq2Seq
@@ -39,6 +40,7 @@ class Objective(NamedTuple):
     terms: tuple[tuple[str, Term], ...] = ()
     microbatches: int = 1  # parts of a batch, whose gradients are accumulated
     freeze_members: bool = False
+    consistency: float = 0  # the weight of R-Drop's term
 
     def roles(self, params: PyTree) -> PyTree:
         """The roles of a `TrainState`'s weights."""
@@ -74,9 +76,14 @@ def gradients(
         params = jax.tree.map(_constant_if_frozen, params, objective.roles(params))
         model, dropout = model_params(params), Dropout(part.seeds, hyper.dropout)
         network = objective.network.bind({"params": model})
-        summed = network.cross_entropy(part.sources, part.targets, hyper.label_smoothing, dropout)
-        total = summed / counts["loss"]
-        means = {"loss": total}
+        inputs = part.sources, part.targets, hyper.label_smoothing, dropout
+        if objective.consistency:
+            summed, divergence = loss_and_divergence(network, *inputs)
+            means = {"loss": summed / counts["loss"], "divergence": divergence / counts["loss"]}
+            total = means["loss"] + objective.consistency * means["divergence"]
+        else:
+            total = network.cross_entropy(*inputs) / counts["loss"]
+            means = {"loss": total}
         for name, term in objective.terms:
             variables = params[AUXILIARY][name]
             means[name] = term.bind(variables)(model, part.sources) / jnp.maximum(counts[name], 1)

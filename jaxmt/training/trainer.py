@@ -51,7 +51,7 @@ class Trainer:
         self._stream = prefetched(self.batches.starting_at(0))
 
         terms = tuple((each.name, each.term) for each in auxiliaries)
-        objective = Objective(network, terms, config.accumulate, freeze_members)
+        objective = Objective(network, terms, config.accumulate, freeze_members, config.consistency)
         params = model.params | {AUXILIARY: {each.name: each.variables for each in auxiliaries}}
         optimizer = OptimizerConfig.of(config)
         init = jax.jit(make_optimizer(optimizer, objective.roles(params)).init)

@@ -72,7 +72,7 @@ def test_assignments_take_the_type_of_their_setting():
         ("nn_concat", "train.seed=99999999999", "train.seed is not valid"),
         ("baseline", "fusion.method=gate", "This config has no fusion"),
         ("transformer", "model.heads=0", "setting model.heads is not valid"),
-        ("transformer", "model.heads=3", "multiple of heads"),
+        ("transformer", "model.heads=5", "multiple of heads"),
         ("nn_concat", "direction=both", "for a single model"),
         ("nn_concat", "epochs", "KEY=VALUE"),
         ("nn_concat:smok", "train.seed=1", "did you mean 'smoke'"),

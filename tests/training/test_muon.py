@@ -19,12 +19,12 @@ def test_muon_gives_optaxs_direction_at_the_size_of_adams(dtype, tolerance):
     momenta = [0] * len(shapes)
     for gradients in steps:
         directions, state = update(gradients, state)
-        momenta = [0.95 * m + g for m, g in zip(momenta, gradients, strict=True)]
+        momenta = [0.9 * m + g for m, g in zip(momenta, gradients, strict=True)]
 
     theirs = optax.contrib.scale_by_muon(
         beta=0, weight_dimension_numbers=[MuonDimensionNumbers()] * 4
     )
-    ahead = [0.95 * m + g for m, g in zip(momenta, gradients, strict=True)]
+    ahead = [0.9 * m + g for m, g in zip(momenta, gradients, strict=True)]
     for got, expected in zip(directions, theirs.update(ahead, theirs.init(ahead))[0], strict=True):
         np.testing.assert_allclose(got, 0.2 * max(got.shape) ** 0.5 * expected, atol=tolerance)
 

@@ -1,0 +1,25 @@
+"""R-Drop (Liang et al. 2021): two passes with different dropout should predict alike."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jaxmt.models.dropout import Dropout
+from jaxmt.models.seq2seq import Seq2Seq, Sources, Tokens
+from jaxmt.text.vocabulary import PAD
+
+
+def loss_and_divergence(
+    network: Seq2Seq, sources: Sources, targets: Tokens, smoothing: float, dropout: Dropout
+) -> tuple[Float[Array, ""], Float[Array, ""]]:
+    """The passes' mean cross-entropy and mean KL divergence, each summed over the real targets."""
+    doubled = (sources, targets, dropout.seeds), (sources, targets, dropout.fork("again").seeds)
+    both_sources, both_targets, seeds = jax.tree.map(lambda *x: jnp.concatenate(x), *doubled)
+    features = network.decode(both_sources, both_targets, dropout.replace(seeds=seeds)).features
+    first, second = jnp.split(network.log_probs(features), 2)
+    mean, real = (first + second) / 2, jnp.arange(first.shape[-1]) < network.target_size
+    right = jnp.take_along_axis(mean, targets[..., None], -1)[..., 0]
+    uniform = jnp.where(real, mean, 0).sum(-1) / network.target_size
+    loss = -(1 - smoothing) * right - smoothing * uniform
+    divergence = ((jnp.exp(first) - jnp.exp(second)) * (first - second)).sum(-1) / 2
+    return jnp.where(targets != PAD, loss, 0).sum(), jnp.where(targets != PAD, divergence, 0).sum()
