@@ -27,7 +27,11 @@ from jaxmt.translit.training import train_transliterator
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-MANUALS = "\n".join(page.read_text("utf-8") for page in [*PAGES, ROOT / "tests/manual-1.0.md"])
+MANUALS = "\n".join(
+    page.read_text("utf-8")
+    for page in [*PAGES, ROOT / "tests/manual-1.0.md"]
+    if page.name != "tutorial-fusion.md"  # which has a test of its own
+)
 COMMANDS = dict.fromkeys(
     " ".join(line.split("  #")[0].replace("python -m jaxmt.main", "jaxmt run").split())
     for block in re.findall(r"```sh\n(.*?)```", MANUALS, re.S)

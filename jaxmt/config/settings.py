@@ -153,6 +153,8 @@ class FusionConfig:
     # One of average, weight, concat, gate and attention; the rivals zoph and garmash; or a plugin.
     method: str = "concat"
     members: Annotated[int, Field(ge=2)] = 2  # trained here, with seeds from train.seed up
+    # Between the members' seeds. A sweep over train.seed makes it 1000, so that runs share none.
+    seed_step: Annotated[int, Field(gt=0, le=1_000_000)] = 1
     models: tuple[str, ...] = ()  # saved models to fuse instead
     start: Literal["warm", "random"] = "warm"  # of the new layers; the paper draws them at random
     freeze_members: bool = False  # train only the new layers

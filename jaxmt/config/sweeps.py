@@ -5,17 +5,19 @@ import hashlib
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 from jaxmt.config.loading import Config, as_assignments, load_config
-from jaxmt.config.settings import GlyphStudy
+from jaxmt.config.settings import Experiment, GlyphStudy
 from jaxmt.errors import UserError
 
 Sweep = Mapping[str, Sequence[object]]  # the values of each key
 
 MAX_RUNS = 1000
 _MAX_NAME_BYTES = 100
+_SEED_STEP = 1000
 
 
 class Point(NamedTuple):
@@ -70,10 +72,19 @@ def grid(spec: str, assignments: Sequence[str], sweep: Sweep) -> list[Point]:
             raise UserError(
                 "This study has seeds of its own; give their number with --set seeds=N."
             )
+        if "train.seed" in sweep:
+            config = _with_members_of_its_own(config)
         point = Point(_label(chosen, others), _label(chosen, seeds), config)
         if (earlier := points.setdefault(config, point)) is not point:
             raise UserError(f"The sweep's {earlier.label} and {point.label} are the same run.")
     return [*points.values()]
+
+
+def _with_members_of_its_own(config: Config) -> Config:
+    """Keep seeds 1 and 2 from sharing a fusion's member, which would understate their spread."""
+    if isinstance(config, Experiment) and config.fusion and config.fusion.seed_step == 1:
+        return replace(config, fusion=replace(config.fusion, seed_step=_SEED_STEP))
+    return config
 
 
 def _label(chosen: Mapping[str, object], keys: Sequence[str]) -> str:

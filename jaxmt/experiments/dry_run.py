@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from jaxmt.config.settings import (
     TextConfig,
     TrainConfig,
 )
+from jaxmt.console import notice
 from jaxmt.data.training_sets import TrainingSet
 from jaxmt.experiments.runner import (
     check_settings,
@@ -83,7 +85,9 @@ class _Rehearsal(TrainingStages):
         else:
             with suppress(Unbuilt):
                 return super().translated(name, lines, models, **settings)
-        return TrainingSet(name, lambda: ((line, stage) for line in lines()))
+        # Each line stands for a translation of its own size, to which settings may be fitted.
+        notice(f"{name} is yet to be made, so any setting that is fitted to its size is a guess.")
+        return TrainingSet(name, lambda: chain([(stage, stage)], ((one, one) for one in lines())))
 
     def with_decoding(self, trained: Trained) -> Model:
         with suppress(Unbuilt):

@@ -111,6 +111,10 @@ def fusion_members(training: TrainingStages, fusion: FusionConfig, skip: int = 0
         return [Trained(f"member {n}", load_model(spec)) for n, spec in enumerate(fusion.models, 1)]
     kinds = training.config.member, training.config.partner or training.config.member
     return run_parallel(
-        partial(training.member, f"member {index + 1}", kinds[index % 2].reseeded(index))
+        partial(
+            training.member,
+            f"member {index + 1}",
+            kinds[index % 2].reseeded(index * fusion.seed_step),
+        )
         for index in range(skip, skip + fusion.members)
     )

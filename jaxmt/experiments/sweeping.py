@@ -12,10 +12,12 @@ from jaxmt.data.corpus import Corpus
 from jaxmt.data.name_lists import read_lists
 from jaxmt.errors import UserError
 from jaxmt.experiments.mirror import Mirror
+from jaxmt.experiments.plans import CONTROL
 from jaxmt.experiments.run_folder import Finished
 from jaxmt.io.folders import json_digest
 from jaxmt.io.owned import updating
 from jaxmt.io.writing import write_lines
+from jaxmt.metrics.evaluation import Evaluation
 from jaxmt.reports.folder import TABLE_FORMATS
 from jaxmt.reports.records import as_json
 from jaxmt.reports.sweep import Run, SweepSummary
@@ -57,7 +59,9 @@ def run_sweep(
         else:
             assert done.dev is not None
             place = mirror.shown(done.folder)
-            recipes[point.recipe].append(Run(done.evaluation, done.best, done.dev, place))
+            recipes[point.recipe].append(
+                Run(done.evaluation, done.best, done.dev, place, _baseline(done.evaluation))
+            )
 
     summary, folder = SweepSummary(recipes), mirror.local / name / "summary"
     table = summary.table()
@@ -80,6 +84,12 @@ def check_test_sets(configs: Sequence[Config]) -> None:
     by_data = {config.data: config for config in configs}
     if len(by_data) > 1 and len({*map(held_out, by_data.values())}) > 1:
         raise UserError("The runs of a sweep must have the same dev and test sets; these do not.")
+
+
+def _baseline(evaluation: Evaluation) -> Sequence[str]:
+    """A fusion's control, or else the baseline of the run's own table, or its only system."""
+    names = [result.system.name for result in evaluation.results]
+    return [CONTROL] if CONTROL in names else evaluation.baseline or names[:1]
 
 
 def _publish(folder: Path, table: Table, record: dict, mirror: Mirror) -> None:

@@ -139,7 +139,7 @@ class TrainingStages:
             return fuse(models, config, pairs), {"freeze_members": config.freeze_members}
 
         # The members stand in the key by their digests, and the training settings apart.
-        how = replace(config, members=len(models), models=(), train=TrainConfig())
+        how = replace(config, members=len(models), models=(), seed_step=1, train=TrainConfig())
         key = {"members": [model.digest for model in models], "fusion": how, **plugin_code(how)}
         return self._train("fuse", name, key, start, config.train, "fusion.train", models)
 

@@ -16,12 +16,17 @@ class Run(NamedTuple):
     best: str  # the system that it published
     dev: float  # that system's score on dev
     folder: str
+    baseline: Sequence[str]  # the systems whose mean a gain is over
 
 
 class Row(NamedTuple):
     recipe: str
     system: str
     results: list[Result]  # one for each seed
+
+    @property
+    def outputs(self) -> list[object]:
+        return [self.system, *(result.system.hypotheses for result in self.results)]
 
     def scores(self, key: str) -> list[float]:
         return [result.average[key].value for result in self.results]
@@ -34,13 +39,13 @@ class SweepSummary:
         self._recipes, self._first = recipes, next(iter(recipes))
         self._evaluation = recipes[self._first][0].evaluation
         self._dev = {recipe: fmean(run.dev for run in runs) for recipe, runs in recipes.items()}
-        self._rows = [row for recipe, runs in recipes.items() for row in _rows(recipe, runs)]
+        self._rows: list[Row] = []
+        for recipe, runs in recipes.items():
+            rows = _rows(recipe, runs)
+            self._rows += [r for r in rows if self._dev_of(r) is not None or self._is_new(r)]
         self._ranking = sorted(recipes, key=lambda recipe: -self._dev[recipe])
-        self._baseline = [*self._evaluation.baseline] or [self._rows[0].system]
-        baseline = [
-            [run.evaluation[name] for name in run.evaluation.baseline or self._baseline]
-            for run in recipes[self._first]
-        ]
+        self._baseline = recipes[self._first][0].baseline
+        baseline = [[run.evaluation[name] for name in run.baseline] for run in recipes[self._first]]
         self._gains = [
             None
             if row.recipe == self._first and row.system in self._baseline
@@ -60,7 +65,7 @@ class SweepSummary:
         evaluation, rows = self._evaluation, self._rows
         (primary, label), *others = evaluation.labels.items()
         style, seeds = number_style(primary), len(rows[0].results)
-        is_flat = len(rows) == len(self._recipes)  # each run has one system
+        is_flat = all(len(runs[0].evaluation.results) == 1 for runs in self._recipes.values())
         names = [(is_flat and row.recipe) or row.system for row in rows]
         spreads = [stdev(row.scores(primary)) if seeds > 1 else None for row in rows]
         numbers = [
@@ -100,6 +105,10 @@ class SweepSummary:
                 for row, gain in zip(self._rows, self._gains, strict=True)
             ],
         }
+
+    def _is_new(self, row: Row) -> bool:
+        """Whether no earlier recipe has this very system, as fusions have the same members."""
+        return not any(row.outputs == other.outputs for other in self._rows)
 
     def _published(self, recipe: str) -> Seeds:
         return [[run.evaluation[run.best]] for run in self._recipes[recipe]]

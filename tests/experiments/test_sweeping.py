@@ -82,6 +82,27 @@ def test_python_gets_the_run_that_dev_chooses(pretend, tmp_path):
     assert folder == str(tmp_path / "baseline-smoke-sweep/train.epochs=2")
 
 
+def test_a_fusions_gain_is_over_its_control_and_shared_systems_are_shown_once(
+    monkeypatch, tmp_path
+):
+    def run(name, config, workdir, score_dev=False):
+        seed, fused = config.train.seed, config.fusion.name
+        systems = {"member": output(1, seed), "control ensemble": output(2, seed)}
+        systems[fused] = output(len(fused), seed)
+        scored = jaxmt.evaluate(systems, [REFERENCES], baseline="member")
+        members.update({seed, seed + config.fusion.seed_step})
+        return Finished(scored, {}, Path(name), fused, 1)
+
+    members = set()
+    monkeypatch.setattr(running, "_run", run)
+    sweep = {"fusion.method": ["gate", "weight"], "train.seed": [1, 2]}
+    jaxmt.run("nn_gate", workdir=tmp_path, sweep=sweep, name="idea")
+    rows = json.loads((tmp_path / "idea/summary/results.json").read_bytes())["systems"]
+    assert [row["name"] for row in rows] == ["member", "control ensemble", "N-N gate", "N-N weight"]
+    assert rows[3]["gain"] == pytest.approx(fmean(bleu(10, s) - bleu(2, s) for s in (1, 2)))
+    assert len(members) == 4
+
+
 def test_a_quoted_value_is_a_list():
     points = grid("baseline", ["data.extra=b"], parse_sweep(['data.weights="1,1", "4,1"']))
     assert [point.config.data.weights for point in points] == [(1, 1), (4, 1)]

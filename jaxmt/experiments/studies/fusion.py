@@ -30,7 +30,7 @@ def fusion_study(training: TrainingStages, study: FusionStudy, fusion: FusionCon
         jobs[label] = members, replace(fusion_named(name, fusion), start="random")
         sections[label] = "Started as in the paper"
     if study.partner:
-        label, twin = f"{fusion.name} of like members", study.member.reseeded(1)
+        label, twin = f"{fusion.name} of like members", study.member.reseeded(fusion.seed_step)
         jobs[label] = [members[0], training.member("like member", twin)], fusion
         sections[label] = "Member 1, and the same with another seed"
     jobs |= {f"{name} 2": (others, named[name].reseeded(1)) for name in study.ensembled}
