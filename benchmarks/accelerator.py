@@ -1,6 +1,6 @@
 """A GPU's results and speed, in parts of at most ten minutes that need no network.
 
-On a CPU every part runs small, which shows only that it works.
+On a CPU all but "feeding" run small, which shows only that they work.
 """
 
 import signal
@@ -10,19 +10,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import jax
 import jax.numpy as jnp
 import psutil
 
-from benchmarks.against_fairseq import Comparison
+from benchmarks.against_fairseq import Comparison, with_words
 from benchmarks.agreement import ARCHITECTURES, agreement
 from benchmarks.measure import Measurement, Row, Setup, in_fresh_process, run, timed
 from benchmarks.workloads import encode, search_speed, shuffled_text
 from jaxmt.config import recipes
 from jaxmt.config.architecture import LSTMConfig, SingleConfig, TransformerConfig
 from jaxmt.config.settings import DataConfig, DecodeConfig, TrainConfig
+from jaxmt.data.batches import Batch
 from jaxmt.data.corpus import Corpus
 from jaxmt.io.files import read_lines
 from jaxmt.io.writing import write_lines
@@ -30,12 +32,16 @@ from jaxmt.metrics.scores import bleu
 from jaxmt.models.attention_kernels import flash_attention, plain_attention
 from jaxmt.runtime.devices import describe_devices, on_cpu
 from jaxmt.runtime.hardware import this_device
+from jaxmt.text.vocabulary import PAD
+from jaxmt.training.state import TrainState
+from jaxmt.training.step import StepMetrics
 from jaxmt.training.trainer import Trainer
 
 _SECONDS = 570  # for a part, which leaves time to start Python and to write the table
 _JAXMT = sys.executable, "-m", "jaxmt.main"  # which works in a checkout that is not installed
 _BEAM = 10
 _SMALL_LINES, _SMALL_WORDS = 1500, 12
+_FED_LINES = 200_000
 
 
 class _Sizes(NamedTuple):
@@ -95,6 +101,26 @@ def _training(setup: Setup, sizes: _Sizes) -> Iterator[Row]:
         own = setup._replace(data=setup.data.with_name(corpus))
         comparison = Comparison(own, "LSTM", *sizes.lstm, batch_tokens)
         yield comparison.training(corpus, comparison.real_lines(sizes.steps * batch_tokens), target)
+
+
+def _feeding(setup: Setup, sizes: _Sizes) -> Iterator[Row]:
+    """Time the trainer around a step that only counts tokens, which bounds any device's speed."""
+
+    def step(
+        state: TrainState, shard: tuple[Batch, Any], _: object
+    ) -> tuple[TrainState, StepMetrics]:
+        batch, request = shard
+        return state, StepMetrics({"loss": request[0]}, (batch.targets != PAD).sum(), request[0])
+
+    text = shuffled_text(setup.data, most=_FED_LINES)
+    model = with_words(recipes.lstm_of_width(32), text)
+    for batch_tokens in 4096, 16384:
+        with patch("jaxmt.training.trainer.compiled_step", lambda *_: step):
+            trainer = Trainer(model, encode(model, text), TrainConfig(batch_tokens=batch_tokens))
+        speed = trainer.advance(10 * trainer.batches.per_epoch)["tokens_per_second"]
+        yield Row(
+            f"Feed {batch_tokens:,}-token batches to a stubbed step", "tokens/s", Measurement(speed)
+        )
 
 
 def _decoding(setup: Setup, sizes: _Sizes) -> Iterator[Row]:
@@ -187,6 +213,7 @@ def _to_bleu(setup: Setup, sizes: _Sizes) -> Iterator[Row]:
 PARTS = {
     "agreement": _agreement,
     "training": _training,
+    "feeding": _feeding,
     "decoding": _decoding,
     "transformer": _transformer,
     "attention": _attention,
@@ -195,14 +222,15 @@ PARTS = {
 
 
 def rows(setup: Setup) -> Iterator[Row]:
-    sizes, device = _FULL, describe_devices()
-    if on_cpu():
-        sizes, setup = _SMALL, setup._replace(data=_shortened(setup.data, setup.scratch))
+    device = describe_devices()
     for part in setup.parts:
         (scratch := setup.scratch / part).mkdir()
+        sizes, data = _FULL, setup.data
+        if on_cpu() and part != "feeding":  # which is the host's work anyway
+            sizes, data = _SMALL, _shortened(data, scratch)
         try:
             with _time_limit(_SECONDS):
-                for row in PARTS[part](setup._replace(scratch=scratch), sizes):
+                for row in PARTS[part](setup._replace(data=data, scratch=scratch), sizes):
                     yield row._replace(remark=". ".join(filter(None, [device, row.remark])))
         except (Exception, SystemExit) as error:  # the other parts may still work
             yield Row.failure(f"The rest of {part}", error)
@@ -211,13 +239,13 @@ def rows(setup: Setup) -> Iterator[Row]:
 def _shortened(subtitles: Path, scratch: Path) -> Path:
     """Write a few short lines of both corpora."""
     for corpus in "subtitles", "lectures":
-        (scratch / corpus).mkdir()
+        (folder := scratch / "corpora" / corpus).mkdir(parents=True)
         text = shuffled_text(subtitles.with_name(corpus), most=_SMALL_LINES)
         for language, side in zip(("zh", "en"), text, strict=True):
             lines = [" ".join(line.split()[:_SMALL_WORDS]) for line in side]
             for name, part in ("dev", lines[:20]), ("test", lines[20:40]), ("train", lines[40:]):
-                write_lines(scratch / corpus / f"{name}.{language}", part)
-    return scratch / "subtitles"
+                write_lines(folder / f"{name}.{language}", part)
+    return scratch / "corpora/subtitles"
 
 
 @contextmanager

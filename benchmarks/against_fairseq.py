@@ -19,6 +19,13 @@ _WORDS = TextConfig("tokens", 30_000)
 _FIXED_LENGTH = f"--max-len-a 0 --max-len-b {LENGTH} --min-len {LENGTH}"
 
 
+def with_words(architecture: SingleConfig, text: Text) -> Model:
+    """Make an untrained model whose vocabularies are the text's commonest tokens."""
+    fit = partial(Pipeline.fit, config=_WORDS, language="", placeholders=False)
+    pipelines = (fit(text[0], is_source=True),), fit(text[1], is_source=False)
+    return Model(architecture, *pipelines, DecodeConfig()).initialized(seed=1)
+
+
 class Comparison:
     """Gives the rows that set one of our architectures beside fairseq's equivalent."""
 
@@ -32,10 +39,8 @@ class Comparison:
     ) -> None:
         self._setup, self._name, self._theirs = setup, name, theirs
         self._batch_tokens = batch_tokens
-        self.text = sources, targets = workloads.shuffled_text(setup.data)
-        fit = partial(Pipeline.fit, config=_WORDS, language="", placeholders=False)
-        pipelines = (fit(sources, is_source=True),), fit(targets, is_source=False)
-        self.model = Model(ours, *pipelines, DecodeConfig()).initialized(seed=1)
+        self.text = workloads.shuffled_text(setup.data)
+        self.model = with_words(ours, self.text)
 
     def fixed_length_lines(self, count: int) -> Text:
         return fixed_length_lines(self.text, count * self._setup.scale)

@@ -1,7 +1,6 @@
 """The devices at hand: their names and precision, and spreading a step over them."""
 
 import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,11 +19,6 @@ _NVIDIA_DEVICE = Path("/dev/nvidiactl")
 
 def on_cpu() -> bool:
     return this_device().platform == "cpu"
-
-
-def cores() -> int:
-    """Count the cores that this process may use; Slurm or taskset may allow only some."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def describe_devices() -> str:
@@ -76,6 +70,12 @@ def memory_pressure(program: jax.stages.Compiled, device: jax.Device | None = No
 def is_out_of_memory(error: Exception) -> bool:
     said = str(error).lower()
     return isinstance(error, MemoryError) or "resource_exhausted" in said or "out of memory" in said
+
+
+def replicated(tree: Any) -> Any:
+    """Place a state as `data_parallel` returns it. For one on the host, it would compile again."""
+    mesh = jax.sharding.Mesh(jax.local_devices(), (DEVICE_AXIS,))
+    return jax.device_put(tree, jax.NamedSharding(mesh, jax.P()))
 
 
 def data_parallel(step: Callable[..., Any]) -> Any:

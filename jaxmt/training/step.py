@@ -125,7 +125,7 @@ def compiled_step(
     frugal = objective._replace(network=objective.network.rematerialized())
     step, lock = _parallel_step(frugal if rematerialize else objective, config)
     with lock, ThreadPoolExecutor(min(len(examples), cores())) as pool:
-        # Lowered one at a time, since on several hosts each lowering copies the state to devices.
+        # Lowering holds Python's lock, so only compiling gains from threads.
         compiling = [pool.submit(step.lower(*arguments).compile) for arguments in examples]
         programs = [each.result() for each in compiling]
     if rematerialize is None and max(map(memory_pressure, programs)) > 1:

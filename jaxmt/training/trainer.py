@@ -13,7 +13,7 @@ from jaxmt.config.settings import TrainConfig
 from jaxmt.data.batches import Batch, Batches
 from jaxmt.data.sequences import Pairs
 from jaxmt.models.auxiliary import Auxiliary
-from jaxmt.runtime.devices import training_dtype
+from jaxmt.runtime.devices import replicated, training_dtype
 from jaxmt.runtime.hardware import this_device
 from jaxmt.runtime.hosts import this_host, wait_for_all
 from jaxmt.store.checkpoints import Checkpoint, Progress
@@ -59,11 +59,11 @@ class Trainer:
 
         shards = [self._shard(batch, Request.GO_ON) for batch in self.batches.examples()]
         idle = self._hyperparameters(0)
-        examples = [(self._state, shard, idle) for shard in shards]
+        trial = replicated(jax.tree.map(np.array, self._state))
+        examples = [(trial, shard, idle) for shard in shards]
         self._step = compiled_step(objective, optimizer, examples, config.rematerialize)
         wait_for_all()
         # On a copy, so that a batch too large for the device fails now and not within an epoch.
-        trial = jax.tree.map(np.array, self._state)
         for shard in shards:
             trial, _ = jax.block_until_ready(self._step(trial, shard, idle))
 
@@ -80,6 +80,7 @@ class Trainer:
         """
         started, ahead = time.perf_counter(), this_device().steps_ahead
         pending: list[StepMetrics] = []
+        self._state = replicated(self._state)  # only now, so that a restored one is never a second
         for batch in islice(self._stream, steps):
             hyper = self._hyperparameters(self.learning_rate)
             self._state, metrics = self._step(self._state, self._shard(batch, tick()), hyper)
