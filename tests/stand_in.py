@@ -74,7 +74,7 @@ def install(monkeypatch, source="zh", variants=lambda words: [words]):
     """Have every `Decoder` search by the dictionary. `variants` makes the beam of its words."""
     target, maps = model(source).target, {}
 
-    def search(decoder, sources, config, batch_size, n):
+    def search(decoder, sources, config, batch_size, n, scored):
         [read], found = decoder.sources, []
         vocabulary = replace(target, entries=read.entries).vocabulary
         for ids in (sources[0][line] for line in range(len(sources[0]))):

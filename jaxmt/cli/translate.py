@@ -109,7 +109,9 @@ def translate(
         first_line, ahead = 1, not is_interactive(source, output)
         chunks = (iter_chunks if format else source_chunks)(source, encoding)
         chunks = read_ahead(chunks, source, output)
-        for translations in translator.stream(chunks, n, ahead=ahead, **settings):
+        for translations in translator.stream(
+            chunks, n, ahead=ahead, scored=bool(nbest), **settings
+        ):
             report_faults(translations, first_line)
             first_line += len(translations)
             yield [translation.candidates for translation in translations]

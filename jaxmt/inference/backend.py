@@ -27,11 +27,20 @@ class Backend(Protocol):
     sources: tuple[Pipeline, ...]
     device: str
     compiles: bool  # a program for each shape of batch
+    chunks_at_once: int  # of a few thousand lines each, that it takes to fill its batches
 
     def search(
-        self, sources: tuple[Sequences, ...], config: DecodeConfig, batch_size: int | None, n: int
+        self,
+        sources: tuple[Sequences, ...],
+        config: DecodeConfig,
+        batch_size: int | None,
+        n: int,
+        scored: bool,
     ) -> list[list[Candidate]]:
-        """Each line's n best candidates. `sources` holds the lines by each source pipeline."""
+        """Each line's n best candidates. `sources` holds the lines by each source pipeline.
+
+        Unless they must be `scored`, their scores may be NaN.
+        """
 
     def score(self, sides: Sequence[Sequences], batch_size: int | None) -> list[float]:
         """Each target's total log-probability. The targets are the last side."""

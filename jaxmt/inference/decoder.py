@@ -15,6 +15,7 @@ from jaxmt.errors import UserError
 from jaxmt.inference.backend import AttentionMap, Ids, reading_order
 from jaxmt.runtime.cores import cores
 from jaxmt.runtime.devices import decoding_dtype
+from jaxmt.runtime.hardware import CPU, this_device
 from jaxmt.search.batched import trace_lines
 from jaxmt.search.candidates import Candidate
 from jaxmt.search.directions import DirectedScorer, score_jointly, search_jointly
@@ -44,6 +45,7 @@ class Decoder:
     ) -> None:
         self.sources, reads = shared_pipelines(models)
         self.device = jax.devices()[0].device_kind
+        self.chunks_at_once = max(1, this_device().search_tokens // CPU.search_tokens)
         self._longest = models[0].source_limit or _USUAL_LONGEST
         shares, dtype = _shares(weights, len(models)), decoding_dtype(checked(Precision, precision))
         scorers = tuple(
@@ -65,7 +67,12 @@ class Decoder:
             self._directions.append(direction)
 
     def search(
-        self, sources: tuple[Sequences, ...], config: DecodeConfig, batch_size: int | None, n: int
+        self,
+        sources: tuple[Sequences, ...],
+        config: DecodeConfig,
+        batch_size: int | None,
+        n: int,
+        scored: bool,
     ) -> list[list[Candidate]]:
         """Each line's n best candidates. `sources` holds the lines by each source pipeline."""
         return search_jointly(self._directions, sources, config, batch_size, n)

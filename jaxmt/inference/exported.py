@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from math import nan
 
 import ctranslate2
 import numpy as np
@@ -25,7 +26,7 @@ _BATCH_TOKENS = 1024  # of the sources, times the beam
 class ExportedDecoder:
     """Search, forced decoding and attention maps, with a batch on each core."""
 
-    device, compiles = "cpu", False
+    device, compiles, chunks_at_once = "cpu", False, 1
 
     def __init__(self, model: ExportedModel) -> None:
         self.sources: tuple[Pipeline, ...] = model.sources
@@ -38,7 +39,12 @@ class ExportedDecoder:
         )
 
     def search(
-        self, sources: tuple[Sequences, ...], config: DecodeConfig, batch_size: int | None, n: int
+        self,
+        sources: tuple[Sequences, ...],
+        config: DecodeConfig,
+        batch_size: int | None,
+        n: int,
+        scored: bool,
     ) -> list[list[Candidate]]:
         if config.samples:
             raise UserError(
@@ -48,7 +54,7 @@ class ExportedDecoder:
         caps = np.minimum(length_caps(config, side.lengths), self._model.max_tokens - 1).tolist()
 
         def search(batch: list[int]) -> list[list[Candidate]]:
-            found = self._search([side[at] for at in batch], caps[batch[0]], config, n)
+            found = self._search([side[at] for at in batch], caps[batch[0]], config, n, scored)
             # A batch has one cap, its longest line's. A line that overran its own goes again.
             return [
                 _with_cap(candidates, caps[at]) or search([at])[0]
@@ -95,7 +101,9 @@ class ExportedDecoder:
     def compile(self, config: DecodeConfig, batch_size: int) -> None:
         """Nothing is compiled."""
 
-    def _search(self, lines: Ids, cap: int, config: DecodeConfig, n: int) -> list[list[Scored]]:
+    def _search(
+        self, lines: Ids, cap: int, config: DecodeConfig, n: int, scored: bool
+    ) -> list[list[Scored]]:
         banned, forced = [PAD] if config.print_unknown else [PAD, BOS, UNK], len(self._prefix)
         results = self._translator.translate_batch(
             self._named(lines, self._source_names),
@@ -108,12 +116,12 @@ class ExportedDecoder:
             max_input_length=0,
             max_decoding_length=forced + cap,
             min_decoding_length=forced + min(config.min_length, cap),
-            return_scores=True,
+            return_scores=scored or config.beam > 1,  # greedy search needs no softmax
         )
         return [
             [
                 ([*map(self._ids.__getitem__, names[forced:])][:: self._step], score)
-                for names, score in zip(result.hypotheses, result.scores, strict=True)
+                for names, score in zip(result.hypotheses, result.scores or [nan], strict=True)
             ]
             for result in results
         ]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from threading import Event
 from typing import NamedTuple
 
@@ -57,6 +58,7 @@ class Job:
     n: int
     batch_size: int | None
     attention: bool
+    scored: bool  # if not, a score may be NaN
 
     def run(
         self, lines: Sequence[str], first_line: int = 1, cancelled: Event | None = None
@@ -82,7 +84,10 @@ class Job:
 
         The search releases the GIL. It stays in the caller's thread, where Ctrl-C can reach it.
         """
-        waiting = (self._prepare(*each) for each in numbered(chunks, first_line))
+        unread, count = iter(chunks), self.backend.chunks_at_once
+        groups = iter(lambda: list(islice(unread, count)), [])
+        gathered = ([*chain.from_iterable(group)] for group in groups)
+        waiting = (self._prepare(*each) for each in numbered(gathered, first_line))
         finished: list[Future[list[Translation]]] = []
         with ThreadPoolExecutor(1) as helper:
             coming = helper.submit(next, waiting, None)
@@ -139,7 +144,7 @@ class Job:
         config = self.config
         searched = replace(config, print_unknown=config.print_unknown or self._replaces_unknown)
         depth = self.n if self.raw or config.samples else config.beam
-        return self.backend.search(encoded, searched, self.batch_size, depth)
+        return self.backend.search(encoded, searched, self.batch_size, depth, self.scored)
 
     def _finish(self, prepared: Prepared, found: list[list[Candidate]]) -> list[Translation]:
         finished = self._postprocess(prepared.segments, prepared.encoded, found)

@@ -19,7 +19,7 @@ from jaxmt.inference.job import Job, checked_lines, numbered, refuse_overlong
 from jaxmt.inference.translation import Translation, report_faults
 from jaxmt.io.options import GUESS, ReadOptions
 from jaxmt.metrics.trace import Trace
-from jaxmt.nbest import NBest
+from jaxmt.nbest import NBest, first_choices
 from jaxmt.terms.finder import SpanFinder
 from jaxmt.terms.glossary import GlossaryLike
 from jaxmt.terms.memory import Memory, MemoryLike
@@ -96,7 +96,7 @@ class Translator:
 
     def translate(self, lines: Sequence[str], beam: int | None = None, **options: Any) -> list[str]:
         """The best translation of each line. The options are those of `search`."""
-        return [candidates[0].text for candidates in self.nbest(lines, 1, beam=beam, **options)]
+        return first_choices(self.nbest(lines, 1, beam=beam, scored=False, **options))
 
     def nbest(self, lines: Sequence[str], n: int, **options: Any) -> list[NBest]:
         """The n best translations of each line. A notice names the lines that went wrong."""
@@ -117,7 +117,8 @@ class Translator:
     ) -> list[Translation]:
         """Each line's candidates and faults. `settings` override the model's `DecodeConfig`.
 
-        Another thread may set `cancelled` to end the search, even within a line.
+        Another thread may set `cancelled` to end the search, even within a line. With
+        `scored=False` an export saves time by leaving its scores NaN.
         """
         job, lines = self._job(n, batch_size, glossary, attention, **settings), checked_lines(lines)
         if cancelled or len(lines) <= _CHUNK_LINES:
@@ -206,6 +207,7 @@ class Translator:
         batch_size: int | None = None,
         glossary: GlossaryLike | None = None,
         attention: bool = False,
+        scored: bool = True,
         **settings: Any,
     ) -> Job:
         config, terminology = self.decode_config(n, **settings), self._terminology
@@ -223,6 +225,7 @@ class Translator:
             n=n,
             batch_size=_positive(batch_size),
             attention=attention,
+            scored=scored,
         )
 
     def _encode_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> list[Sequences]:
