@@ -99,7 +99,7 @@ def _record_answers(export: Path, lines: list[str], path: Path) -> None:
 
     def recorded(self: ExportedDecoder, sources: tuple[Sequences], *settings: object) -> list:
         found = search(self, sources, *settings)
-        answers.update(((*sources[0][line],), each) for line, each in enumerate(found))
+        answers.update(zip(map(tuple, sources[0].lists()), found, strict=True))
         return found
 
     with patch.object(ExportedDecoder, "search", recorded):

@@ -14,6 +14,6 @@ from jaxmt.inference.exported import ExportedDecoder
 if __name__ == "__main__":
     answers = pickle.loads(Path(sys.argv[1]).read_bytes())
     ExportedDecoder.search = lambda self, sources, *settings: [
-        answers[(*sources[0][line],)] for line in range(len(sources[0]))
+        answers[tuple(ids)] for ids in sources[0].lists()
     ]
     main(sys.argv[2:])

@@ -8,6 +8,7 @@ import jaxmt
 from jaxmt.cli import options
 from jaxmt.console import notice
 from jaxmt.runtime.memory import keep_freed_memory
+from jaxmt.store.manifest import is_export
 
 
 def serve(
@@ -34,7 +35,7 @@ def serve(
     """Serve a translator or a transliterator, as a JSON API and a page."""
     from jaxmt.serve.server import bind, run_server
 
-    keep_freed_memory()
+    keep_freed_memory(one_arena=not is_export(models[0]))
     with bind(host, port) as listener:
         given: dict[str, Any] = {
             "glossary": glossary,

@@ -19,6 +19,7 @@ from jaxmt.io.testsets import source_chunks
 from jaxmt.io.writing import check_outputs, is_interactive, read_ahead, write_lines, write_text
 from jaxmt.nbest import NBest, first_choices
 from jaxmt.runtime.memory import keep_freed_memory
+from jaxmt.store.manifest import is_export
 
 
 def translate(
@@ -65,7 +66,7 @@ def translate(
     """Translate text, a line out for each line in, or a document such as a PO or SRT file."""
     check_outputs([output], [source, *filter(None, [glossary, memory]), *models])
 
-    keep_freed_memory()
+    keep_freed_memory(one_arena=not is_export(models[0]))
     gc.set_threshold(2_000_000)  # more objects than the chunks under way hold, in few cycles
 
     from jaxmt.inference.translation import report_faults

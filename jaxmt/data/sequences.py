@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +43,11 @@ class Sequences:
     def __getitem__(self, index: int) -> list[int]:
         ids = self.tokens[self.offsets[index] : self.offsets[index + 1]]
         return (ids[::-1] if self.backwards else ids).tolist()
+
+    def lists(self) -> list[list[int]]:
+        """Every sequence, in a fraction of the time that taking each would need."""
+        tokens, step = self.tokens.tolist(), -1 if self.backwards else 1
+        return [tokens[start:stop][::step] for start, stop in pairwise(self.offsets.tolist())]
 
     def in_direction(self, right_to_left: bool) -> "Sequences":
         """The sequences as a model of this direction sees them."""

@@ -50,11 +50,11 @@ class ExportedDecoder:
             raise UserError(
                 "An export cannot sample by a seed; use the model that it was made from."
             )
-        [side] = sources
+        side, lines = sources[0], sources[0].lists()
         caps = np.minimum(length_caps(config, side.lengths), self._model.max_tokens - 1).tolist()
 
         def search(batch: list[int]) -> list[list[Candidate]]:
-            found = self._search([side[at] for at in batch], caps[batch[0]], config, n, scored)
+            found = self._search([lines[at] for at in batch], caps[batch[0]], config, n, scored)
             # A batch has one cap, its longest line's. A line that overran its own goes again.
             return [
                 _with_cap(candidates, caps[at]) or search([at])[0]
@@ -68,7 +68,7 @@ class ExportedDecoder:
         return [results[line] for line in range(len(side))]
 
     def score(self, sides: Sequence[Sequences], batch_size: int | None) -> list[float]:
-        sources, targets = self._pairs(*map(_lists, sides))
+        sources, targets = self._pairs(*(side.lists() for side in sides))
         limit, unit = (batch_size, "examples") if batch_size else (_BATCH_TOKENS, "tokens")
         results = self._translator.score_batch(
             sources, targets, max_batch_size=limit, batch_type=unit, max_input_length=0
@@ -138,10 +138,6 @@ def _with_cap(found: list[Scored], cap: int) -> list[Candidate] | None:
     """A line's candidates, unless one is over its cap."""
     candidates = [Candidate(ids, score, len(ids) == cap) for ids, score in found if len(ids) <= cap]
     return candidates if len(candidates) == len(found) else None
-
-
-def _lists(side: Sequences) -> Ids:
-    return [side[line] for line in range(len(side))]
 
 
 def _batches(lengths: np.ndarray, tokens: int, most_lines: int | None) -> Iterator[list[int]]:

@@ -67,14 +67,22 @@ class Postprocessor:
         self, found: Sequence[list[Candidate]], n: int, replacer: Terminology | None, traced: bool
     ) -> list[Finished]:
         """Each segment's n best. With a `replacer`, none holds an unknown word."""
-        chosen = [self._choose(index, candidates, n) for index, candidates in enumerate(found)]
-        outputs = [output for each in chosen for output in each]
+        finished: dict[int, Finished] = {}
+        waiting: dict[int, list[_Output]] = {}  # for attention, which is taken in batches
+        for index, candidates in enumerate(found):
+            chosen = self._choose(index, candidates, n)
+            if traced or replacer or any(output.draft.needs_alignment for output in chosen):
+                waiting[index] = chosen
+            else:
+                finished[index] = self._finished(index, chosen, traced)
+        outputs = [output for each in waiting.values() for output in each]
         unknown = [output for output in outputs if replacer and UNK in output.found.ids]
-        self._attend([*unknown, *(each[0] for each in chosen if traced and each)])
+        self._attend([*unknown, *(each[0] for each in waiting.values() if traced and each)])
         if replacer:
             self._replace_unknown(unknown, replacer)
         self._attend([output for output in outputs if output.draft.needs_alignment])
-        return [self._finished(index, each, traced) for index, each in enumerate(chosen)]
+        finished |= {index: self._finished(index, each, traced) for index, each in waiting.items()}
+        return [finished[index] for index in range(len(found))]
 
     @property
     def _source(self) -> Pipeline:

@@ -10,13 +10,15 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 _GPU_DRIVERS = "/dev/nvidiactl", "/dev/kfd", "/dev/dxg"  # NVIDIA's, AMD's and WSL's
 
 
-def keep_freed_memory() -> None:
+def keep_freed_memory(*, one_arena: bool = True) -> None:
     """Stop glibc from returning a step's scratch memory, only to fault it in at the next step.
 
     An accelerator's scratch is its own, and its host's many threads would queue for one arena.
+    So would CTranslate2's workers.
     """
     if platform.libc_ver()[0] == "glibc" and not _expects_accelerator():
-        for option, value in (_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1):
+        options = {_M_MMAP_MAX: 0, _M_TRIM_THRESHOLD: 2**31 - 1}
+        for option, value in (options | {_M_ARENA_MAX: 1} if one_arena else options).items():
             ctypes.CDLL(None).mallopt(option, value)
 
 

@@ -12,8 +12,8 @@ from jaxmt.errors import UserError
 from jaxmt.io.folders import json_digest
 from jaxmt.models.positions import PositionalEncoding
 from jaxmt.models.transformer import CROSS_ATTENTION, FEEDFORWARD, SELF_ATTENTION
-from jaxmt.store.exported import KIND, token_names
-from jaxmt.store.manifest import new_model_folder
+from jaxmt.store.exported import token_names
+from jaxmt.store.manifest import EXPORT, new_model_folder
 from jaxmt.store.model import Model
 from jaxmt.text.vocabulary import EOS, PAD, SPECIALS
 
@@ -50,10 +50,10 @@ def export_model(model: Model, folder: Path, name: str, quantization: str = "int
         "provenance": {**model.provenance, "exported_from": model.digest},
         "max_tokens": max_tokens,
         "ancestry": sorted(model.ancestry),
-        "digest": json_digest([KIND, model.digest, quantization]),
+        "digest": json_digest([EXPORT, model.digest, quantization]),
         "parameters": model.parameter_count,
     }
-    with new_model_folder(folder, settings, KIND) as draft:
+    with new_model_folder(folder, settings, EXPORT) as draft:
         spec.save(str(draft))
         model.sources[0].save(draft / "source")
         model.target.save(draft / "target")

@@ -9,11 +9,9 @@ from typing import Any
 from jaxmt.config.settings import DecodeConfig
 from jaxmt.config.validation import stored
 from jaxmt.io.folders import new_folder
-from jaxmt.store.manifest import MANIFEST, model_digest, read_manifest, reading
+from jaxmt.store.manifest import EXPORT, MANIFEST, model_digest, read_manifest, reading
 from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.vocabulary import SPECIALS
-
-KIND = "CTranslate2 export"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,7 @@ class ExportedModel:
 
     @classmethod
     def load(cls, folder: Path) -> "ExportedModel":
-        manifest = read_manifest(folder, KIND)
+        manifest = read_manifest(folder, EXPORT)
         with reading(folder, MANIFEST):
             return cls(
                 folder,

@@ -9,6 +9,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from jaxmt.io.folders import MANIFESTS, file_digest, json_digest, new_folder
 
 FORMAT_VERSION = 2
 MANIFEST, _FORMAT_1_NAMES = MANIFESTS
+EXPORT = "CTranslate2 export"  # a kind of model
 # Orbax never writes the same bytes twice, so a folder of its arrays lists its own checksums.
 ARRAY_CHECKSUMS = "files.json"
 
@@ -73,6 +75,10 @@ def model_kind(folder: Path) -> str | None:
     with suppress(OSError, ValueError, AttributeError):
         return json.loads(path.read_bytes()).get("kind", "translator")
     return None
+
+
+def is_export(spec: str | PathLike[str]) -> bool:
+    return model_kind(Path(spec).expanduser()) == EXPORT
 
 
 def model_digest(folder: Path) -> str:

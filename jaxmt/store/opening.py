@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jaxmt.store.exported import KIND, ExportedModel
-from jaxmt.store.manifest import model_kind
+from jaxmt.store.exported import ExportedModel
+from jaxmt.store.manifest import is_export
 from jaxmt.text.direction import Languages
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ def open_model(spec: str | PathLike[str], direction: str | None = None) -> "Mode
 
 
 def _open(spec: str | PathLike[str], languages: Languages | None) -> "Model | ExportedModel":
-    if model_kind(folder := Path(spec).expanduser()) == KIND:
-        return ExportedModel.load(folder)
+    if is_export(spec):
+        return ExportedModel.load(Path(spec).expanduser())
 
     from jaxmt.runtime.startup import enable_compile_cache
     from jaxmt.store.checkpoints import load_model
