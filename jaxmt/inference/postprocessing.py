@@ -13,7 +13,7 @@ from jaxmt.data.sequences import Sequences
 from jaxmt.inference.backend import Backend
 from jaxmt.metrics.trace import Trace
 from jaxmt.search.candidates import Candidate
-from jaxmt.terms.repair import Draft
+from jaxmt.terms.repair import Draft, may_hold_span
 from jaxmt.terms.segments import Segment
 from jaxmt.terms.soundness import unsoundness
 from jaxmt.terms.terminology import Terminology
@@ -69,7 +69,11 @@ class Postprocessor:
         """Each segment's n best. With a `replacer`, none holds an unknown word."""
         finished: dict[int, Finished] = {}
         waiting: dict[int, list[_Output]] = {}  # for attention, which is taken in batches
+        is_simple = n == 1 and not (traced or replacer or self.raw)
         for index, candidates in enumerate(found):
+            if is_simple and candidates and (plain := self._plain(index, candidates[0])):
+                finished[index] = plain
+                continue
             chosen = self._choose(index, candidates, n)
             if traced or replacer or any(output.draft.needs_alignment for output in chosen):
                 waiting[index] = chosen
@@ -94,6 +98,16 @@ class Postprocessor:
             return set()
         read = self.encoded[0]
         return {*(read.offsets.searchsorted(np.flatnonzero(read.tokens == UNK), "right") - 1)}
+
+    def _plain(self, index: int, best: Candidate) -> Finished | None:
+        """A sound output with nothing to check or restore, as most are, needs no `Draft`."""
+        segment = self.segments[index]
+        if segment.slots or segment.wraps or best.capped or index in self._with_unknown_characters:
+            return None
+        text = self._decode(best.ids, {})
+        if may_hold_span(text) or unsoundness(segment.text, text):
+            return None
+        return Finished([([Word(text)], best.score)])
 
     def _choose(self, index: int, candidates: list[Candidate], n: int) -> list[_Output]:
         """The first n that are sound and keep every span, or else those that come closest."""

@@ -37,6 +37,11 @@ _ORDINAL = re.compile(f"{ORDINAL_SUFFIX}$")
 _JOINT = re.compile("[0-9][-:]$")
 
 
+def may_hold_span(text: str) -> bool:
+    """Whether an output may have a placeholder or markup."""
+    return _MAY_HOLD_SPAN.search(text) is not None
+
+
 class Draft:
     """An output as words and spans, with the slots that it lacks."""
 
@@ -46,14 +51,12 @@ class Draft:
         self._places: dict[Place, Slot | None] = {}  # None for what the model made up
         self._rewritten: dict[Place, str] = {}
         self._strays: list[Numeral] = []  # numbers that no number of the source accounts for
-        if check and (segment.slots or _MAY_HOLD_SPAN.search(text)):
+        if check and (segment.slots or may_hold_span(text)):
             self._match()
 
     @property
     def errors(self) -> int:
         """How many spans are lost or changed, and how many are made up."""
-        if not (self.missing or self._places or self._strays):
-            return 0
         lost = sum(slot.is_in_text and not slot.may_be_left for slot in self.missing)
         made_up = sum(slot is None for slot in self._places.values())
         return max(lost, len(self._baseless())) + made_up
@@ -64,8 +67,6 @@ class Draft:
 
     def words(self) -> list[Word]:
         """The model's text, with each span that it placed."""
-        if not self._places:
-            return self._plain(0, len(self.text))
         words, runs, dropped, at = [], [], [], 0
         for place, slot in sorted(self._places.items(), key=lambda item: item[0]):
             words += self._plain(at, place[0])

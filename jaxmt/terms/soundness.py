@@ -7,6 +7,7 @@ from jaxmt.text.script import HAN
 from jaxmt.text.vocabulary import PLACEHOLDERS
 
 _UNIT = re.compile(rf"[{HAN}{''.join(PLACEHOLDERS)}]|[^\W_{HAN}]+")
+_ASCII_UNIT = re.compile("[a-z0-9]+")  # the same, and quicker
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 _RUN_OF_MARKS = re.compile(r"([^\w\s.])\1{3}")  # but for an ellipsis
 _TWO_MARKS = re.compile(r"([^\w\s`])\1")
@@ -16,7 +17,7 @@ _SHORTEST_SHARE, _SLACK_WORDS = 0.35, 1
 
 def unsoundness(source: str, output: str) -> str | None:
     """What is wrong with an output as a whole: "empty", "loop", "short", or None."""
-    if not (written := _UNIT.findall(output.lower())):
+    if not (written := _units(output)):
         return "empty"
     if _RUN_OF_MARKS.search(output) and not _TWO_MARKS.search(source):
         return "loop"
@@ -24,17 +25,21 @@ def unsoundness(source: str, output: str) -> str | None:
         len(written) - len(set(written)) > 2
         and len({*zip(written, written[1:], written[2:], strict=False)}) < len(written) - 2
         and _repeats(written, 4, 3, 4)
-        and not _repeats(_UNIT.findall(source.lower()), 2, 2, 2)
+        and not _repeats(_units(source), 2, 2, 2)
     ):
         return "loop"
     if _WORDS_PER_CHARACTER * len(written) + _SLACK_WORDS > _SHORTEST_SHARE * len(source):
         return None  # long enough, even if each character of the source were a word
-    read = _UNIT.findall(source.lower())
+    read = _units(source)
     if 4 * len(written) < 3 * len(read) and (
         _length(output, written) + _SLACK_WORDS < _SHORTEST_SHARE * _length(source, read)
     ):
         return "short"
     return None
+
+
+def _units(text: str) -> list[str]:
+    return (_ASCII_UNIT if text.isascii() else _UNIT).findall(text.lower())
 
 
 def _length(text: str, units: Sequence[str]) -> float:

@@ -60,8 +60,6 @@ def set_apart(words: list[Word], first: int, stop: int) -> None:
 
 def capitalise_term(words: list[Word]) -> list[Word]:
     """The words of a sentence, in which a term that comes first is capitalised, unless as iPad."""
-    if not (words and words[0].span):
-        return words
     at = next((at for at, word in enumerate(words) if not word.is_tag), None)
     if at is None or not (first := words[at]).span or first.span.kind not in ("term", "number"):
         return words
