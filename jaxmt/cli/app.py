@@ -1,5 +1,6 @@
 """The command table, and the one place where a user's mistake becomes exit status 2."""
 
+import atexit
 import gc
 import os
 import sys
@@ -73,6 +74,7 @@ for command in (
 
 def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(200_000)  # imports and n-best lists make many objects, in few cycles
+    atexit.register(gc.freeze)  # so that exiting does not search them all for cycles
     try:
         app(arguments, prog_name="jaxmt")
     except UserError as error:

@@ -1,6 +1,5 @@
 """`jaxmt translate`"""
 
-import gc
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain
@@ -18,7 +17,7 @@ from jaxmt.io.nbest import nbest_rows
 from jaxmt.io.testsets import source_chunks
 from jaxmt.io.writing import check_outputs, is_interactive, read_ahead, write_lines, write_text
 from jaxmt.nbest import NBest, first_choices
-from jaxmt.runtime.memory import keep_freed_memory
+from jaxmt.runtime.memory import collect_rarely, keep_freed_memory
 from jaxmt.store.manifest import is_export
 
 
@@ -67,7 +66,7 @@ def translate(
     check_outputs([output], [source, *filter(None, [glossary, memory]), *models])
 
     keep_freed_memory(one_arena=not is_export(models[0]))
-    gc.set_threshold(2_000_000)  # more objects than the chunks under way hold, in few cycles
+    collect_rarely()
 
     from jaxmt.inference.translation import report_faults
 

@@ -14,6 +14,7 @@ from jaxmt.io.files import iter_chunks
 from jaxmt.io.nbest import nbest_rows
 from jaxmt.io.writing import check_outputs, read_ahead, write_lines
 from jaxmt.loading import load_transliterator
+from jaxmt.runtime.memory import collect_rarely
 
 _BLOCK_LINES = 2048
 
@@ -33,6 +34,7 @@ def transliterate(
 ) -> None:
     """Transliterate names, a line out for each line in."""
     sys.setswitchinterval(2e-4)  # the search needs the GIL often, but only for a moment
+    collect_rarely()
 
     from jaxmt.translit.transliterator import report_failures
 

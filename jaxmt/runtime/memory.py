@@ -1,6 +1,7 @@
 """How a command takes memory, on the host and on a GPU. This must be settled before JAX starts."""
 
 import ctypes
+import gc
 import os
 import platform
 from importlib.util import find_spec
@@ -20,6 +21,11 @@ def keep_freed_memory(*, one_arena: bool = True) -> None:
         options = {_M_MMAP_MAX: 0, _M_TRIM_THRESHOLD: 2**31 - 1}
         for option, value in (options | {_M_ARENA_MAX: 1} if one_arena else options).items():
             ctypes.CDLL(None).mallopt(option, value)
+
+
+def collect_rarely() -> None:
+    """Let Python hold more objects than a command's chunks do before it searches for cycles."""
+    gc.set_threshold(2_000_000)
 
 
 def share_accelerator() -> None:
