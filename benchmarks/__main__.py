@@ -86,7 +86,7 @@ def main() -> None:
             for row in import_module(f"benchmarks.{suite}").rows(setup):
                 rows.append(row)
                 print(line_of(row), flush=True)
-                write_report(options.output, suite, rows, list(SUITES), partial=bool(options.part))
+                write_report(options.output, suite, rows, list(SUITES), options.part or ())
 
 
 if __name__ == "__main__":

@@ -233,7 +233,7 @@ def rows(setup: Setup) -> Iterator[Row]:
                 for row in PARTS[part](setup._replace(data=data, scratch=scratch), sizes):
                     yield row._replace(remark=". ".join(filter(None, [device, row.remark])))
         except (Exception, SystemExit) as error:  # the other parts may still work
-            yield Row.failure(f"The rest of {part}", error)
+            yield Row.failure(part, error)
 
 
 def _shortened(subtitles: Path, scratch: Path) -> Path:

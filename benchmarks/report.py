@@ -1,6 +1,7 @@
 """The rows as a table and a plot. Suites that were not run again keep their last rows."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.measure import Measurement, Row
@@ -30,17 +31,17 @@ def line_of(row: Row) -> str:
 
 
 def write_report(
-    folder: Path, suite: str, rows: list[Row], order: list[str], *, partial: bool
+    folder: Path, suite: str, rows: list[Row], order: list[str], parts: Sequence[str]
 ) -> None:
-    """Write a suite's rows. If they are `partial`, its earlier rows of other work stay."""
+    """Write a suite's rows. If only some `parts` were run, its earlier rows of other work stay."""
     folder.mkdir(parents=True, exist_ok=True)
     records = [
         {"work": row.work, "peer": row.peer, "ratio": row.ratio, "target": row.target}
         | {"line": line_of(row)}
         for row in rows
     ]
-    if (own := folder / f"{suite}.json").exists() and partial:
-        done = {row.work for row in rows}
+    if (own := folder / f"{suite}.json").exists() and parts:
+        done = {*parts, *(row.work for row in rows)}  # a part that failed left a row of its name
         records[:0] = [each for each in json.loads(own.read_bytes()) if each["work"] not in done]
     write_lines(own, [json.dumps(records, indent=1)])
     paths = [folder / f"{name}.json" for name in order]

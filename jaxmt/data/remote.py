@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from etils import epath
 from filelock import FileLock
 
 from jaxmt.console import notice
 from jaxmt.io.cache import cache_folder
 from jaxmt.io.folders import json_digest, new_folder
-from jaxmt.io.storage import StoredPath, copy_files, reaching
+from jaxmt.io.storage import copy_files, reaching
 
 
 def local_copy(url: str) -> Path:
@@ -25,7 +26,7 @@ def local_copy(url: str) -> Path:
     return folder / remote.name
 
 
-def _files(path: StoredPath) -> Iterator[StoredPath]:
+def _files(path: epath.Path) -> Iterator[epath.Path]:
     if not path.is_dir():
         yield path
         return

@@ -8,9 +8,11 @@ import json
 import os
 from pathlib import Path
 
+from etils import epath
+
 from jaxmt.io.cache import cache_folder
 from jaxmt.io.folders import json_digest
-from jaxmt.io.storage import StoredPath, copy_files, reaching, stored_path
+from jaxmt.io.storage import copy_files, reaching, stored_path
 from jaxmt.runtime.hosts import this_host
 
 _INDEX = ".index.json"
@@ -77,7 +79,7 @@ class Mirror:
                 (remote / name).unlink(missing_ok=True)
 
 
-def _index(remote: StoredPath) -> Listing:
+def _index(remote: epath.Path) -> Listing:
     return json.loads((remote / _INDEX).read_text()) if (remote / _INDEX).exists() else {}
 
 

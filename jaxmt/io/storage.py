@@ -9,17 +9,15 @@ from etils import epath
 
 from jaxmt.errors import UserError
 
-StoredPath = epath.Path
-
 _TRANSFERS = 16  # at once, since each file waits for several round trips
 
 
-def stored_path(url: str | PathLike[str]) -> StoredPath:
+def stored_path(url: str | PathLike[str]) -> epath.Path:
     return epath.Path(str(url).removeprefix("file://"))
 
 
 @contextmanager
-def reaching(url: str) -> Iterator[StoredPath]:
+def reaching(url: str) -> Iterator[epath.Path]:
     """Give a URL's path, and turn any failure in using it into a message."""
     try:
         yield stored_path(url)
@@ -29,7 +27,7 @@ def reaching(url: str) -> Iterator[StoredPath]:
         raise UserError(f"Cannot copy to or from {url}: {error}.") from error
 
 
-def make_folder(folder: StoredPath) -> None:
+def make_folder(folder: epath.Path) -> None:
     """Make a folder on a disk. A bucket has none, and asking for one needs rights to the bucket."""
     if "://" not in str(folder):
         folder.mkdir(parents=True, exist_ok=True)
