@@ -134,6 +134,7 @@ class FusedConfig:
     aligned: bool  # fixed rotations carry the members' vectors into the first member's basis
     gate_dim: PositiveInt
     kind: Literal["fused"] = "fused"
+    wide: bool = False  # concat's output is as wide as its input
 
     @property
     def member_dim(self) -> int:
@@ -141,7 +142,8 @@ class FusedConfig:
 
     @property
     def feature_dim(self) -> int:
-        return self.member_dim * (len(self.members) if self.method == "garmash" else 1)
+        keeps_all = self.wide or self.method == "garmash"
+        return self.member_dim * (len(self.members) if keeps_all else 1)
 
 
 _Single = LSTMConfig | SutskeverConfig | RNNSearchConfig | TransformerConfig

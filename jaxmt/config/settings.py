@@ -157,6 +157,8 @@ class FusionConfig:
     seed_step: Annotated[int, Field(gt=0, le=1_000_000)] = 1
     models: tuple[str, ...] = ()  # saved models to fuse instead
     start: Literal["warm", "random"] = "warm"  # of the new layers; the paper draws them at random
+    # In concat of decoders, keep every member's width. The paper compresses them into one's.
+    wide: bool = False
     freeze_members: bool = False  # train only the new layers
     gate_dim: PositiveInt = 250  # the width of a gate's hidden layer
     train: TrainConfig = TrainConfig()  # the training that follows fusion

@@ -82,12 +82,15 @@ class AttentionFusion(Fusion):
 class ConcatFusion(Fusion):
     """tanh(W [x_1; ...; x_N] + b) (equations 5 and 14; the bias is ours)."""
 
+    wide: bool = False  # W is square, and so can keep all that the members know
+
     ends_in_tanh: ClassVar[bool] = True
 
     @nn.compact
     def __call__(self, x: Members, query: Query) -> tuple[Float[Array, "*batch dim"], None]:
         *batch, n, dim = x.shape
-        return jnp.tanh(Linear(n * dim, dim, self.dtype, name="mix")(x.reshape(*batch, -1))), None
+        mix = Linear(n * dim, n * dim if self.wide else dim, self.dtype, name="mix")
+        return jnp.tanh(mix(x.reshape(*batch, -1))), None
 
     @staticmethod
     def as_mean(params: Params) -> tuple[Params, float]:

@@ -5,6 +5,7 @@ on first use, so the other parts have none.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import flax.linen as nn
@@ -12,7 +13,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree
 
 from jaxmt.config.architecture import FusedConfig
-from jaxmt.fusion.methods import FUSIONS, GateFusion
+from jaxmt.fusion.methods import FUSIONS, ConcatFusion, GateFusion
 from jaxmt.models.attention import Memory
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import ChangeOfBasis, Linear, padded_size
@@ -35,7 +36,8 @@ class Fused(Seq2Seq):
     def setup(self) -> None:
         config, indices = self.config, range(len(self.members))
         # Of the rivals, Garmash and Monz use the gate, and Zoph and Knight no fusion module.
-        self.fusion = FUSIONS.get(config.method, GateFusion)(config.gate_dim, self.dtype)
+        fusion = partial(ConcatFusion, wide=True) if config.wide else FUSIONS.get(config.method)
+        self.fusion = (fusion or GateFusion)(config.gate_dim, self.dtype)
         # Concatenating decoders needs no common basis, since its matrix absorbs any.
         rotates = config.aligned and (config.topology == "N-1" or not self.fusion.ends_in_tanh)
         self.rotations = [
@@ -43,7 +45,7 @@ class Fused(Seq2Seq):
             for index in indices
         ]
         self.starts = [ChangeOfBasis(config.aligned, self.dtype) for _ in indices]  # of decoders
-        self.output = Linear(config.member_dim, padded_size(self.target_size), self.dtype)
+        self.output = Linear(config.feature_dim, padded_size(self.target_size), self.dtype)
 
     @nn.nowrap
     def roles(self, params: PyTree) -> PyTree:

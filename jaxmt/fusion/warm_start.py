@@ -96,7 +96,7 @@ def _join_decoders(
 
     if config.method == "concat":
         counts = pairs.target.counts(kernel.shape[1])
-        mix, output = regression.low_rank_head(states, head, counts, dim)
+        mix, output = regression.low_rank_head(states, head, counts, config.feature_dim)
         params["fusion"]["mix"] = _layer(mix)
         return output
     first, *others = np.split(states, len(members), axis=1)

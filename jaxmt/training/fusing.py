@@ -30,6 +30,7 @@ def fuse(members: Sequence[Model], config: FusionConfig, pairs: Pairs) -> Model:
         sources=reads,
         aligned=warm,
         gate_dim=config.gate_dim,
+        wide=config.wide and config.method == "concat" and config.topology != "N-1",
     )
     trained = {member_name(index): member.params for index, member in enumerate(members)}
     blank = replace(members[0], architecture=architecture, sources=sources)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import jax
 import numpy as np
 import pytest
-from scipy.special import rel_entr
+from scipy.special import rel_entr, softmax
 
 from jaxmt.config.settings import FusionConfig
 from jaxmt.errors import UserError
@@ -107,3 +107,19 @@ def test_the_low_rank_head_is_the_best_of_its_rank():
     error = centred((x @ inner[0] + inner[1]) @ outer[0] + outer[1]) - wanted
     least = np.linalg.norm(np.linalg.svd(wanted - wanted.mean(0), compute_uv=False)[4:])
     assert np.linalg.norm(error) == pytest.approx(least, rel=0.01)
+
+
+def test_a_wide_concat_starts_closer_to_the_members_mean_logits_than_the_papers():
+    members = [tiny.model(tiny.TRANSFORMER, seed) for seed in (1, 2)]
+    sources = tiny.sentences(30, seed=5)
+
+    def log_probs(model):
+        return np.vstack([reference.log_probs(model, s, s[::-1]) for s in sources])
+
+    ensemble = softmax(np.mean([log_probs(each) for each in members], axis=0), axis=1)
+    wide, narrow = (
+        rel_entr(ensemble, np.exp(log_probs(fuse(members, FusionConfig(wide=wide), PAIRS))))
+        for wide in (True, False)
+    )
+    assert wide.sum() < narrow.sum()
+    assert wide.sum(1).mean() < 0.01

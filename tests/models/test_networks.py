@@ -27,6 +27,7 @@ ARCHITECTURES = {
     "three deep encoders": tiny.fused("N-1", "attention", (tiny.DEEP,) * 3, aligned=False),
     "three deep decoders": tiny.fused("1-N", "gate", (tiny.DEEP,) * 3),
     "three unlike members": tiny.fused("N-N", "weight", (tiny.DEEP, tiny.LSTM, tiny.DEEP)),
+    "wide concat": replace(tiny.fused("N-N", "concat", (tiny.DEEP, tiny.LSTM)), wide=True),
     "unlike garmash": tiny.fused("N-N", "garmash", (tiny.DEEP, tiny.LSTM)),
 }
 SOURCES, TARGETS = tiny.sentences(3, seed=1), tiny.sentences(3, seed=2)
