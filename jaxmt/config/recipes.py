@@ -134,7 +134,9 @@ _AFTER_FUSION = {
     "adam": replace(
         _DEFAULT.train, epochs=0.6, learning_rate=1.5e-3, embedding_rate=8, warmup_steps=30
     ),
-    "muon": replace(_TRANSFORMER.train, epochs=0.6, learning_rate=1e-3, warmup_steps=20),
+    "muon": replace(
+        _TRANSFORMER.train, epochs=0.6, learning_rate=3e-4, warmup_steps=20, dropout=0.1
+    ),
 }
 _AFTER_FIXED_FUSION = {
     "smoke": replace(_SMOKE.train, epochs=1, learning_rate=2e-3, warmup_steps=5),
@@ -245,6 +247,8 @@ def fused(
     train = _AFTER_FIXED_FUSION.get(preset) or _AFTER_FUSION.get(member.train.optimizer)
     start: Literal["random", "warm"] = "random" if preset == "paper" else "warm"
     fusion = FusionConfig(topology, method, start=start, train=train or member.train)
+    # A Transformer's output layer needs all of its width, where the LSTMs' is half as wide.
+    fusion = replace(fusion, wide=member.model.kind == "transformer")
     return replace(member, fusion=fusion)
 
 

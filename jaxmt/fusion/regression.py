@@ -4,7 +4,8 @@ import numpy as np
 from scipy import linalg, stats
 
 _RIDGE = 0.01  # of the mean variance
-_CONCAT_SCALE = 0.3  # of whitened features, which keeps tanh close to linear
+# Of whitened features, which keeps tanh close to linear. At full rank, tanh is the only loss.
+_CONCAT_SCALE, _FULL_RANK_SCALE = 0.3, 0.15
 
 Affine = tuple[np.ndarray, np.ndarray]
 
@@ -43,8 +44,9 @@ def low_rank_head(
     directions = linalg.eigh(whitened @ whitened.T)[1][:, ::-1][:, :rank]
     # A random rotation spreads the leading directions over all the units.
     directions = directions @ stats.ortho_group.rvs(rank, random_state=0)
-    inner = _CONCAT_SCALE * linalg.solve_triangular(root.T, directions)
-    outer = directions.T @ root.T @ kernel / _CONCAT_SCALE
+    scale = _CONCAT_SCALE if rank < len(kernel) else _FULL_RANK_SCALE
+    inner = scale * linalg.solve_triangular(root.T, directions)
+    outer = directions.T @ root.T @ kernel / scale
     return (inner, -mean @ inner), (outer, mean @ kernel + bias)
 
 
