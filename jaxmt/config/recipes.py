@@ -117,7 +117,7 @@ _TRANSFORMER = replace(
     ),
     train=replace(
         _ADAM,
-        epochs=3.5,
+        epochs=3,
         batch_tokens=2048,
         buckets=6,
         pack=True,
@@ -135,7 +135,7 @@ _AFTER_FUSION = {
         _DEFAULT.train, epochs=0.6, learning_rate=1.5e-3, embedding_rate=8, warmup_steps=30
     ),
     "muon": replace(
-        _TRANSFORMER.train, epochs=0.6, learning_rate=3e-4, warmup_steps=20, dropout=0.1
+        _TRANSFORMER.train, epochs=0.5, learning_rate=3e-4, warmup_steps=20, dropout=0.1
     ),
 }
 _AFTER_FIXED_FUSION = {
