@@ -13,6 +13,7 @@ from jaxmt.config.architecture import SingleConfig
 from jaxmt.config.settings import Experiment, MemberConfig, TextConfig, TrainConfig
 
 Settings = TypeVar("Settings")
+Keys = tuple[str, ...]
 
 _TATOEBA_BYTES, _TATOEBA_TOKENS = 3.6e6, 6e5  # of both sides in UTF-8; of the longer side
 _EPOCHS, _FEWEST_EPOCHS, _MOST_EPOCHS = 12, 2, 60  # with a budget of 1
@@ -26,20 +27,21 @@ _GROWTH = {0: (1, 3, 2), 3: (4 / 3, 4, 2), 8: (2, 6, 3), 40: (8 / 3, 6, 4)}
 
 def fitted(config: Experiment, corpus_bytes: int) -> Experiment:
     """`config` as its budget would have it on training pairs of this many bytes."""
+    preset, fusion = recipes.default_like(config.model), config.fusion
     is_demonstration = config.data.corpus.startswith("sample:") and "budget" not in config.given
-    if not config.budget or (is_demonstration and config.budget == 1):
-        return config
-    is_new = not (config.train.init_from or (config.fusion and config.fusion.models))
-    if not (is_new and (preset := recipes.default_like(config.model))):
+    if not (config.budget and preset) or (is_demonstration and config.budget == 1):
         return config
     fit = _Fit(corpus_bytes / _TATOEBA_BYTES, config.budget, config.given)
-    member, fusion = fit.member(config.member, ""), config.fusion
+    if config.train.init_from:
+        return replace(config, train=fit.lengthened(config.train, preset.train, "train."))
+    member, after = fit.member(config.member, ""), recipes.fusion_of(preset).train
+    if fusion and fusion.models:
+        train = fit.lengthened(fusion.train, after, "fusion.train.")
+        return replace(config, fusion=replace(fusion, train=train))
     if fusion:
-        usual = recipes.fused("default", "N-N", "concat", preset).fusion
-        assert usual is not None
         width = member.model.feature_dim / preset.model.feature_dim
-        epochs = round(_FUSION_SHARE * member.train.epochs, 2) or member.train.epochs
-        train = fit.train(fusion.train, usual.train, "fusion.train.", width, epochs)
+        epochs = _rounded(_FUSION_SHARE * member.train.epochs)
+        train = fit.train(fusion.train, after, "fusion.train.", width, epochs)
         fusion = replace(fusion, train=train)
     return replace(
         config,
@@ -50,37 +52,54 @@ def fitted(config: Experiment, corpus_bytes: int) -> Experiment:
     )
 
 
-class _Fit:
-    """The rules, for a corpus `size` times Tatoeba's. Each leaves the `given` keys alone."""
+def is_chosen(name: str, config: object, preset: object, prefix: str, given: Keys) -> bool:
+    """Whether `--set`, or a config file that differs from its preset, gave a group's setting."""
+    return prefix + name in given or getattr(config, name) != getattr(preset, name)
 
-    def __init__(self, size: float, budget: float, given: tuple[str, ...]) -> None:
-        self.size, self.given = size, given
+
+def unless_chosen(
+    config: Settings, preset: Settings, prefix: str, given: Keys, **values: Any
+) -> Settings:
+    """A group of settings, with each of `values` that the user did not choose."""
+    free = {k: v for k, v in values.items() if not is_chosen(k, config, preset, prefix, given)}
+    return replace(config, **free)  # type: ignore[type-var]
+
+
+class _Fit:
+    """The rules, for a corpus `size` times Tatoeba's."""
+
+    def __init__(self, size: float, budget: float, given: Keys) -> None:
+        self.size, self.budget, self.given = size, budget, given
         self.epochs = budget * min(max(_EPOCHS / size**0.5, _FEWEST_EPOCHS), _MOST_EPOCHS)
-        self.work = self.epochs * size / _EPOCHS
-        self.dropout = round(min(self.epochs / 80, 0.3), 2)
-        self.consistency = _CONSISTENCY if self.epochs >= _OVERFITTING_EPOCHS else 0
-        if self.consistency:  # which takes each batch twice
-            self.epochs, self.dropout = self.epochs / 2, 0.2
+        self.work = self.epochs * size / _EPOCHS  # against the default's on Tatoeba
+        self.dropout, self.consistency = round(min(self.epochs / 80, 0.2), 2), 0.0
+        if self.epochs >= _OVERFITTING_EPOCHS:
+            # R-Drop takes each batch twice, so half the epochs cost as much.
+            self.epochs, self.consistency = self.epochs / 2, _CONSISTENCY
 
     def member(self, config: MemberConfig, prefix: str) -> MemberConfig:
         if not (preset := recipes.default_like(config.model)):
             return config
         model = self.model(config.model, preset.model, f"{prefix}model.")
-        width = model.feature_dim / preset.model.feature_dim
+        width, epochs = model.feature_dim / preset.model.feature_dim, _rounded(self.epochs)
         return replace(
             config,
             source=self.text(config.source, preset.source, f"{prefix}source."),
             model=model,
-            train=self.train(
-                config.train, preset.train, f"{prefix}train.", width, round(self.epochs, 1) or 0.1
-            ),
+            train=self.train(config.train, preset.train, f"{prefix}train.", width, epochs),
         )
+
+    def lengthened(self, config: TrainConfig, preset: TrainConfig, prefix: str) -> TrainConfig:
+        """Multiply the epochs of a saved model's training, whose size is settled, by the budget."""
+        return unless_chosen(config, preset, prefix, self.given, epochs=preset.epochs * self.budget)
 
     def text(self, config: TextConfig, preset: TextConfig, prefix: str) -> TextConfig:
         if config.units != "subwords":  # a smaller vocabulary would make words unknown
             return config
         size = min(max(preset.vocabulary_size * self.size**0.4, 1000), 32_000)
-        return self._unless_chosen(config, preset, prefix, vocabulary_size=int(round(size, -2)))
+        return unless_chosen(
+            config, preset, prefix, self.given, vocabulary_size=int(round(size, -2))
+        )
 
     def model(self, config: SingleConfig, preset: SingleConfig, prefix: str) -> SingleConfig:
         if config.kind == "rnnsearch":  # whose widths are those of its glyphs
@@ -90,42 +109,41 @@ class _Fit:
         widths = {name: 32 * round(n * factor / 32) for name, n in sizes.items() if "dim" in name}
         # Widths and heads must agree, so one that the user chose settles them all.
         if not any(
-            self._chosen(config, preset, prefix, n) for n in sizes if n in {*widths, "heads"}
+            is_chosen(n, config, preset, prefix, self.given)
+            for n in sizes
+            if n in {*widths, "heads"}
         ):
             config = replace(config, **widths)
         if config.kind != "transformer":
             return config
         depths = dict(zip(("encoder_layers", "decoder_layers"), layers, strict=True))
-        return self._unless_chosen(config, preset, prefix, **depths)
+        return unless_chosen(config, preset, prefix, self.given, **depths)
 
     def train(
         self, config: TrainConfig, preset: TrainConfig, prefix: str, width: float, epochs: float
     ) -> TrainConfig:
         """Fit a training of so many epochs, for a network `width` times the preset's."""
         batch = preset.batch_tokens * 2 ** min(max(round(math.log2(self.work) / 2), -2), 4)
-        config = self._unless_chosen(config, preset, prefix, batch_tokens=int(batch))
+        config = unless_chosen(config, preset, prefix, self.given, batch_tokens=int(batch))
         epoch = self.size * _TATOEBA_TOKENS / config.batch_tokens
-        is_length_chosen = config.max_steps or self._chosen(config, preset, prefix, "epochs")
-        return self._unless_chosen(
+        is_length_chosen = config.max_steps or is_chosen(
+            "epochs", config, preset, prefix, self.given
+        )
+        return unless_chosen(
             config,
             preset,
             prefix,
+            self.given,
             epochs=epochs,
             dropout=self.dropout,
             consistency=self.consistency,
-            learning_rate=float(f"{preset.learning_rate / max(width, 1):.2g}"),
+            learning_rate=_rounded(preset.learning_rate / max(width, 1)),
             validate_every=max(int(round(self.epochs * epoch / _VALIDATIONS, -1)), 20),
             # Dev loss turns upward long before BLEU does.
             select_by="bleu",
             patience=None if is_length_chosen else _PATIENCE,
         )
 
-    def _chosen(self, config: object, preset: object, prefix: str, name: str) -> bool:
-        """Whether `--set` or a config file gave a setting."""
-        return prefix + name in self.given or getattr(config, name) != getattr(preset, name)
 
-    def _unless_chosen(
-        self, config: Settings, preset: Settings, prefix: str, **values: Any
-    ) -> Settings:
-        free = {k: v for k, v in values.items() if not self._chosen(config, preset, prefix, k)}
-        return replace(config, **free)  # type: ignore[type-var]
+def _rounded(number: float) -> float:
+    return float(f"{number:.2g}")

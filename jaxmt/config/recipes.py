@@ -1,7 +1,6 @@
 """The four presets of each architecture, and of fusing."""
 
 from dataclasses import replace
-from typing import Literal
 
 from jaxmt.config.architecture import (
     LSTMConfig,
@@ -129,15 +128,16 @@ _TRANSFORMER = replace(
     ),
 )
 
-# By the members' optimiser. Batches stay as the members', so that a control compiles nothing.
-_AFTER_FUSION = {
-    "adam": replace(
+# A fusion's batches stay as its members', so that a control compiles nothing.
+_OF_LSTMS = FusionConfig(
+    train=replace(
         _DEFAULT.train, epochs=0.6, learning_rate=1.5e-3, embedding_rate=8, warmup_steps=30
-    ),
-    "muon": replace(
-        _TRANSFORMER.train, epochs=0.5, learning_rate=3e-4, warmup_steps=20, dropout=0.1
-    ),
-}
+    )
+)
+_OF_TRANSFORMERS = FusionConfig(
+    wide=True,  # their output layers use all of their width, and the LSTMs' only half
+    train=replace(_TRANSFORMER.train, epochs=0.5, learning_rate=3e-4, warmup_steps=20, dropout=0.1),
+)
 _AFTER_FIXED_FUSION = {
     "smoke": replace(_SMOKE.train, epochs=1, learning_rate=2e-3, warmup_steps=5),
     "paper": _PAPER.train,
@@ -230,7 +230,7 @@ def baseline(preset: Preset) -> Experiment:
 
 def after_fusion() -> list[TrainConfig]:
     """List the shipped settings for training a fusion."""
-    return [*_AFTER_FUSION.values(), *_AFTER_FIXED_FUSION.values()]
+    return [_OF_LSTMS.train, _OF_TRANSFORMERS.train, *_AFTER_FIXED_FUSION.values()]
 
 
 def default_like(model: SingleConfig) -> Experiment | None:
@@ -244,12 +244,15 @@ def fused(
 ) -> Experiment:
     """Two of `member`, by default the baseline, that differ by seed, then their fusion."""
     member = member or baseline(preset)
-    train = _AFTER_FIXED_FUSION.get(preset) or _AFTER_FUSION.get(member.train.optimizer)
-    start: Literal["random", "warm"] = "random" if preset == "paper" else "warm"
-    fusion = FusionConfig(topology, method, start=start, train=train or member.train)
-    # A Transformer's output layer needs all of its width, where the LSTMs' is half as wide.
-    fusion = replace(fusion, wide=member.model.kind == "transformer")
-    return replace(member, fusion=fusion)
+    fusion = replace(fusion_of(member), topology=topology, method=method)
+    if preset in _AFTER_FIXED_FUSION:
+        fusion = replace(fusion, train=_AFTER_FIXED_FUSION[preset])
+    return replace(member, fusion=replace(fusion, start="random") if preset == "paper" else fusion)
+
+
+def fusion_of(member: Experiment) -> FusionConfig:
+    """The default recipe for fusing members of this architecture."""
+    return _OF_TRANSFORMERS if member.model.kind == "transformer" else _OF_LSTMS
 
 
 def for_study(preset: Preset, config: Experiment) -> Experiment:

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxmt.config.settings import TrainConfig
 from jaxmt.data.buckets import Bucket, fit_buckets
-from jaxmt.data.packing import NO_PAIR, fit_rows
+from jaxmt.data.packing import fit_rows
 from jaxmt.data.sequences import Pairs, Sequences
 
 _ROW_MULTIPLE = 8  # suits matrix units, and divides evenly over up to eight devices
@@ -41,12 +41,8 @@ class Batches:
         self._pairs, self._config = pairs, config
         self._share, self._multiple = slice(host, None, hosts), parts * hosts
         lengths = pairs.source_lengths[pairs.usable], pairs.target.lengths[pairs.usable]
-        self.buckets = [
-            each._replace(
-                members=np.where(each.members == NO_PAIR, NO_PAIR, pairs.usable[each.members])
-            )
-            for each in (fit_rows if config.pack else fit_buckets)(*lengths, config.buckets)
-        ]
+        fit = fit_rows if config.pack else fit_buckets
+        self.buckets = [bucket.among(pairs.usable) for bucket in fit(*lengths, config.buckets)]
         self.per_epoch = sum(map(self._count, self.buckets))
 
     def examples(self) -> list[Batch]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+NO_PAIR = -1  # fills a packed row's list of pairs
 _CANDIDATE_LENGTHS = 40
 _SOURCE_COST = 0.3  # of a source position, beside a target position with its vocabulary layer
 
@@ -11,7 +12,12 @@ _SOURCE_COST = 0.3  # of a source position, beside a target position with its vo
 class Bucket(NamedTuple):
     source_length: int
     target_length: int
-    members: np.ndarray  # positions in the arrays of lengths
+    members: np.ndarray  # positions in the arrays of lengths; if packed, a list for each row
+
+    def among(self, indices: np.ndarray) -> "Bucket":
+        """The bucket, where its lengths were those of the pairs at `indices`."""
+        members = np.where(self.members == NO_PAIR, NO_PAIR, indices[self.members])
+        return self._replace(members=members)
 
 
 def fit_buckets(source_lengths: np.ndarray, target_lengths: np.ndarray, count: int) -> list[Bucket]:

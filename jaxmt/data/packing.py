@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxmt.data.buckets import Bucket
+from jaxmt.data.buckets import NO_PAIR, Bucket
 
-NO_PAIR = -1  # fills a row's list of pairs
 _LEAST_WIDTH = 32  # narrower rows pack badly, and attention costs more in wider ones
 _COMMON = 0.99  # of the pairs; the rest would widen every row, so they get a shape of their own
 _LENGTH_STEPS = 64  # lengths are rounded up to this many steps, which bounds the work
@@ -24,7 +23,7 @@ def fit_rows(source_lengths: np.ndarray, target_lengths: np.ndarray, count: int)
     for group in filter(len, map(np.flatnonzero, (~is_long, is_long))):
         shape = np.ceil(max(_LEAST_WIDTH, widths[group].max()) * proportions).astype(int)
         rows = pack(lengths[group], shape)
-        buckets.append(Bucket(*shape.tolist(), np.where(rows == NO_PAIR, NO_PAIR, group[rows])))
+        buckets.append(Bucket(int(shape[0]), int(shape[1]), rows).among(group))
     return buckets
 
 

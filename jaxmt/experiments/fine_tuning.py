@@ -5,6 +5,7 @@ from typing import Any
 
 from jaxmt.config import recipes
 from jaxmt.config.architecture import Architecture, FusedConfig
+from jaxmt.config.fitting import is_chosen, unless_chosen
 from jaxmt.config.settings import Experiment, FusionConfig, TrainConfig
 from jaxmt.console import notice
 from jaxmt.errors import UserError
@@ -54,7 +55,12 @@ def fine_tuning_settings(config: Experiment, architecture: Architecture) -> Trai
 
 
 def fusion_settings(config: Experiment, fusion: FusionConfig, members: list[Model]) -> FusionConfig:
-    """Lower a preset's rate, which suits its own small members, to that of any pretrained one."""
+    """Suit a preset, which was made for its own members, to saved ones.
+
+    LSTMs get their own recipe, and a pretrained member lowers the rate to that of fine-tuning.
+    """
+    if fusion.models and all(each.architecture.kind == "lstm" for each in members):
+        fusion = _for_lstms(fusion, config.given)
     rates = [_rate(each.architecture) for each in members if "license" in each.provenance]
     is_preset = fusion.train.learning_rate in [
         each.learning_rate for each in recipes.after_fusion()
@@ -83,6 +89,16 @@ def refuse_unused_settings(config: Experiment) -> None:
             is_misplaced = cause == "fusion.models" and key.startswith("train.")
             advice = f"set fusion.{key}" if is_misplaced else "drop it"
             raise UserError(f"{key} would have no effect, since {cause} gives the model; {advice}.")
+
+
+def _for_lstms(fusion: FusionConfig, given: tuple[str, ...]) -> FusionConfig:
+    preset, suited = (
+        recipes.fusion_of(r("default")) for r in (recipes.transformer, recipes.baseline)
+    )
+    if is_chosen("optimizer", fusion.train, preset.train, "fusion.train.", given):
+        return fusion
+    train = unless_chosen(fusion.train, preset.train, "fusion.train.", given, **vars(suited.train))
+    return unless_chosen(replace(fusion, train=train), preset, "fusion.", given, wide=suited.wide)
 
 
 def _rate(architecture: Architecture) -> float:

@@ -55,8 +55,8 @@ def one_fusion(training: TrainingStages, fusion: FusionConfig) -> Outcome:
     training.later_work = epochs * fusion.members / jobs_at_once() - 1
     members = fusion_members(training, fusion)
     fusion = fusion_settings(training.config, fusion, [member.model for member in members])
-    jobs = [partial(training.fused, fusion.name, members, fusion)]
-    fused, *controls = run_parallel([*jobs, *control_jobs(training, members, fusion)])
+    fusing: Callable[[], Trained] = partial(training.fused, fusion.name, members, fusion)
+    fused, *controls = run_parallel([fusing, *control_jobs(training, members, fusion)])
     outputs = [*with_ensemble(training, members), *with_ensemble(training, controls, CONTROL)]
     best = best_or_origin(training, fused, members)
     return Outcome(best, [*outputs, training.output(fused)], [member.name for member in members])

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from jaxmt.config.fitting import fitted
 from jaxmt.config.loading import load_config, override
+from jaxmt.experiments.fine_tuning import fusion_settings
+from tests import tiny
 
 TATOEBA = 3_600_000
 
@@ -72,3 +74,17 @@ def test_the_base_preset_is_the_default_with_a_larger_budget():
     base = fit("nn_concat:base")
     assert base.budget > 1
     assert replace(fit("nn_concat", 1, f"budget={base.budget}"), given=base.given) == base
+
+
+def test_a_budget_only_lengthens_the_training_of_a_saved_model():
+    usual, longer = (fit("baseline", 9, "train.init_from=a", f"budget={n}") for n in (1, 3))
+    assert longer.model == usual.model
+    assert longer.train == replace(usual.train, epochs=3 * usual.train.epochs)
+
+
+def test_saved_lstms_are_fused_by_their_own_recipe_but_for_what_the_user_set():
+    given = "fusion.models=a,b", "fusion.train.dropout=0.3"
+    config, of_lstms = fit("nn_concat", 1, *given), fit("nn_gate", 1, *given).fusion
+    suited = fusion_settings(config, config.fusion, [tiny.model()] * 2)
+    assert suited == replace(of_lstms, method="concat") != config.fusion
+    assert suited.train.dropout == 0.3
