@@ -107,7 +107,7 @@ class Decoder:
 
         def search(length: int, count: int) -> None:
             lines = (Sequences.of([[EOS] * length] * count),) * len(self.sources)
-            self.search(lines, config, batch_size, 1)
+            self.search(lines, config, batch_size, 1, True)
 
         def attend(length: int) -> None:
             line = [[EOS] * length]
