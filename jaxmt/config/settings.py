@@ -54,6 +54,7 @@ class BackTranslationConfig:
 
     text: tuple[str, ...] = ()  # files in the target language; each --monolingual adds one
     model: str | None = None  # that translates them; by default one is trained on the corpus
+    epochs: PositiveFloat | None = None  # of that training; by default, as train.* has it
     weight: PositiveFloat = 1  # of a synthetic pair, as in data.weights
     tagged: bool = True  # mark synthetic sources, so that the model can tell them from real ones
     beam: Annotated[int, Field(gt=0, le=MAX_BEAM)] = 4  # of the search that translates the text

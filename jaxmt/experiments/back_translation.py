@@ -39,12 +39,13 @@ def back_translated(training: TrainingStages, corpus: PreparedCorpus) -> Trainin
 def _reverse_model(training: TrainingStages, corpus: PreparedCorpus) -> Model:
     config = training.config
     data = replace(config.data, source=config.data.target, target=config.data.source)
+    train = replace(config.train, epochs=config.back_translation.epochs or config.train.epochs)
     reverse = Experiment(
         data=data,
         source=config.target,
         target=config.source,
         model=config.model,
-        train=config.train,
+        train=train,
     )
     stages = training.beside(reverse, corpus.reversed())
     return stages.member("reverse model", reverse.member).model
