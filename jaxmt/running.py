@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxmt.config.loading import Config, config_name
-from jaxmt.config.reference import resolved
+from jaxmt.config.reference import Setting
 from jaxmt.config.sweeps import Point, Sweep, grid
 from jaxmt.config.transliteration import Transliteration
 from jaxmt.errors import UserError
@@ -57,7 +57,7 @@ class Job(NamedTuple):
         check_test_sets([point.config for point in self.points])
         stages, settings, sections = DryStages(workdir), [], []
         for point in self.points:
-            settings.append([*resolved(_rehearse(point.config, stages))])
+            settings.append(_rehearse(point.config, stages))
             folder = Path(self.name, point.folder_name) if self.is_sweep else Path(self.name)
             title = f"Stages of {stages.mirror.shown(stages.mirror.local / folder)}"
             sections.append(describe_stages(title, stages.take_notes()))
@@ -75,7 +75,7 @@ def _run(name: str, config: Config, workdir: str, score_dev: bool = False) -> Fi
     return run_experiment(name, config, workdir, score_dev=score_dev)
 
 
-def _rehearse(config: Config, stages: DryStages) -> Config:
+def _rehearse(config: Config, stages: DryStages) -> list[Setting]:
     if isinstance(config, Transliteration):
         from jaxmt.translit.dry_run import rehearse_names
 

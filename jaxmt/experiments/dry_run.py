@@ -6,12 +6,13 @@ are named too; their keys then match nothing, and rightly, since what they need 
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from jaxmt.config.reference import Setting, resolved
 from jaxmt.config.settings import (
     DecodeConfig,
     Experiment,
@@ -22,6 +23,7 @@ from jaxmt.config.settings import (
 )
 from jaxmt.console import notice
 from jaxmt.data.training_sets import TrainingSet
+from jaxmt.experiments.fine_tuning import overridden_by
 from jaxmt.experiments.runner import (
     check_settings,
     read_corpus,
@@ -38,14 +40,18 @@ from jaxmt.text.pipeline import Pipeline
 from jaxmt.text.script import means_chinese
 
 
-def rehearse(config: Experiment, stages: DryStages) -> Experiment:
-    """Note in `stages` what the run needs, and give the settings that it would train with."""
+def rehearse(config: Experiment, stages: DryStages) -> list[Setting]:
+    """Note in `stages` what the run needs, and give the settings that it would use."""
     check_settings(config)
     corpus = read_corpus(config, stages)
     training = with_synthetic_pairs(_Rehearsal(config, corpus, stages), config, corpus)
+    assert isinstance(training, _Rehearsal)
     with suppress(Unbuilt):  # a study's own tables, and an export, have no stand-in
-        train_systems(training, corpus)
-    return training.config
+        training.used["decode"] = training.with_decoding(
+            train_systems(training, corpus).best
+        ).decode
+    settings = resolved(replace(training.config, **training.used))
+    return [setting for setting in settings if not overridden_by(config, setting.key)]
 
 
 class _UntrainedModel(Model):
@@ -75,6 +81,7 @@ class _Rehearsal(TrainingStages):
     def __init__(self, config: Experiment, corpus: TrainingData, stages: DryStages) -> None:
         super().__init__(config, _UnbuiltVocabularies(corpus, config), stages)
         self._dry = stages
+        self.used: dict[str, Any] = {}  # the groups of settings that the plan resolves further
 
     def translated(
         self, name: str, lines: Callable[[], Iterable[str]], models: Models, **settings: Any
@@ -115,12 +122,14 @@ class _Rehearsal(TrainingStages):
             return self._stand_in(name, unbuilt, [blank], config.train)
 
     def continued(self, name: str, origin: Trained, settings: TrainConfig, group: str) -> Trained:
+        self.used |= {"train": settings} if group == "train" else {}
         try:
             return super().continued(name, origin, settings, group)
         except Unbuilt as unbuilt:
             return self._stand_in(name, unbuilt, [origin.model], settings)
 
     def fused(self, name: str, members: Sequence[Trained], config: FusionConfig) -> Trained:
+        self.used |= {"fusion": config} if type(self.config) is Experiment else {}
         try:
             return super().fused(name, members, config)
         except Unbuilt as unbuilt:

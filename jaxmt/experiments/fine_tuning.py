@@ -73,8 +73,8 @@ def fusion_settings(config: Experiment, fusion: FusionConfig, members: list[Mode
     return replace(fusion, train=replace(fusion.train, learning_rate=rate, **adam))
 
 
-def refuse_unused_settings(config: Experiment) -> None:
-    """Refuse each `--set` that a run from saved models would otherwise ignore."""
+def overridden_by(config: Experiment, key: str) -> str | None:
+    """The setting, if any, whose saved model leaves `key` with no effect."""
     if config.train.init_from:
         study = vars(config).keys() - vars(Experiment()).keys()
         cause, unused = "train.init_from", [*_OF_NEW_MODELS, "fusion", "train.init", *study]
@@ -83,9 +83,14 @@ def refuse_unused_settings(config: Experiment) -> None:
     elif config.target_from:
         cause, unused = "target_from", ["target"]
     else:
-        return
+        return None
+    return cause if any(f"{key}.".startswith(f"{group}.") for group in unused) else None
+
+
+def refuse_unused_settings(config: Experiment) -> None:
+    """Refuse each `--set` that a run from saved models would otherwise ignore."""
     for key in config.given:
-        if key != "fusion" and any(f"{key}.".startswith(f"{group}.") for group in unused):
+        if key != "fusion" and (cause := overridden_by(config, key)):
             is_misplaced = cause == "fusion.models" and key.startswith("train.")
             advice = f"set fusion.{key}" if is_misplaced else "drop it"
             raise UserError(f"{key} would have no effect, since {cause} gives the model; {advice}.")

@@ -26,7 +26,7 @@ from jaxmt.experiments.claims import (
     stage_holding,
     workdirs_of,
 )
-from jaxmt.experiments.seals import DISPENSABLE, LOCK, sealed_files
+from jaxmt.experiments.seals import DISPENSABLE, LOCK, predates_claims, sealed_files
 from jaxmt.io.folders import file_digest
 
 _LINKED_DEPTH = 2  # of a folder behind a link: enough for a sweep that was moved to another disk
@@ -83,6 +83,11 @@ def free_stages(workdir: str | Path, *, unfinished: bool = False, dry_run: bool 
     with claims_lock(root):
         used = _used(root, unfinished=unfinished)
     faults = {name: _foreign_part(stages[name]) for name in stages if name not in used}
+    if earlier := _run_of_earlier_release(root):
+        why = f"{earlier}, of an earlier release, may use it until you repeat or delete that run"
+        faults |= {
+            name: why for name in faults if not faults[name] and predates_claims(stages[name])
+        }
     with claims_lock(root):
         used = _used(root, unfinished=unfinished)
         held = used - _used(root, unfinished=True)
@@ -118,28 +123,37 @@ def _used(root: Path, *, unfinished: bool) -> set[str]:
     """The stages that runs claim or list, and those that any link in a work folder leads into."""
     claims = [claim for claim in read_claims(root) if claim.is_running or not unfinished]
     names = {name for claim in claims for name in claim.stages}
-    for workdir in workdirs_of(root):
-        for path in _records_and_links(workdir, root.resolve()):
-            if path.name == USED:
-                names.update(path.read_text("utf-8", "replace").split())
-            elif stage := stage_holding(path, root):
-                names |= set() if unfinished and _is_link_of_unfinished_run(path) else {stage.name}
+    for path in _around(root):
+        if path.name == USED:
+            names.update(path.read_text("utf-8", "replace").split())
+        elif path.is_symlink() and (stage := stage_holding(path, root)):
+            names |= set() if unfinished and _is_link_of_unfinished_run(path) else {stage.name}
     return names
 
 
-def _records_and_links(folder: Path, root: Path, depth: float = math.inf) -> Iterator[Path]:
-    """Walk a work folder, apart from its stages. A folder that cannot be read is an error."""
+def _run_of_earlier_release(root: Path) -> Path | None:
+    """Find a run's folder that does not list its stages."""
+    runs = (path.parent for path in _around(root) if path.name == "model")
+    unlisted = (run for run in runs if not (run / USED).exists())
+    return next((run for run in unlisted if (run / "results.json").exists()), None)
+
+
+def _around(root: Path) -> Iterator[Path]:
+    """All that the work folders hold, apart from their stages."""
+    for workdir in workdirs_of(root):
+        yield from _walk(workdir, root.resolve())
+
+
+def _walk(folder: Path, root: Path, depth: float = math.inf) -> Iterator[Path]:
+    """Follow links a little way. A folder that cannot be read is an error."""
     if not depth or folder.name == "lost+found" or folder.resolve().is_relative_to(root):
         return
     with suppress(FileNotFoundError), os.scandir(folder) as entries:  # a run's draft may vanish
         for entry in entries:
-            path, is_link = Path(entry.path), entry.is_symlink()
-            if is_link or entry.name == USED:
-                yield path
+            yield (path := Path(entry.path))
             if path.is_dir():
-                yield from _records_and_links(
-                    path, root, min(depth - 1, _LINKED_DEPTH if is_link else math.inf)
-                )
+                limit = _LINKED_DEPTH if entry.is_symlink() else math.inf
+                yield from _walk(path, root, min(depth - 1, limit))
 
 
 def _is_link_of_unfinished_run(link: Path) -> bool:

@@ -14,7 +14,7 @@ DISPENSABLE = (LOCK, "tensorboard", SEAL)  # what the seal does not list
 
 
 def seal(stage: Path, key: dict[str, Any]) -> None:
-    record = {"key": key, "files": _digests(stage)}
+    record = {"key": key, "claimed": True, "files": _digests(stage)}
     write_lines(stage / SEAL, [json.dumps(record, default=asdict, ensure_ascii=False, indent=1)])
 
 
@@ -23,6 +23,13 @@ def sealed_files(stage: Path) -> dict[str, str] | None:
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
         return dict(json.loads((stage / SEAL).read_bytes())["files"])
     return None
+
+
+def predates_claims(stage: Path) -> bool:
+    """Whether a release sealed it whose runs did not say which stages they use."""
+    return sealed_files(stage) is not None and "claimed" not in json.loads(
+        (stage / SEAL).read_bytes()
+    )
 
 
 def is_whole(stage: Path, optional: tuple[str, ...] = ()) -> bool:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from jaxmt.config.reference import Setting, resolved
 from jaxmt.config.transliteration import Transliteration
 from jaxmt.data.name_lists import read_lists
 from jaxmt.experiments.stages import DryStages, Unbuilt
@@ -12,11 +13,11 @@ from jaxmt.translit.run import named_systems, train_sections
 from jaxmt.translit.stages import NameStages, TrainedSystem
 
 
-def rehearse_names(config: Transliteration, stages: DryStages) -> Transliteration:
-    """Note in `stages` the systems and combinations that the run needs."""
+def rehearse_names(config: Transliteration, stages: DryStages) -> list[Setting]:
+    """Note in `stages` the systems and combinations that the run needs, and give its settings."""
     systems = named_systems(config)
     train_sections(_Rehearsal(config.data, read_lists(config.data), stages), systems, config)
-    return config
+    return [*resolved(config)]
 
 
 class _Rehearsal(NameStages):

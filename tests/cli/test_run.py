@@ -37,6 +37,18 @@ def test_a_dry_run_tells_what_a_change_leaves_to_reuse(command, smoke_run):
     ]
 
 
+def test_a_dry_run_gives_the_settings_as_they_are_fitted(command, tmp_path):
+    def settings(*assignments):
+        options = ["--config", "transformer", "--data", "sample:generated", "--workdir", tmp_path]
+        printed = planned(command, *options, *(f"--set={each}" for each in assignments))[1]
+        return dict(re.findall(r"^  (\w+\.[\w.]+) +(\S+)", printed, re.M))
+
+    assert settings("budget=0.1")["train.epochs"] != settings()["train.epochs"]
+    tuned = settings(f"train.init_from={ROOT}/tests/store/huggingface/marian:zh-en")
+    assert float(tuned["train.learning_rate"]) <= 2e-3 < float(settings()["train.learning_rate"])
+    assert "model.dim" not in tuned
+
+
 def test_a_dry_sweep_counts_shared_stages_once(command, tmp_path):
     options = ["--config", "baseline:smoke", "--workdir", tmp_path, "--direction", "en-zh"]
     stages, printed = planned(command, *options, "--sweep", "decode.beam=1,2")

@@ -151,6 +151,18 @@ def test_a_stage_that_an_earlier_release_is_building_stays(tmp_path, built):
     assert left(built) == "acd"
 
 
+def test_a_run_of_an_earlier_release_keeps_all_the_stages_of_such_releases(tmp_path, built):
+    old = finish(tmp_path, "old", "xy")
+    (tmp_path / "old/.stages.txt").rename(tmp_path / "old/results.json")
+    for seal in (stage / "stage.json" for stage in old.values()):
+        seal.write_text(seal.read_text().replace('"claimed": true,', ""))
+    assert "old, of an earlier release" in jaxmt.clean(tmp_path).spared[old["x"].name]
+    assert left(built | old) == "cdxy"
+    shutil.rmtree(tmp_path / "old")
+    jaxmt.clean(tmp_path)
+    assert left(built | old) == "cd"
+
+
 def move_and_link(stage):
     stage.symlink_to(stage.rename(stage.parent.parent / "moved"))
 
