@@ -1,10 +1,12 @@
 from decimal import Decimal
+from random import Random
 
 import cn2an
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jaxmt.text import numerals
 from jaxmt.text.numerals import find_numerals, write_number
 
 
@@ -39,3 +41,11 @@ def test_a_written_number_reads_back_as_its_value(value, language):
 )
 def test_numbers_are_read_by_value_and_estimates_are_not(text, expected):
     assert values(text) == expected
+
+
+def test_the_quick_look_for_numerals_misses_none_that_the_pattern_finds():
+    words = "a the hundred Million bn Sept Jan June twentieth FIVE 十 百分之 两 万 点 . 7 猫 $ -"
+    random = Random(0)
+    for _ in range(3000):
+        text = random.choice([" ", ""]).join(random.choices(words.split(), k=random.randint(1, 3)))
+        assert len(numerals.find_numerals(text)) == len(numerals._NUMERAL.findall(text)), text
