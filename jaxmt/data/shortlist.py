@@ -1,5 +1,7 @@
 """A lexical shortlist: the few target tokens that a line's translation is likely to need."""
 
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,11 +34,12 @@ class Shortlist(NamedTuple):
         common = np.argsort(-counts, kind="stable")[:frequent]
         is_rare = ~np.isin(np.arange(len(target)), common)
         lines = np.unique(pairs.usable)[:: 1 + len(pairs.usable) // _MOST_PAIRS]
-        together: Any = sum(
+        products = (
             _occurrences(pairs.sources[0], part, np.ones(len(source), bool)).T
             @ _occurrences(pairs.target, part, is_rare)
             for part in np.array_split(lines, 1 + len(lines) // _PAIRS_AT_ONCE)
-        ).tocsr()  # type: ignore[attr-defined]
+        )
+        together = reduce(add, products).tocsr()
         scores = together.data**2 / counts[together.indices]
         translations = np.full((len(source), PER_TOKEN), PAD, np.int32)
         for token, copy in enumerate(target.ids(source.entries), len(SPECIALS)):

@@ -57,8 +57,10 @@ class ExportedDecoder:
             found = self._search([lines[at] for at in batch], caps[batch[0]], config, n, scored)
             # A batch has one cap, its longest line's. A line that overran its own goes again.
             return [
-                _with_cap(candidates, caps[at]) or search([at])[0]
-                for at, candidates in zip(batch, found, strict=True)
+                search([at])[0]
+                if any(len(ids) > caps[at] for ids, _ in own)
+                else [Candidate(ids, score, len(ids) == caps[at]) for ids, score in own]
+                for at, own in zip(batch, found, strict=True)
             ]
 
         batches = list(_batches(side.lengths, _BATCH_TOKENS // config.beam, batch_size))
@@ -109,6 +111,8 @@ class ExportedDecoder:
             self._named(lines, self._source_names),
             [self._prefix] * len(lines) if forced else None,
             beam_size=config.beam,
+            # It stops by a count of finished hypotheses, so more stand in for searching on.
+            patience=1 if config.stopping in ("first", "early") else 2,
             num_hypotheses=n,
             length_penalty=config.length_penalty,
             no_repeat_ngram_size=config.no_repeat_ngram,
@@ -132,12 +136,6 @@ class ExportedDecoder:
 
     def _named(self, lines: Ids, names: list[str]) -> list[list[str]]:
         return [[*map(names.__getitem__, ids[:: self._step])] for ids in lines]
-
-
-def _with_cap(found: list[Scored], cap: int) -> list[Candidate] | None:
-    """A line's candidates, unless one is over its cap."""
-    candidates = [Candidate(ids, score, len(ids) == cap) for ids, score in found if len(ids) <= cap]
-    return candidates if len(candidates) == len(found) else None
 
 
 def _batches(lengths: np.ndarray, tokens: int, most_lines: int | None) -> Iterator[list[int]]:

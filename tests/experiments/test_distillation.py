@@ -20,7 +20,7 @@ def test_a_student_learns_the_default_fusions_translations_and_is_exported(smoke
     fusions = sorted(workdir.glob("stages/fuse-*"))
     write_lines(text := tmp_path / "more.zh", [pair[0] for pair in generate_pairs(200, seed=7)])
 
-    evaluation, _, folder = distil(workdir, f"distill.text={text}")
+    evaluation, _, folder, *_ = distil(workdir, f"distill.text={text}")
 
     assert sorted(workdir.glob("stages/fuse-*")) == fusions
     assert len(list(workdir.glob("stages/translate-*"))) == 2

@@ -32,6 +32,11 @@ def assert_computes_alike(model, folder, sources, targets):
     return ours, theirs
 
 
+def assert_attends_alike(ours, theirs, sources, targets):
+    for got, expected in zip(*(t.trace(sources, targets) for t in (theirs, ours)), strict=True):
+        np.testing.assert_allclose(got.attention, expected.attention, atol=1e-4)
+
+
 @pytest.mark.parametrize(
     "changes, backwards", [({}, False), ({"norm": "post", "tied": True}, True)]
 )
@@ -40,8 +45,7 @@ def test_an_export_in_float32_scores_attends_and_searches_as_its_model(
 ):
     model = replace(tiny.model(replace(tiny.TRANSFORMER, **changes)), right_to_left=backwards)
     ours, theirs = assert_computes_alike(model, tmp_path, SOURCES, TARGETS)
-    for got, expected in zip(*(t.trace(SOURCES, TARGETS) for t in (theirs, ours)), strict=True):
-        np.testing.assert_allclose(got.attention, expected.attention, atol=1e-4)
+    assert_attends_alike(ours, theirs, SOURCES, TARGETS)
     assert theirs.translate(SOURCES, beam=1) == ours.translate(SOURCES, beam=1)
 
 
@@ -67,9 +71,11 @@ def test_each_line_keeps_its_own_cap_whatever_shares_its_batch(tmp_path, beam):
 
 def test_words_that_spell_specials_stay_words_and_an_empty_source_is_scored(tmp_path):
     model = tiny.model(tiny.TRANSFORMER, words=("</s>", "<unk>", *tiny.WORDS[2:]))
-    assert_computes_alike(model, tmp_path, ["</s> c", "", "c"], ["<unk> </s> zzz", "c", ""])
+    pairs = ["</s> c", "", "c"], ["<unk> </s> zzz", "c", ""]
+    assert_attends_alike(*assert_computes_alike(model, tmp_path, *pairs), *pairs)
 
 
+@pytest.mark.slow
 def test_the_folder_serves_ctranslate2_and_our_commands_without_jax(tmp_path):
     model = tiny.model(WIDE)
     before = model.params["decoder"]["layers_0"]["expand"]["kernel"].copy()
@@ -125,7 +131,7 @@ def test_what_an_export_cannot_do_is_refused_and_damage_is_found(tmp_path):
         translator.translate(["a"], temperature=1)
     with pytest.raises(UserError, match="runs alone"):
         jaxmt.load(folder, folder)
-    with pytest.raises(UserError, match="holds a CTranslate2 export"):
+    with pytest.raises(UserError, match="is an export already"):
         jaxmt.export(folder, tmp_path / "again")
     (folder / "model.bin").write_bytes(b"")
     with pytest.raises(UserError, match=r"damaged: model\.bin"):
