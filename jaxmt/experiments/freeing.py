@@ -26,7 +26,7 @@ from jaxmt.experiments.claims import (
     stage_holding,
     workdirs_of,
 )
-from jaxmt.experiments.seals import DISPENSABLE, LOCK, predates_claims, sealed_files
+from jaxmt.experiments.seals import DISPENSABLE, LOCK, SEAL, predates_claims, sealed_files
 from jaxmt.io.folders import file_digest
 
 _LINKED_DEPTH = 2  # of a folder behind a link: enough for a sweep that was moved to another disk
@@ -83,7 +83,7 @@ def free_stages(workdir: str | Path, *, unfinished: bool = False, dry_run: bool 
     with claims_lock(root):
         used = _used(root, unfinished=unfinished)
     faults = {name: _foreign_part(stages[name]) for name in stages if name not in used}
-    if earlier := _run_of_earlier_release(root):
+    if earlier := _run_of_earlier_release(root, unfinished=unfinished):
         why = f"{earlier}, of an earlier release, may use it until you repeat or delete that run"
         faults |= {
             name: why for name in faults if not faults[name] and predates_claims(stages[name])
@@ -120,9 +120,12 @@ def _delete(root: Path, stages: list[Path]) -> None:
 
 
 def _used(root: Path, *, unfinished: bool) -> set[str]:
-    """The stages that runs claim or list, and those that any link in a work folder leads into."""
+    """The stages that runs claim, list or have begun, and those that any link leads into."""
     claims = [claim for claim in read_claims(root) if claim.is_running or not unfinished]
     names = {name for claim in claims for name in claim.stages}
+    if not unfinished:  # an earlier release's interrupted run left no claim
+        stages = (path for path in root.iterdir() if _STAGE.fullmatch(path.name))
+        names |= {stage.name for stage in stages if not (stage / SEAL).exists()}
     for path in _around(root):
         if path.name == USED:
             names.update(path.read_text("utf-8", "replace").split())
@@ -131,11 +134,18 @@ def _used(root: Path, *, unfinished: bool) -> set[str]:
     return names
 
 
-def _run_of_earlier_release(root: Path) -> Path | None:
-    """Find a run's folder that does not list its stages."""
-    runs = (path.parent for path in _around(root) if path.name == "model")
-    unlisted = (run for run in runs if not (run / USED).exists())
-    return next((run for run in unlisted if (run / "results.json").exists()), None)
+def _run_of_earlier_release(root: Path, *, unfinished: bool) -> Path | None:
+    """Find a run's folder that neither lists nor claims its stages."""
+    claimed = {name for claim in read_claims(root) for name in claim.stages}
+
+    def is_of_run(path: Path) -> bool:
+        if path.name == "model":
+            return path.with_name("results.json").exists()
+        stage = stage_holding(path, root) if path.name in TRAINING_LINKS else None
+        return bool(not unfinished and stage and stage.exists() and stage.name not in claimed)
+
+    runs = (path.parent for path in _around(root) if is_of_run(path))
+    return next((run for run in runs if not (run / USED).exists()), None)
 
 
 def _around(root: Path) -> Iterator[Path]:

@@ -163,6 +163,18 @@ def test_a_run_of_an_earlier_release_keeps_all_the_stages_of_such_releases(tmp_p
     assert left(built | old) == "cd"
 
 
+def test_an_interrupted_run_of_an_earlier_release_keeps_its_work_until_given_up(tmp_path, built):
+    old = interrupt(tmp_path, "old", "xyz")  # it links to z alone
+    shutil.rmtree(tmp_path / "stages/.claims")
+    seal = old["x"] / "stage.json"
+    seal.write_text(seal.read_text().replace('"claimed": true,', ""))
+    (old["y"] / "stage.json").unlink()
+    jaxmt.clean(tmp_path)
+    assert left(built | old) == "cdxyz"
+    jaxmt.clean(tmp_path, unfinished=True)
+    assert left(built | old) == "cd"
+
+
 def move_and_link(stage):
     stage.symlink_to(stage.rename(stage.parent.parent / "moved"))
 
@@ -184,7 +196,7 @@ def test_a_stage_that_the_user_has_touched_stays_whole(tmp_path, built, change, 
         (built["a"] / "stage.json").unlink()
     change(built["a"])
     before = sorted(built["a"].rglob("*"))
-    jaxmt.clean(tmp_path)
+    jaxmt.clean(tmp_path, unfinished=True)
     assert (left(built), sorted(built["a"].rglob("*"))) == ("acd", before)
 
 
