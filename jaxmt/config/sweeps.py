@@ -82,9 +82,14 @@ def grid(spec: str, assignments: Sequence[str], sweep: Sweep) -> list[Point]:
 
 def _with_members_of_its_own(config: Config) -> Config:
     """Keep seeds 1 and 2 from sharing a fusion's member, which would understate their spread."""
-    if isinstance(config, Experiment) and config.fusion and config.fusion.seed_step == 1:
-        return replace(config, fusion=replace(config.fusion, seed_step=_SEED_STEP))
-    return config
+    if not (isinstance(config, Experiment) and config.fusion):
+        return config
+    fusion, partner = config.fusion, config.partner
+    if fusion.seed_step == 1:
+        fusion = replace(fusion, seed_step=_SEED_STEP)
+    if partner and "partner.train.seed" not in config.given:
+        partner = replace(partner, train=replace(partner.train, seed=config.train.seed))
+    return replace(config, fusion=fusion, partner=partner)
 
 
 def _label(chosen: Mapping[str, object], keys: Sequence[str]) -> str:

@@ -103,6 +103,12 @@ def test_a_fusions_gain_is_over_its_control_and_shared_systems_are_shown_once(
     assert len(members) == 4
 
 
+@pytest.mark.parametrize(("given", "seeds"), [([], [1, 2]), (["partner.train.seed=7"], [7, 7])])
+def test_an_unlike_member_follows_the_swept_seed_unless_it_was_given_one(given, seeds):
+    points = grid("nn_mixed", given, {"train.seed": [1, 2]})
+    assert [point.config.partner.train.seed for point in points] == seeds
+
+
 def test_a_quoted_value_is_a_list():
     points = grid("baseline", ["data.extra=b"], parse_sweep(['data.weights="1,1", "4,1"']))
     assert [point.config.data.weights for point in points] == [(1, 1), (4, 1)]
