@@ -9,20 +9,25 @@ source "$(dirname "$0")/common.sh"
 action=$1 folder=$2
 shift 2
 
-# After a reboot, another process may have the same id.
-is_running() { [[ $(ps -ww -o args= -p "$(cat "$folder/pid")") == *"job.sh supervise"* ]]; } 2>/dev/null
+# After a reboot, another process may have the same id. macOS has no /proc, and a container no ps.
+is_running() {
+    local pid
+    pid=$(cat "$folder/pid") &&
+        [[ $(tr '\0' ' ' <"/proc/$pid/cmdline" || ps -ww -o args= -p "$pid") == *"job.sh supervise"* ]]
+} 2>/dev/null
 
 case $action in
 check)
     ! is_running || fail "A run is going on in $folder; --watch or --stop it."
     ;;
 start)
-    # gcloud repeats a command whose connection was lost.
-    if is_running && [[ $(<"$folder/command") == "$(quoted "$@")" ]]; then exit; fi
+    # gcloud repeats a command whose connection was lost. In another folder it is another run.
+    command=$(quoted "$PWD" "$@")
+    if is_running && [[ $(<"$folder/command") == "$command" ]]; then exit; fi
     bash "$0" check "$folder"
     mkdir -p "$folder"
     rm -f "$folder/status"
-    quoted "$@" >"$folder/command"
+    echo "$command" >"$folder/command"
     for name in output notices; do [[ ! -e $folder/$name ]] || mv "$folder/$name"{,.before}; done
     set -m # a process group of its own, which the terminal's signals do not reach
     nohup bash "$0" supervise "$folder" "$@" </dev/null >"$folder/output" 2>"$folder/notices" &

@@ -2,7 +2,8 @@
 # Run one config on every host of a Cloud TPU slice, in gcloud's current project.
 #   launch/tpu.sh [--dry-run] TPU_NAME ZONE --config CONFIG --workdir gs://BUCKET/runs [OPTIONS]
 #   launch/tpu.sh --watch|--stop TPU_NAME ZONE
-# The hosts get this checkout, installed under Python 3.12, and any --config and --data that lie here.
+# The hosts get this checkout, installed under Python 3.12, and any --config, --data and
+# --monolingual that lie here.
 # PYTHON names an interpreter of theirs that has jaxmt, to use instead.
 # RESTARTS says how often a run that dies is resumed (5).
 set -euo pipefail
@@ -31,18 +32,19 @@ ln -s "$launch"/../{jaxmt,configs,launch,pyproject.toml,requirements.txt,README.
 
 options=() option=
 for word in "${arguments[@]:2}"; do
-    if [[ $word == --config=* || $word == --data=* ]]; then
+    if [[ $word =~ ^--(config|data|monolingual)= ]]; then
         option=${word%%=*} word=${word#*=}
         options+=("$option")
     fi
     path=$word
     [[ $option != --config || -e $path ]] || path=${word%:*} # without its preset
-    if [[ $option == --data && -e $path || $option == --config && -f $path ]]; then
+    if [[ $option =~ ^--(data|monolingual)$ && -e $path || $option == --config && -f $path ]]; then
         folder=$(cd "$(dirname "$path")" && pwd) && file=$(basename "$path")
         [[ ! -d $path ]] || { folder=$(cd "$path" && pwd) && file=${folder##*/} && folder=${folder%/*}; }
-        mkdir "$bundle/sent/own-${option#--}"
-        ln -s "$folder/$file" "$bundle/sent/own-${option#--}"
-        word=$place/sent/own-${option#--}/$file${word#"$path"}
+        own=sent/own-${#options[@]} # a folder each, since two corpora may share a name
+        mkdir "$bundle/$own"
+        ln -s "$folder/$file" "$bundle/$own"
+        word=$place/$own/$file${word#"$path"}
     fi
     options+=("$word")
     option=$word

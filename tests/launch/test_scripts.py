@@ -1,6 +1,7 @@
 """The launch scripts, with stand-ins for Slurm, gcloud and the run itself."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -53,7 +54,7 @@ class Machine:
     def plan(self, *statuses):
         (self.folder / "plan").write_text("".join(f"{status}\n" for status in statuses))
 
-    def start(self, script, *arguments, **variables):
+    def start(self, script, *arguments, within=".", **variables):
         name, *leading = script.split()
         environment = {
             "PATH": f"{self.folder}/host/bin:{os.environ['PATH']}",
@@ -64,7 +65,7 @@ class Machine:
         }
         return subprocess.Popen(
             [ROOT / "launch" / name, *leading, *arguments],
-            cwd=self.folder,
+            cwd=self.folder / within,
             env=environment | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -126,6 +127,18 @@ def test_a_run_outlives_its_terminal_and_is_watched_and_stopped(machine, script,
     assert (*watcher.communicate(timeout=60), watcher.returncode) == ("result\n", "notice\n", 143)
 
 
+def test_without_ps_a_run_is_stopped_and_not_taken_for_one_of_another_folder(machine):
+    (machine.folder / "host/bin/ps").symlink_to(shutil.which("false"))
+    terminal = machine.training("local.sh 1")
+
+    status, _, notices = machine.run("local.sh 1", "--config", "x", within="host")
+    machine.run("local.sh --stop")
+
+    terminal.communicate(timeout=60)
+    assert (status, "A run is going on" in notices) == (2, True)
+    assert machine.read("events") == ["started", "saved"]
+
+
 @pytest.mark.parametrize("script", [script for script, _ in DETACHED])
 def test_ctrl_c_saves_and_stops(machine, script):
     terminal = machine.training(script)
@@ -159,6 +172,18 @@ def test_tpu_hosts_get_the_code_and_a_config_and_corpus_that_lie_here(machine):
     assert machine.read(f"host/{config.removesuffix(':base')}") == ["config"]
     assert machine.read(f"host/{corpus}/train.zh") == ["一"]
     assert (machine.folder / "host/jaxmt-launch/sent/jaxmt/main.py").is_file()
+
+
+def test_tpu_hosts_get_several_files_of_one_name(machine):
+    for name in "abc":
+        (machine.folder / name).mkdir()
+        (machine.folder / name / "text").write_text(name)
+    machine.plan(0)
+
+    machine.run("tpu.sh name zone --config x --data a/text --data b/text --monolingual=c/text")
+
+    sent = machine.read("arguments")[5::2]
+    assert [machine.read(f"host/{path}") for path in sent] == [["a"], ["b"], ["c"]]
 
 
 @pytest.mark.parametrize(("variables", "on_cpu"), [({}, 2), ({"CUDA_VISIBLE_DEVICES": "2,3"}, 0)])
