@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 from threading import Event
 from typing import NamedTuple
 
@@ -84,10 +84,11 @@ class Job:
 
         The search releases the GIL. It stays in the caller's thread, where Ctrl-C can reach it.
         """
-        unread, count = iter(chunks), self.backend.chunks_at_once
-        groups = iter(lambda: list(islice(unread, count)), [])
-        gathered = ([*chain.from_iterable(group)] for group in groups)
-        waiting = (self._prepare(*each) for each in numbered(gathered, first_line))
+        unread, count = numbered(chunks, first_line), self.backend.chunks_at_once
+        waiting = (
+            self._prepare([line for lines, _ in group for line in lines], group[0][1])
+            for group in iter(lambda: list(islice(unread, count)), [])
+        )
         finished: list[Future[list[Translation]]] = []
         with ThreadPoolExecutor(1) as helper:
             coming = helper.submit(next, waiting, None)

@@ -60,3 +60,9 @@ def test_without_reading_ahead_each_chunk_is_answered_before_the_next_is_asked_f
 def test_a_bad_line_is_named_by_its_place_in_the_whole_text(translator, ahead):
     with pytest.raises(UserError, match="Line 50 holds a lone surrogate"):
         list(translator.stream([LINES, ["我", "\ud800"]], ahead=ahead))
+
+
+@pytest.mark.parametrize("ahead", [True, False])
+def test_a_line_in_place_of_a_chunk_is_refused_and_not_read_as_its_characters(translator, ahead):
+    with pytest.raises(UserError, match="not one string"):
+        list(translator.stream(LINES, ahead=ahead))
