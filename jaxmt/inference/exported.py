@@ -96,6 +96,8 @@ class ExportedDecoder:
         backwards = self._model.right_to_left
         for source, target, result in zip(sources[0], targets, results, strict=True):
             rows = np.array(result.attention[0][len(self._prefix) :], np.float32)
+            if not source:  # for which CTranslate2 takes no step
+                rows = np.zeros((len(target) + 1, 0), np.float32)
             rows = np.c_[rows, np.maximum(1 - rows.sum(1), 0)]  # it leaves out the source's end
             order = reading_order(target, backwards), reading_order(source, backwards)
             yield rows[np.ix_(*order)], None
