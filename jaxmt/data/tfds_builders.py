@@ -1,5 +1,6 @@
 """What tensorflow-datasets lacks: building without TensorFlow, and a WMT17 that can be fetched."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
@@ -42,7 +43,8 @@ def plain_files() -> Iterator[None]:
         compat=SimpleNamespace(as_text=str),
         errors=SimpleNamespace(UnimplementedError=NotImplementedError, ResourceExhaustedError=()),
     )
-    shuffle._increase_open_files_limit()  # a large shuffle holds a thousand open
+    if os.sysconf("SC_OPEN_MAX") < 2 * shuffle.BUCKETS_NUMBER:
+        shuffle._increase_open_files_limit()  # a large shuffle holds each bucket's file open
     with ExitStack() as patches:
         for module in downloader, extractor, shuffle:
             patches.enter_context(patch.object(module, "tf", tensorflow))

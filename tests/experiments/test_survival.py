@@ -136,7 +136,7 @@ def test_two_hosts_with_their_own_homes_build_a_dataset_once_outlive_a_loss_and_
     variables = {"PYTHON": str(python), "PORT": port, "XDG_STATE_HOME": str(tmp_path), "PAUSE": "0"}
     launcher = start("launch/local.sh", 2, *options, ARCHIVE=archive, **variables)
 
-    early = [*takewhile(lambda line: "step 100" not in line, launcher.stderr)]
+    early = [*takewhile(lambda line: "step 50" not in line, launcher.stderr)]
     supervisor = psutil.Process(int((tmp_path / f"jaxmt/local-{port}/pid").read_text()))
     [second] = [host for host in supervisor.children()[0].children() if host.cmdline()[-1] == "1"]
     second.kill()  # the first then exits by itself, and both are started again
