@@ -15,8 +15,10 @@ def loss_and_divergence(
     """The passes' mean cross-entropy and mean KL divergence, each summed over the real targets."""
     doubled = (sources, targets, dropout.seeds), (sources, targets, dropout.fork("again").seeds)
     both_sources, both_targets, seeds = jax.tree.map(lambda *x: jnp.concatenate(x), *doubled)
-    features = network.decode(both_sources, both_targets, dropout.replace(seeds=seeds)).features
-    first, second = jnp.split(network.log_probs(features), 2)
+    dropout = dropout.replace(seeds=seeds)
+    features = network.decode(both_sources, both_targets, dropout).features
+    log_probs = network.log_probs(features, dropout.over_time(targets.shape[1], axis=1))
+    first, second = jnp.split(log_probs, 2)
     mean, real = (first + second) / 2, jnp.arange(first.shape[-1]) < network.target_size
     right = jnp.take_along_axis(mean, targets[..., None], -1)[..., 0]
     uniform = jnp.where(real, mean, 0).sum(-1) / network.target_size

@@ -101,8 +101,8 @@ class Seq2Seq(nn.Module):
         """The output layer, an affine map of the features."""
         return Logits.of(self.output, features, self.target_size)
 
-    def log_probs(self, features: Features) -> Array:
-        return nn.log_softmax(self.logits(features).values())
+    def log_probs(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Array:
+        return nn.log_softmax(self.logits(features, dropout).values())
 
     def cross_entropy(
         self, sources: Sources, targets: Tokens, smoothing: float, dropout: Dropout = NO_DROPOUT
