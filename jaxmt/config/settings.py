@@ -200,7 +200,7 @@ class DecodeConfig:
     temperature: PositiveFloat | None = None  # if set, sample at it in place of beam search
     top_k: PositiveInt | None = None  # sample from only this many likeliest tokens
     seed: Seed = 1  # of the sampling
-    shortlist: bool = True  # score only a line's likely tokens, if the model has a list of them
+    shortlist: bool = False  # learn and search by a list of likely tokens; it can drop rare words
     # The rest are transformers' rules, which a pretrained model brings with it. "first" and "early"
     # stop at `beam` finished hypotheses, and keep the first or the best of them. The others go on
     # while a live one could win at its present length, or at the cap.

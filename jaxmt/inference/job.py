@@ -92,13 +92,14 @@ class Job:
         finished: list[Future[list[Translation]]] = []
         with ThreadPoolExecutor(1) as helper:
             coming = helper.submit(next, waiting, None)
-            while prepared := coming.result():
+            while not coming.exception() and (prepared := coming.result()):
                 coming = helper.submit(next, waiting, None)
                 found = self._search(prepared.encoded)
                 finished.append(helper.submit(self._finish, prepared, found))
                 if len(finished) > 1:
                     yield finished.pop(0).result()
             yield from (last.result() for last in finished)
+            coming.result()  # a bad chunk is refused only once those before it are given
 
     def _prepare(self, lines: Sequence[str], first_line: int) -> Prepared:
         remembered = [*map(self.memory.get, lines)]

@@ -57,9 +57,11 @@ def test_without_reading_ahead_each_chunk_is_answered_before_the_next_is_asked_f
 
 
 @pytest.mark.parametrize("ahead", [True, False])
-def test_a_bad_line_is_named_by_its_place_in_the_whole_text(translator, ahead):
+def test_a_bad_line_is_named_by_its_place_after_the_chunks_before_it_are_given(translator, ahead):
+    found = translator.stream([LINES, ["我", "\ud800"]], ahead=ahead)
+    assert len(next(found)) == len(LINES)
     with pytest.raises(UserError, match="Line 50 holds a lone surrogate"):
-        list(translator.stream([LINES, ["我", "\ud800"]], ahead=ahead))
+        next(found)
 
 
 @pytest.mark.parametrize("ahead", [True, False])

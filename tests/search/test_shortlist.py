@@ -18,6 +18,10 @@ WORDS = tuple(map("".join, product("bcdfghjklm", "aeiou", "nprstv")))
 FREQUENT = 128
 
 
+def opted_in(model):
+    return replace(model, decode=replace(model.decode, shortlist=True))
+
+
 def test_a_word_gets_its_translation_first_and_a_word_spelt_alike_before_that():
     random = np.random.default_rng(0)
     sources = random.integers(4, 304, (2000, 6))
@@ -44,11 +48,13 @@ def model():
     translations = random.choice([PAD, *order[FREQUENT:]], (304, 16))  # so with repeats
     translations[:4] = PAD
     shortlist = Shortlist(order[:FREQUENT], translations)
-    return replace(tiny.model(tiny.DEEP, words=WORDS), shortlist=shortlist, source_limit=60)
+    return replace(
+        opted_in(tiny.model(tiny.DEEP, words=WORDS)), shortlist=shortlist, source_limit=60
+    )
 
 
 def test_search_is_that_of_a_model_without_the_other_words_whatever_the_batch(model, tmp_path):
-    untied = replace(tiny.model(words=WORDS), shortlist=model.shortlist, source_limit=60)
+    untied = replace(opted_in(tiny.model(words=WORDS)), shortlist=model.shortlist, source_limit=60)
     untied.save(tmp_path / "model")
     lines = ["ban bap ban", "kit", " ".join(WORDS[:20])]
     together = Translator([Model.load(tmp_path / "model")]).search(lines, 3)
@@ -81,9 +87,11 @@ def test_an_ensemble_shares_the_list_and_raw_search_and_scores_stay_exact(model)
 
 @pytest.mark.parametrize("fast, is_kept", [(19.95, True), (19.8, False)])
 def test_a_run_keeps_a_shortlist_only_if_dev_bleu_holds(monkeypatch, tmp_path, fast, is_kept):
-    model, scores = tiny.model(), iter([20, fast])
+    model, scores = opted_in(tiny.model()), iter([20, fast])
     assert shortlisting.shortlisted("small", model, Reversal(), Stages(tmp_path)) is model
     monkeypatch.setattr(shortlisting, "_LARGE", tiny.SIZE)
+    unasked = tiny.model()
+    assert shortlisting.shortlisted("large", unasked, Reversal(), Stages(tmp_path)) is unasked
     monkeypatch.setattr(shortlisting, "bleu", lambda *arguments, **options: next(scores))
     monkeypatch.setattr(Translator, "search", lambda *arguments, **options: [])
     for _ in "made", "reused":
