@@ -38,8 +38,11 @@ def server(model: Path) -> Iterator[int]:
 
 
 def default_run(setup: Setup) -> Measurement:
-    """Train the model for a suite that was given none. The output is its folder."""
-    command = [JAXMT, "run", "--config", "nn_concat", "--data", setup.data]
+    """Train the model for a suite that was given none, as briefly as `make run`.
+
+    The output is its folder.
+    """
+    command = [JAXMT, "run", "--config", "nn_concat", "--data", setup.data, "--set", "budget=none"]
     done = run([*command, "--workdir", setup.scratch], XDG_CACHE_HOME=str(setup.scratch))
     return done._replace(output=setup.scratch / "nn_concat")
 

@@ -1,4 +1,4 @@
-"""One attentional LSTM: the first member of every fusion.
+"""One attentional LSTM: the first member of every fusion but nn_concat.
 
 python -m jaxmt.main --config configs/baseline.py
 

@@ -1,8 +1,8 @@
-"""N-N concat. Two whole translators; their attentional states are concatenated and compressed.
+"""N-N concat. Two whole translators; their last states are concatenated and mixed.
 
 python -m jaxmt.main --config configs/nn_concat.py
 
-About nine minutes on two cores, for 24 uncased BLEU on the Tatoeba sample.
+About eight minutes on two cores, for 27 uncased BLEU on the Tatoeba sample.
 """
 
 from jaxmt.config import recipes

@@ -25,13 +25,13 @@ _FUSION_SHARE = 0.25  # of the members' epochs
 _GROWTH = {0: (1, 3, 2), 3: (4 / 3, 4, 2), 8: (2, 6, 3), 40: (8 / 3, 6, 4)}
 
 
-def fitted(config: Experiment, corpus_bytes: int) -> Experiment:
-    """`config` as its budget would have it on training pairs of this many bytes."""
+def fitted(config: Experiment, epoch_bytes: int) -> Experiment:
+    """`config` as its budget would have it where an epoch's pairs have this many bytes."""
     preset, fusion = recipes.default_like(config.model), config.fusion
     is_demonstration = config.data.corpus.startswith("sample:") and "budget" not in config.given
     if not (config.budget and preset) or (is_demonstration and config.budget == 1):
         return config
-    fit = _Fit(corpus_bytes / _TATOEBA_BYTES, config.budget, config.given)
+    fit = _Fit(epoch_bytes / _TATOEBA_BYTES, config.budget, config.given)
     if config.train.init_from:
         return replace(config, train=fit.lengthened(config.train, preset.train, "train."))
     member, after = fit.member(config.member, ""), recipes.fusion_of(preset).train
@@ -42,6 +42,8 @@ def fitted(config: Experiment, corpus_bytes: int) -> Experiment:
         width = member.model.feature_dim / preset.model.feature_dim
         epochs = _rounded(_FUSION_SHARE * member.train.epochs)
         train = fit.train(fusion.train, after, "fusion.train.", width, epochs)
+        steps = member.train.max_steps and math.ceil(_FUSION_SHARE * member.train.max_steps)
+        train = unless_chosen(train, after, "fusion.train.", config.given, max_steps=steps)
         fusion = replace(fusion, train=train)
     return replace(
         config,

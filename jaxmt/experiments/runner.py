@@ -9,6 +9,7 @@ from jaxmt.config.fitting import fitted
 from jaxmt.config.loading import load_config
 from jaxmt.config.settings import Distillation, Experiment, FusionStudy, GlyphStudy, fusion_named
 from jaxmt.console import notice
+from jaxmt.data.training_sets import repeats
 from jaxmt.errors import UserError
 from jaxmt.experiments import plans
 from jaxmt.experiments.back_translation import back_translated
@@ -118,7 +119,9 @@ def train_systems(training: TrainingStages, corpus: PreparedCorpus) -> plans.Out
 
 
 def _fitted(training: TrainingStages, config: Experiment, corpus: PreparedCorpus) -> TrainingStages:
-    return training.beside(fitted(config, sum(each.byte_count for each in corpus.sets)), corpus)
+    sets = zip(corpus.sets, repeats(corpus.sets), strict=True)
+    epoch_bytes = round(sum(each.byte_count * times for each, times in sets))
+    return training.beside(fitted(config, epoch_bytes), corpus)
 
 
 def _teacher(student: TrainingStages, config: Distillation, corpus: PreparedCorpus) -> list[Model]:

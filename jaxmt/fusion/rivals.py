@@ -6,9 +6,8 @@ from jaxtyping import Array, Float, PyTree
 
 from jaxmt.fusion.topologies import NToN, NToOne
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
-from jaxmt.models.logits import Features, Logits
+from jaxmt.models.logits import Features, Logits, smoothed_loss
 from jaxmt.models.seq2seq import Decoded, Sources, Tokens
-from jaxmt.text.vocabulary import PAD
 
 
 class Zoph(NToOne):
@@ -57,9 +56,7 @@ class Garmash(NToN):
     ) -> Float[Array, ""]:
         features = self.decode(sources, targets, dropout).features
         log_probs = self.log_probs(features, dropout.over_time(targets.shape[1], axis=1))
-        picked = jnp.take_along_axis(log_probs, targets[..., None], -1)[..., 0]
-        mean = log_probs[..., : self.target_size].mean(-1)
-        return -jnp.where(targets != PAD, (1 - smoothing) * picked + smoothing * mean, 0).sum()
+        return smoothed_loss(log_probs[..., : self.target_size], targets, smoothing)
 
     def logits(self, features: Features, dropout: Dropout = NO_DROPOUT) -> Logits:
         """The members' mean logits: the affine stand-in for the mixture when it is fused again."""

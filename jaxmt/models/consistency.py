@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxmt.models.dropout import Dropout
+from jaxmt.models.logits import smoothed_loss
 from jaxmt.models.seq2seq import Seq2Seq, Sources, Tokens
 from jaxmt.text.vocabulary import PAD
 
@@ -19,9 +20,6 @@ def loss_and_divergence(
     features = network.decode(both_sources, both_targets, dropout).features
     log_probs = network.log_probs(features, dropout.over_time(targets.shape[1], axis=1))
     first, second = jnp.split(log_probs, 2)
-    mean, real = (first + second) / 2, jnp.arange(first.shape[-1]) < network.target_size
-    right = jnp.take_along_axis(mean, targets[..., None], -1)[..., 0]
-    uniform = jnp.where(real, mean, 0).sum(-1) / network.target_size
-    loss = -(1 - smoothing) * right - smoothing * uniform
+    loss = smoothed_loss((first + second)[..., : network.target_size] / 2, targets, smoothing)
     divergence = ((jnp.exp(first) - jnp.exp(second)) * (first - second)).sum(-1) / 2
-    return jnp.where(targets != PAD, loss, 0).sum(), jnp.where(targets != PAD, divergence, 0).sum()
+    return loss, jnp.where(targets != PAD, divergence, 0).sum()

@@ -56,6 +56,15 @@ class Logits(struct.PyTreeNode):
         return _chunked_loss(self.replace(inputs=chunks), labels, smoothing)
 
 
+def smoothed_loss(
+    log_probs: Float[Array, "*batch size"], targets: Int[Array, "*batch"], smoothing: float
+) -> Float[Array, ""]:
+    """`Logits.cross_entropy`, for a loss that needs the whole distributions anyway."""
+    right = jnp.take_along_axis(log_probs, targets[..., None], -1)[..., 0]
+    expected = (1 - smoothing) * right + smoothing * log_probs.mean(-1)
+    return -jnp.where(targets != PAD, expected, 0).sum()
+
+
 def _chunk_rows(positions: int, dim: int, vocabulary_size: int) -> int:
     """Enough rows for an efficient matmul; on a CPU, few enough to stay near the cache."""
     fewest, most = this_device().loss_rows

@@ -31,10 +31,13 @@ def roles_of(params: PyTree, **overrides: Role) -> PyTree:
 
 
 def hidden_matrices(roles: PyTree) -> PyTree:
-    """Whether each weight is a matrix, other than that of the network's vocabulary layer."""
-    return jax.tree.map_with_path(
-        lambda path, role: role == Role.MATRIX and path[0].key != "output", roles
-    )
+    """Whether each weight is a matrix, other than a vocabulary layer's."""
+
+    def is_hidden(path: tuple, role: Role) -> bool:
+        outermost = next(key.key for key in path if not key.key.startswith("members_"))
+        return role == Role.MATRIX and outermost != "output"
+
+    return jax.tree.map_with_path(is_hidden, roles)
 
 
 def frozen(tree: PyTree) -> PyTree:

@@ -70,6 +70,11 @@ def test_more_epochs_change_only_what_a_training_can_be_extended_by():
     assert longer == replace(usual, epochs=100, patience=None)
 
 
+def test_a_fusion_trains_a_quarter_as_long_as_its_members():
+    assert fit("nn_concat", 1, "train.epochs=8").fusion.train.epochs == 2
+    assert fit("nn_concat", 1, "train.max_steps=100").fusion.train.max_steps == 25
+
+
 def test_the_base_preset_is_the_default_with_a_larger_budget():
     base = fit("nn_concat:base")
     assert base.budget > 1

@@ -30,7 +30,7 @@ def test_muon_gives_optaxs_direction_at_the_size_of_adams(dtype, tolerance):
 
 
 def test_tables_vectors_and_the_vocabulary_layer_are_not_hidden_matrices():
-    model = tiny.model(tiny.TRANSFORMER)
+    model = tiny.model(tiny.fused("N-N", "garmash", (tiny.TRANSFORMER,) * 2))
     hidden = flatten_dict(hidden_matrices(model.network().roles(model.params)))
     for path, is_hidden in hidden.items():
-        assert is_hidden == (path[1].startswith("layers") and path[-1] == "kernel")
+        assert is_hidden == (path[-1] == "kernel" and path[1] != "output")

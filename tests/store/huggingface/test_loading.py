@@ -12,6 +12,9 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from jaxmt.errors import UserError
+from jaxmt.inference.decoder import Decoder
+from jaxmt.inference.translator import Translator
+from jaxmt.search.candidates import Candidate
 from jaxmt.store.checkpoints import load_model
 from jaxmt.store.huggingface import hub, loading
 from jaxmt.text.pretrained import control
@@ -179,3 +182,12 @@ def test_an_unknown_character_keeps_its_text_and_a_spelt_special_is_no_special(f
     [ids, spelt], tokens = source.encode(["我喜欢龘茶", "我</s>茶"]), source.tokens("我喜欢龘茶")
     assert [token for token, each in zip(tokens, ids, strict=True) if each == UNK] == ["龘"]
     assert EOS not in spelt
+
+
+def test_chinese_output_gets_back_the_marks_that_its_tokeniser_folds(monkeypatch):
+    model = load_model(f"{FOLDER}/mbart:en-zh")
+    found = [[Candidate(model.target.encode(["我喝茶，我喝茶"])[0], -1.0, False)]]
+    monkeypatch.setattr(Decoder, "search", lambda *arguments: found)
+
+    assert Translator([model], raw=True).translate(["tea"]) == ["我喝茶,我喝茶"]
+    assert Translator([model]).translate(["tea"]) == ["我喝茶，我喝茶"]
