@@ -58,8 +58,14 @@ def test_running_again_reuses_every_stage_and_prints_the_same_table(workdir):
         "member 1",
         "member 2",
         "ensemble",
+        "control 1",
+        "control 2",
+        "control ensemble",
         "N-N concat",
     ]
+    members, controls, fused = systems[:2], systems[3:5], systems[-1]
+    for member, control in zip(members, controls, strict=True):
+        assert member["facts"]["updates"] < control["facts"]["updates"] == fused["facts"]["updates"]
     assert all(f"{system['bleu']:.2f}" in again.stdout for system in systems)
     assert systems[-1]["bleu"] > 90
     assert jaxmt.load(f"{workdir}/nn_concat-smoke:last").translate(["我买书。"]) == ["I buy books."]

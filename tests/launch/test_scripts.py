@@ -42,6 +42,12 @@ STAND_INS = {
 }
 
 
+def as_on_a_terminal():
+    """Heed the signals that tests run by nohup, or in the background, would pass on as ignored."""
+    for number in signal.SIGHUP, signal.SIGINT:
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Machine:
     def __init__(self, folder):
         self.folder = folder
@@ -71,6 +77,7 @@ class Machine:
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
+            preexec_fn=as_on_a_terminal,
         )
 
     def run(self, *arguments, **variables):

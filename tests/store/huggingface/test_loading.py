@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -186,7 +187,10 @@ def test_an_unknown_character_keeps_its_text_and_a_spelt_special_is_no_special(f
 
 def test_chinese_output_gets_back_the_marks_that_its_tokeniser_folds(monkeypatch):
     model = load_model(f"{FOLDER}/mbart:en-zh")
-    found = [[Candidate(model.target.encode(["我喝茶，我喝茶"])[0], -1.0, False)]]
+    # As in the published vocabularies, there is no full-width comma.
+    entries = tuple(entry.replace("，", "§") for entry in model.target.entries)
+    model = replace(model, target=replace(model.target, entries=entries))
+    found = [[Candidate(model.target.encode(["我喝茶,我喝茶"])[0], -1.0, False)]]
     monkeypatch.setattr(Decoder, "search", lambda *arguments: found)
 
     assert Translator([model], raw=True).translate(["tea"]) == ["我喝茶,我喝茶"]
