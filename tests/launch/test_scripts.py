@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -11,6 +12,13 @@ import pytest
 from tests.conftest import ROOT
 
 AWKWARD = "我的 语料; $(exit 1) 'a'"
+# Tests run by nohup, or in the background, would pass these signals on as ignored.
+AS_ON_A_TERMINAL = """
+import os, signal, sys
+for number in signal.SIGHUP, signal.SIGINT, signal.SIGPIPE:
+    signal.signal(number, signal.SIG_DFL)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 STAND_INS = {
     # Takes the first line of the plan as its status. Without one, it trains until signalled.
     "python": """
@@ -42,12 +50,6 @@ STAND_INS = {
 }
 
 
-def as_on_a_terminal():
-    """Heed the signals that tests run by nohup, or in the background, would pass on as ignored."""
-    for number in signal.SIGHUP, signal.SIGINT:
-        signal.signal(number, signal.SIG_DFL)
-
-
 class Machine:
     def __init__(self, folder):
         self.folder = folder
@@ -70,14 +72,13 @@ class Machine:
             "PAUSE": "0",
         }
         return subprocess.Popen(
-            [ROOT / "launch" / name, *leading, *arguments],
+            [sys.executable, "-c", AS_ON_A_TERMINAL, ROOT / "launch" / name, *leading, *arguments],
             cwd=self.folder / within,
             env=environment | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
-            preexec_fn=as_on_a_terminal,
         )
 
     def run(self, *arguments, **variables):
