@@ -18,13 +18,13 @@ from jaxmt.models.attention import Memory
 from jaxmt.models.dropout import NO_DROPOUT, Dropout
 from jaxmt.models.layers import ChangeOfBasis, Linear, padded_size
 from jaxmt.models.lstm import DecoderMatrices, DecoderState
-from jaxmt.models.roles import frozen, roles_of
+from jaxmt.models.roles import MEMBER_PREFIX, frozen, roles_of
 from jaxmt.models.seq2seq import Decoded, Recurrent, Seq2Seq, Sources, Tokens
 
 
 def member_name(index: int) -> str:
     """The key of a member's weights among a fusion's."""
-    return f"members_{index}"
+    return f"{MEMBER_PREFIX}{index}"
 
 
 class Fused(Seq2Seq):

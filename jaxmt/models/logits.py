@@ -92,7 +92,7 @@ def _loss_and_gradient(
         expected = (1 - smoothing) * jnp.take_along_axis(values, label, -1) + smoothing * mean
         wanted = (1 - smoothing) * (jnp.arange(len(uniform)) == label) + smoothing * uniform
         error = jnp.where(label != PAD, exps * (1 / total) - wanted, 0).astype(logits.kernel.dtype)
-        # XLA sums a CPU's bfloat16 columns some twenty times slower than it multiplies by ones.
+        # XLA sums a CPU's bfloat16 columns far more slowly than it multiplies by ones.
         ones = jnp.ones((_ONES, len(error)))
         return loss + jnp.where(label != PAD, peak + jnp.log(total) - expected, 0).sum(), Logits(
             gradient.inputs.at[index].set(input_gradient(error, logits.kernel)),

@@ -5,6 +5,8 @@ from enum import StrEnum, auto
 import jax
 from jaxtyping import PyTree
 
+MEMBER_PREFIX = "members_"  # of the key of a member's weights, among a fusion's
+
 
 class Role(StrEnum):
     EMBEDDING = auto()
@@ -34,7 +36,7 @@ def hidden_matrices(roles: PyTree) -> PyTree:
     """Whether each weight is a matrix, other than a vocabulary layer's."""
 
     def is_hidden(path: tuple, role: Role) -> bool:
-        outermost = next(key.key for key in path if not key.key.startswith("members_"))
+        outermost = next(key.key for key in path if not key.key.startswith(MEMBER_PREFIX))
         return role == Role.MATRIX and outermost != "output"
 
     return jax.tree.map_with_path(is_hidden, roles)

@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024), which orthogonalises the momentum of each hidden matrix.
 
-optax has one, but its iteration keeps the gradients' float32, which takes a CPU twice as long.
+optax has one, but its iteration keeps the gradients' float32, where ours can use bfloat16.
 """
 
 from collections import defaultdict
